@@ -1,0 +1,33 @@
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+/** Imports point one way: cli → numerics → llm → index → ops → runtime. */
+const mayNotImport = (folders, forbidden) => ({
+  files: folders.map((folder) => `src/${folder}/**`),
+  rules: {
+    'no-restricted-imports': ['error', { patterns: [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/` }] }],
+  },
+});
+
+export default defineConfig(
+  globalIgnores(['**/dist', 'src/generated']),
+  js.configs.recommended,
+  { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ['src/**/*.ts', 'bench/page/**/*.ts'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+  },
+  {
+    files: ['assembly/**/*.ts', 'test/**/*.ts'],
+    extends: [typescript.configs.recommended],
+  },
+  mayNotImport(['common'], ['runtime', 'ops', 'formats', 'profile', 'reference', 'llm', 'numerics', 'cli']),
+  mayNotImport(['runtime'], ['ops', 'reference', 'llm', 'numerics', 'cli']),
+  mayNotImport(['ops', 'formats', 'profile'], ['reference', 'llm', 'numerics', 'cli']),
+  mayNotImport(['reference'], ['runtime', 'ops', 'llm', 'numerics', 'cli']),
+  mayNotImport(['llm'], ['runtime', 'ops', 'reference', 'numerics', 'cli']),
+  mayNotImport(['numerics'], ['runtime', 'ops', 'cli']),
+);

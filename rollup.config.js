@@ -1,0 +1,78 @@
+import { cpSync, existsSync } from 'node:fs';
+import { basename, extname, resolve } from 'node:path';
+import commonjs from '@rollup/plugin-commonjs';
+import { nodeResolve } from '@rollup/plugin-node-resolve';
+import esbuild from 'rollup-plugin-esbuild';
+import license from 'rollup-plugin-license';
+
+const ENTRIES = {
+  index: 'src/index.ts',
+  reference: 'src/reference/index.ts',
+  llm: 'src/llm/index.ts',
+  numerics: 'src/numerics/index.ts',
+};
+const PAGES = ['bench', 'chat'];
+
+/** Leaves imports of the package's other entries as imports, so that a program holds one copy of each. */
+const keepEntriesApart = (self) => ({
+  name: 'keep-entries-apart',
+  resolveId(source, importer) {
+    if (!importer || !source.startsWith('.')) return null;
+    const target = resolve(importer, '..', source).replace(/\.js$/, '.ts');
+    const entry = Object.keys(ENTRIES).find((name) => resolve(ENTRIES[name]) === target);
+    return entry && entry !== self ? { id: `./${entry}.js`, external: true } : null;
+  },
+});
+
+const plugins = (name, { browser = true, minify = false } = {}) => [
+  nodeResolve({ browser, preferBuiltins: !browser }),
+  commonjs(),
+  esbuild({ target: 'es2022', minify, include: /\.ts$/ }),
+  license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
+];
+
+const entry = ([name, input]) => ({
+  input,
+  output: { file: `dist/${name}.js`, inlineDynamicImports: true },
+  makeAbsoluteExternalsRelative: false,
+  plugins: [keepEntriesApart(name), ...plugins(name)],
+});
+
+const cli = {
+  input: { cli: 'src/cli/main.ts' },
+  output: {
+    dir: 'dist',
+    chunkFileNames: 'cli-[name].js',
+    banner: (chunk) => (chunk.isEntry ? '#!/usr/bin/env node' : ''),
+  },
+  external: ['binaryen', 'commander'],
+  makeAbsoluteExternalsRelative: false,
+  plugins: [keepEntriesApart('cli'), ...plugins('cli', { browser: false })],
+};
+
+const copyStaticFiles = {
+  name: 'copy-static-files',
+  writeBundle() {
+    const filter = (path) => extname(path) !== '.ts' && !PAGES.includes(basename(path));
+    cpSync('bench/page', 'dist/page', { recursive: true, filter });
+  },
+};
+
+/** dist/page is a static site with no import from outside itself. */
+const pages = {
+  input: Object.fromEntries(
+    PAGES.flatMap((page) =>
+      ['page', 'worker'].map((part) => [`${page}-${part}`, `bench/page/${page}/${part}.ts`]),
+    ).filter(([, path]) => existsSync(path)),
+  ),
+  output: { dir: 'dist/page', chunkFileNames: 'shared-[name].js' },
+  plugins: [...plugins('page', { minify: true }), copyStaticFiles],
+};
+
+export default [
+  ...Object.entries(ENTRIES)
+    .filter(([, path]) => existsSync(path))
+    .map(entry),
+  cli,
+  ...(Object.keys(pages.input).length ? [pages] : []),
+];

@@ -1,0 +1,37 @@
+// Flags that several commands share.
+import { InvalidArgumentError, Option } from 'commander';
+
+export const integerFrom =
+  (min: number, max = 2 ** 31 - 1) =>
+  (text: string): number => {
+    if (!/^-?\d+$/.test(text) || Number(text) < min || Number(text) > max) {
+      throw new InvalidArgumentError(`Expected an integer from ${min} to ${max}.`);
+    }
+    return Number(text);
+  };
+
+export function finiteNumber(text: string): number {
+  if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('Expected a number.');
+  return Number(text);
+}
+
+export const commaList =
+  <T>(parse: (text: string) => T) =>
+  (text: string): T[] =>
+    text.split(',').map((item) => parse(item.trim()));
+
+export const oneOf =
+  <T extends string | number>(choices: readonly T[]) =>
+  (text: string): T => {
+    const choice = choices.find((candidate) => String(candidate) === text);
+    if (choice === undefined) throw new InvalidArgumentError(`Expected one of ${choices.join(', ')}.`);
+    return choice;
+  };
+
+export const simdOption = (): Option =>
+  new Option('--simd <build>', 'SIMD build').choices(['auto', 'simd128', 'relaxed']).default('auto');
+
+export const threadsOption = (): Option =>
+  new Option('--threads <count>', 'threads, or "auto" for one a core')
+    .argParser((text) => (text === 'auto' ? text : integerFrom(1, 256)(text)))
+    .default(1);

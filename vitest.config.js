@@ -1,0 +1,33 @@
+import { defineConfig } from 'vitest/config';
+
+const MINUTE = 60_000;
+
+/** A suite that needs more than a fresh clone has: a browser, a registry or real models. */
+const heavy = (name) => ({
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.js`],
+    testTimeout: 15 * MINUTE,
+    hookTimeout: 15 * MINUTE,
+    fileParallelism: false,
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.js'],
+          exclude: ['**/node_modules/**', 'test/{browser,models,package}/**'],
+          testTimeout: 2 * MINUTE,
+          hookTimeout: 2 * MINUTE,
+        },
+      },
+      heavy('browser'),
+      heavy('models'),
+      heavy('package'),
+    ],
+  },
+});

@@ -1,0 +1,35 @@
+import { Command } from 'commander';
+import { readFileSync } from 'node:fs';
+import { addAuditCommand } from './audit/command.js';
+import { addBenchCommand } from './bench/command.js';
+import { addCasesCommands } from './cases/command.js';
+import { addGenerateCommand } from './generate/command.js';
+import { addNumericsCommand } from './numerics/command.js';
+
+const { version, description } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
+  version: string;
+  description: string;
+};
+
+const program = new Command('nibblekit')
+  .description(description)
+  .version(version)
+  .showHelpAfterError('(--help lists the options)');
+addBenchCommand(program);
+addAuditCommand(program);
+addCasesCommands(program);
+addGenerateCommand(program);
+addNumericsCommand(program);
+
+// A reader that has seen enough, such as `head`, closes the pipe; that is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.stderr.write(`nibblekit: ${error instanceof Error ? error.message : String(error)}\n`);
+  process.exitCode = 1;
+}

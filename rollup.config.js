@@ -31,7 +31,7 @@ const plugins = (name, { browser = true, minify = false } = {}) => [
   license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
 ];
 
-const entry = ([name, input]) => ({
+const entry = (name, input) => ({
   input,
   output: { file: `dist/${name}.js`, inlineDynamicImports: true },
   makeAbsoluteExternalsRelative: false,
@@ -69,10 +69,15 @@ const pages = {
   plugins: [...plugins('page', { minify: true }), copyStaticFiles],
 };
 
-export default [
-  ...Object.entries(ENTRIES)
-    .filter(([, path]) => existsSync(path))
-    .map(entry),
+const bundles = {
+  ...Object.fromEntries(
+    Object.entries(ENTRIES)
+      .filter(([, path]) => existsSync(path))
+      .map(([name, input]) => [name, entry(name, input)]),
+  ),
   cli,
-  ...(Object.keys(pages.input).length ? [pages] : []),
-];
+  ...(Object.keys(pages.input).length ? { pages } : {}),
+};
+
+// `rollup --config --environment ONLY:index+cli` builds just those.
+export default process.env.ONLY?.split('+').map((name) => bundles[name]) ?? Object.values(bundles);

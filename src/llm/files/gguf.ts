@@ -1,0 +1,59 @@
+import { gguf, GGMLQuantizationType } from '@huggingface/gguf';
+import { readBytes, type ByteSource } from './byte-source.js';
+import { cutOff, storedTensor, type StoredTensor } from './stored-tensor.js';
+
+export type GgufMetadata = Record<string, unknown>;
+
+/** Serves the parser's range requests from `source`. The parser pads a short file with zeros and reads on. */
+function rangeServer(source: ByteSource, start: Uint8Array) {
+  const state = { end: Infinity, failure: undefined as Error | undefined };
+  const serve = async (_: unknown, init?: RequestInit): Promise<Response> => {
+    const [first, last] = new Headers(init?.headers).get('range')!.match(/\d+/g)!.map(Number);
+    // It asks for one range ahead of need; a second range past the end means that it is parsing the padding.
+    if (first - state.end > last - first) throw new RangeError('the header runs past the end of the file');
+    const known = start.subarray(first, last + 1) as Uint8Array<ArrayBuffer>;
+    const rest = await readBytes(source, first + known.length, last + 1 - first - known.length).catch(
+      (error: Error) => {
+        throw (state.failure = error);
+      },
+    );
+    const end = first + known.length + rest.length;
+    if (end <= last) state.end = Math.min(state.end, end);
+    return new Response(new Blob([known, rest]));
+  };
+  return { state, serve };
+}
+
+/** `start` is what has been read of the file so far, which a server that ignores Range would have to send again. */
+export async function readGgufHeader(
+  source: ByteSource,
+  start: Uint8Array,
+): Promise<{ metadata: GgufMetadata; tensors: StoredTensor[] }> {
+  const { state, serve } = rangeServer(source, start);
+  // The address is never fetched: it only makes the parser call `serve`.
+  const header = await gguf('https://gguf.invalid/', { fetch: serve }).catch((cause: Error) => {
+    throw (
+      state.failure ?? new Error(`${source.label} has a damaged or cut-off GGUF header: ${cause.message}`, { cause })
+    );
+  });
+  if (header.tensorInfoByteRange[1] > state.end) throw new Error(`${source.label} is cut off inside its GGUF header`);
+  if (!header.littleEndian) throw new Error(`${source.label} is a big-endian GGUF file, which is not supported`);
+
+  const tensors = header.tensorInfos.map(({ name, dtype, shape, offset }) =>
+    storedTensor({
+      name,
+      type: GGMLQuantizationType[dtype] ?? `number ${dtype}`,
+      shape: shape.map(Number).reverse(),
+      source,
+      offset: Number(header.tensorDataOffset + offset),
+    }),
+  );
+  tensors.sort((a, b) => a.offset - b.offset);
+  const size = Math.min(source.size, state.end);
+  const outside = tensors.find(({ offset, rows, rowBytes = 0 }) => offset + rows * rowBytes > size);
+  if (outside) {
+    const { shape, type } = outside;
+    throw new Error(`${cutOff(outside).message}; the header says ${type} [${shape.join(', ')}], in ${size} bytes`);
+  }
+  return { metadata: header.metadata as GgufMetadata, tensors };
+}

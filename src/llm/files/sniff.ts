@@ -1,0 +1,58 @@
+import { ifPresent, MissingFileError, readBytes, type ByteSource, type Folder } from './byte-source.js';
+
+const SNIFFED_BYTES = 64;
+const MAX_TEXT_BYTES = 2 ** 27;
+const TEXT_PIECE_BYTES = 2 ** 22;
+
+/** Refuses what commonly stands in for a file that was never downloaded. */
+function checkIsReal(label: string, start: string): void {
+  if (start === '') throw new Error(`${label} is empty`);
+  if (start.startsWith('version https://git-lfs')) {
+    throw new Error(`${label} is a Git LFS pointer, not the file itself; run "git lfs pull" in its repository`);
+  }
+  // Counted as missing because development servers answer so for every unknown path.
+  if (/^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(start)) {
+    throw new MissingFileError(`${label} is an HTML page, not a model's file; check the address it came from`);
+  }
+}
+
+/** The first bytes of a file, which tell its format. */
+export async function readStart(source: ByteSource): Promise<Uint8Array> {
+  const start = await readBytes(source, 0, SNIFFED_BYTES);
+  checkIsReal(source.label, new TextDecoder().decode(start));
+  return start;
+}
+
+export const isGguf = (start: Uint8Array): boolean => new TextDecoder().decode(start.subarray(0, 4)) === 'GGUF';
+
+export async function readText(folder: Folder, name: string): Promise<string> {
+  const source = await folder.open(name);
+  try {
+    const pieces: Uint8Array<ArrayBuffer>[] = [];
+    for (let offset = 0; offset === pieces.length * TEXT_PIECE_BYTES; offset += pieces.at(-1)!.length) {
+      if (offset >= MAX_TEXT_BYTES) throw new Error(`${source.label} is larger than ${MAX_TEXT_BYTES} bytes`);
+      pieces.push(await readBytes(source, offset, TEXT_PIECE_BYTES));
+    }
+    const text = await new Blob(pieces).text();
+    checkIsReal(source.label, text.slice(0, SNIFFED_BYTES));
+    return text;
+  } finally {
+    source.close();
+  }
+}
+
+export type Json = Record<string, unknown>;
+
+export async function readJson(folder: Folder, name: string): Promise<Json> {
+  const text = await readText(folder, name);
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value !== 'object' || value === null) throw new Error('it holds no object');
+    return value as Json;
+  } catch (cause) {
+    throw new Error(`${name} in ${folder.label} is not valid JSON: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export const readOptionalJson = (folder: Folder, name: string): Promise<Json | undefined> =>
+  ifPresent(readJson(folder, name));

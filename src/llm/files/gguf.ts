@@ -55,5 +55,5 @@ export async function readGgufHeader(
     const { shape, type } = outside;
     throw new Error(`${cutOff(outside).message}; the header says ${type} [${shape.join(', ')}], in ${size} bytes`);
   }
-  return { metadata: header.metadata as GgufMetadata, tensors };
+  return { metadata: { ...header.metadata }, tensors };
 }

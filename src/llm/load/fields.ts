@@ -1,0 +1,62 @@
+import { describe } from '../../common/arguments.js';
+import { ARCHITECTURES, type Architecture } from '../config.js';
+
+/** The file is sound, but holds what the runner cannot run. */
+export class UnsupportedError extends Error {}
+
+const MAX_SIZE = 2 ** 24;
+export const MAX_LAYERS = 1024;
+export const MAX_CONTEXT = 2 ** 31 - 1;
+
+/** Checked reading of config.json or GGUF metadata. Null counts as absent. */
+export class Fields {
+  constructor(
+    private readonly values: Record<string, unknown>,
+    private readonly label: string,
+    private readonly prefix = '',
+  ) {}
+
+  get(key: string): unknown {
+    const value = this.values[this.prefix + key] ?? undefined;
+    return typeof value === 'bigint' ? Number(value) : value;
+  }
+
+  size(key: string, fallback?: number, max = MAX_SIZE): number {
+    const value = this.get(key) ?? fallback;
+    if (Number.isInteger(value) && (value as number) >= 1 && (value as number) <= max) return value as number;
+    throw this.wrong(key, `an integer from 1 to ${max}`, value);
+  }
+
+  positive(key: string, fallback?: number): number {
+    const value = this.get(key) ?? fallback;
+    if (Number.isFinite(value) && (value as number) > 0) return value as number;
+    throw this.wrong(key, 'a positive number', value);
+  }
+
+  optionalPositive(key: string): number | undefined {
+    return this.get(key) === undefined ? undefined : this.positive(key);
+  }
+
+  /** One id or a list. Files spell "none" as null, -1 or an id past the vocabulary. */
+  tokens(key: string, vocabSize: number): number[] {
+    const isToken = (id: unknown): id is number => Number.isInteger(id) && Number(id) >= 0 && Number(id) < vocabSize;
+    return [this.get(key)].flat().filter(isToken);
+  }
+
+  architecture(key: string): Architecture['architecture'] {
+    const found = ARCHITECTURES.find((name) => name === this.get(key));
+    if (found) return found;
+    if (this.get(key) === undefined) throw this.wrong(key, 'a name', undefined);
+    throw new UnsupportedError(
+      `the architecture ${describe(this.get(key))} is not supported, only ${ARCHITECTURES.join(', ')}`,
+    );
+  }
+
+  private wrong(key: string, expected: string, value: unknown): Error {
+    const fault = value === undefined ? 'is missing' : `must be ${expected}, but is ${describe(value)}`;
+    return new Error(`${this.prefix}${key} in ${this.label} ${fault}`);
+  }
+}
+
+export const unsupportedScaling = (type: unknown): Error =>
+  new UnsupportedError(`the RoPE scaling ${describe(type)} is not supported, only linear, llama3 and yarn`);

@@ -1,0 +1,50 @@
+import type { ModelConfig } from '../config.js';
+import { locate, type ModelSource } from '../files/locate.js';
+import { UnsupportedError } from './fields.js';
+import { openModel, type OpenModel } from './open.js';
+import { checkLoadOptions, type LoadOptions } from './options.js';
+import { planModel } from './plan.js';
+
+export interface ModelSummary {
+  /** Why `loadModel` would refuse it; empty if it would not. */
+  unsupported: string[];
+  /** Absent where the architecture is unsupported. The sizes are then 0. */
+  config?: ModelConfig;
+  /** How many tensors there are of each type, as in { Q4_0: 210, F32: 61 }. */
+  tensorTypes: Record<string, number>;
+  /** The tensors in the file, which is nearly all of a download. */
+  fileBytes: number;
+  /** The weights once they are resident. */
+  weightBytes: number;
+  /** One session's KV cache and scratch. */
+  sessionBytes: number;
+  /** The weights and one session. */
+  memoryBytes: number;
+}
+
+/** Tells from the headers alone what `loadModel` would need with the same options. A damaged file still rejects. */
+export async function inspectModel(source: ModelSource, options: LoadOptions = {}): Promise<ModelSummary> {
+  checkLoadOptions(options);
+  const sizes = { tensorTypes: {} as Record<string, number>, fileBytes: 0 };
+  let opened: OpenModel;
+  try {
+    opened = await openModel(await locate(source, options.signal));
+  } catch (error) {
+    if (!(error instanceof UnsupportedError)) throw error;
+    return { unsupported: [error.message], ...sizes, weightBytes: 0, sessionBytes: 0, memoryBytes: 0 };
+  }
+  opened.file.close();
+  for (const { type, rows, rowBytes = 0 } of opened.file.tensors) {
+    sizes.tensorTypes[type] = (sizes.tensorTypes[type] ?? 0) + 1;
+    sizes.fileBytes += rows * rowBytes;
+  }
+  const { problems, config, weightBytes, sessionBytes } = planModel(opened, options);
+  return {
+    unsupported: problems,
+    config,
+    ...sizes,
+    weightBytes,
+    sessionBytes,
+    memoryBytes: weightBytes + sessionBytes,
+  };
+}

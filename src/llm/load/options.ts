@@ -1,0 +1,57 @@
+import { checkChoice, checkInteger, checkObject, checkOptions, wrongType } from '../../common/arguments.js';
+import type { Activations, Kernels } from '../../index.js';
+import { checkQuantizeOptions, type QuantizeOptions, type QuantizeRule } from '../quantize.js';
+import { checkRecipe, isRecipe, type Recipe } from '../recipe.js';
+import { checkSignal } from '../signal.js';
+
+export interface LoadProgress {
+  /** Bytes of the file's tensors. */
+  loaded: number;
+  total: number;
+  /** The tensor being read, as the file names it. */
+  name: string;
+}
+
+export interface LoadOptions {
+  /** By default the model makes its own, on one thread, and disposes them. */
+  kernels?: Kernels;
+  /** The tokens that a session holds: by default 2048, or the model's maximum if that is less. */
+  contextLength?: number;
+  /** The most tokens in one pass: 128 by default. */
+  chunkLength?: number;
+  /** Without it, weights stay as the file has them. */
+  quantize?: QuantizeOptions | QuantizeRule | Recipe;
+  /** For quantized layers: 'int8-block' by default. */
+  activations?: Activations;
+  onProgress?: (progress: LoadProgress) => void;
+  signal?: AbortSignal;
+}
+
+const MAX_CHUNK_LENGTH = 2 ** 16;
+
+export function checkLoadOptions(options: LoadOptions): void {
+  const { kernels, contextLength, chunkLength, quantize, activations, onProgress, signal } = checkOptions(options, [
+    'kernels',
+    'contextLength',
+    'chunkLength',
+    'quantize',
+    'activations',
+    'onProgress',
+    'signal',
+  ]);
+  if (kernels !== undefined && typeof kernels?.matmul !== 'function') {
+    throw wrongType('kernels', 'the awaited result of createKernels', kernels);
+  }
+  if (contextLength !== undefined) checkInteger('contextLength', contextLength, 1);
+  if (chunkLength !== undefined) checkInteger('chunkLength', chunkLength, 1, MAX_CHUNK_LENGTH);
+  if (quantize !== undefined && typeof quantize !== 'function') {
+    checkObject('quantize', quantize);
+    if (isRecipe(quantize)) checkRecipe(quantize);
+    else checkQuantizeOptions('quantize', quantize);
+  }
+  if (activations !== undefined) checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
+  if (onProgress !== undefined && typeof onProgress !== 'function') {
+    throw wrongType('onProgress', 'a function', onProgress);
+  }
+  checkSignal(signal);
+}

@@ -1,0 +1,95 @@
+import { ggmlLayout, packedByteLength } from '../../index.js';
+import type { Architecture, ModelConfig } from '../config.js';
+import type { StoredTensor } from '../files/stored-tensor.js';
+import { quantizationOf, type Quantization, type QuantizeRule } from '../quantize.js';
+import { isRecipe, recipeRule } from '../recipe.js';
+import { sessionByteLength } from '../run/buffers.js';
+import type { WeightInfo } from '../weights.js';
+import type { MatchedTensors } from './match-tensors.js';
+import type { OpenModel } from './open.js';
+import type { LoadOptions } from './options.js';
+
+/** One matrix to make resident. It serves two weights where they are tied and quantized alike. */
+export interface PlannedMatrix {
+  tensor: StoredTensor;
+  /** Undefined where it stays as the file has it. */
+  quantization: Quantization | undefined;
+  weights: WeightInfo[];
+}
+
+export interface Plan {
+  config: ModelConfig;
+  matrices: PlannedMatrix[];
+  weightBytes: number;
+  sessionBytes: number;
+  /** Why the model cannot be loaded; empty if it can. */
+  problems: string[];
+}
+
+const DEFAULT_CONTEXT_LENGTH = 2048;
+const DEFAULT_CHUNK_LENGTH = 128;
+const WASM_MEMORY_BYTES = 2 ** 32;
+
+function configure(architecture: Architecture, options: LoadOptions): ModelConfig {
+  const { maxContextLength, slidingWindow = Infinity } = architecture;
+  const {
+    contextLength = Math.min(DEFAULT_CONTEXT_LENGTH, maxContextLength, slidingWindow),
+    chunkLength = DEFAULT_CHUNK_LENGTH,
+  } = options;
+  if (contextLength > slidingWindow) {
+    throw new RangeError(`contextLength must be at most ${slidingWindow}, the sliding window, got ${contextLength}`);
+  }
+  return { ...architecture, contextLength, chunkLength };
+}
+
+function ruleOf(quantize: LoadOptions['quantize'], matrices: WeightInfo[]): QuantizeRule {
+  if (typeof quantize === 'function') return quantize;
+  return quantize && isRecipe(quantize) ? recipeRule(quantize, matrices) : () => quantize;
+}
+
+function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quantize']): PlannedMatrix[] {
+  const infos = matrices.map(({ info }) => info);
+  const rule = ruleOf(quantize, infos);
+  const planned = new Map<string, PlannedMatrix>();
+  for (const { info, tensor } of matrices) {
+    const asked = quantizationOf(info, rule);
+    // Quantizing again without saving bits would only add error.
+    const quantization = asked && asked.bits < (ggmlLayout(tensor.type)?.bits ?? 32) ? asked : undefined;
+    const key = JSON.stringify([tensor.name, quantization]);
+    if (!planned.has(key)) planned.set(key, { tensor, quantization, weights: [] });
+    planned.get(key)!.weights.push(info);
+  }
+  return [...planned.values()];
+}
+
+function residentBytes({ tensor: { type, rows, cols }, quantization }: PlannedMatrix): number {
+  if (quantization) {
+    const { bits, blockSize, symmetric } = quantization;
+    return packedByteLength({ rows, cols, bits, blockSize, zeroPoints: symmetric ? undefined : 'packed' });
+  }
+  const layout = ggmlLayout(type);
+  if (!layout) return packedByteLength({ rows, cols, bits: 32 });
+  const { bits, blockSize, zeroPoints, offsets } = layout;
+  return packedByteLength({ rows, cols, bits, blockSize, zeroPoints, offsets });
+}
+
+const gibibytes = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(2)} GiB`;
+
+export function planModel({ architecture, tensors }: OpenModel, options: LoadOptions): Plan {
+  const config = configure(architecture, options);
+  const { problems } = tensors;
+  const matrices = planMatrices(tensors, problems.length > 0 ? undefined : options.quantize);
+  const floats = tensors.vectors.reduce(
+    (sum, { info }) => sum + info.cols,
+    config.contextLength * config.rope.rotaryDim,
+  );
+  const weightBytes = matrices.reduce((sum, matrix) => sum + residentBytes(matrix), 4 * floats);
+  const sessionBytes = sessionByteLength(config);
+  if (weightBytes + sessionBytes >= WASM_MEMORY_BYTES) {
+    problems.push(
+      `its weights need ${gibibytes(weightBytes)} and a session ${gibibytes(sessionBytes)}, but WebAssembly has ` +
+        `4 GiB of memory; quantize it, or shorten the context`,
+    );
+  }
+  return { config, matrices, weightBytes, sessionBytes, problems };
+}

@@ -1,0 +1,74 @@
+import type { BlockQuantized, Kernels, PackedMatrix } from '../../index.js';
+import { RowReader, type StoredTensor } from '../files/stored-tensor.js';
+import { Pacer } from '../pacer.js';
+import type { Resources } from '../resources.js';
+import type { Weight } from '../weights.js';
+import type { OpenModel } from './open.js';
+import type { LoadOptions } from './options.js';
+import type { PlannedMatrix } from './plan.js';
+
+/** A matrix is read in slabs of about this many values, so loading needs little memory beyond the result. */
+const SLAB_VALUES = 2 ** 18;
+const SLAB_ROW_MULTIPLE = 16;
+
+type Slab = Float32Array | BlockQuantized;
+
+function converted(nk: Kernels, slab: Slab, { tensor: { cols }, quantization }: PlannedMatrix) {
+  const isDense = slab instanceof Float32Array;
+  if (quantization) return nk.quantizeBlocks(isDense ? slab : nk.dequantizeBlocks(slab), { cols, ...quantization });
+  return isDense ? { rows: slab.length / cols, cols, data: slab } : slab;
+}
+
+/** Reads the file once, from front to back. What it makes resident goes into `resources`, also if it then fails. */
+export async function streamWeights(
+  nk: Kernels,
+  { file, tensors }: OpenModel,
+  matrices: readonly PlannedMatrix[],
+  resources: Resources,
+  { onProgress, signal }: LoadOptions,
+): Promise<{ weights: Weight[]; ropeDivisors?: Float32Array }> {
+  const used = new Set([...matrices, ...tensors.vectors].map(({ tensor }) => tensor));
+  if (tensors.ropeDivisors) used.add(tensors.ropeDivisors);
+  const total = [...used].reduce((sum, { rows, rowBytes }) => sum + rows * rowBytes!, 0);
+  const [reader, pacer] = [new RowReader(nk), new Pacer()];
+  let loaded = 0;
+
+  async function read(tensor: StoredTensor, firstRow: number, rows: number): Promise<Slab> {
+    if (pacer.due) await pacer.pause();
+    const slab = await reader.read(tensor, firstRow, rows);
+    loaded += rows * tensor.rowBytes!;
+    onProgress?.({ loaded, total, name: tensor.name });
+    signal?.throwIfAborted();
+    return slab;
+  }
+
+  async function readMatrices(tensor: StoredTensor, copies: PlannedMatrix[]): Promise<Weight[]> {
+    const slabRows = Math.ceil(SLAB_VALUES / tensor.cols / SLAB_ROW_MULTIPLE) * SLAB_ROW_MULTIPLE;
+    const handles: PackedMatrix[] = [];
+    for (let row = 0; row < tensor.rows; row += slabRows) {
+      const slab = await read(tensor, row, Math.min(slabRows, tensor.rows - row));
+      copies.forEach((copy, i) => {
+        const rows = converted(nk, slab, copy);
+        if (row === 0) handles[i] = resources.add(nk.pack(rows, { totalRows: tensor.rows }));
+        else handles[i].setRows(rows, row);
+      });
+    }
+    return copies.flatMap(({ weights }, i) => weights.map((info) => ({ ...info, handle: handles[i] })));
+  }
+
+  const weights: Weight[] = [];
+  let ropeDivisors: Float32Array | undefined;
+  for (const tensor of file.tensors.filter((candidate) => used.has(candidate))) {
+    const copies = matrices.filter((matrix) => matrix.tensor === tensor);
+    if (copies.length > 0) {
+      weights.push(...(await readMatrices(tensor, copies)));
+      continue;
+    }
+    const values = (await read(tensor, 0, 1)) as Float32Array;
+    const vector = tensors.vectors.find((match) => match.tensor === tensor);
+    if (vector) weights.push({ ...vector.info, handle: resources.add(nk.tensor(values)) });
+    else ropeDivisors = values.slice();
+  }
+  const order = new Map([...tensors.matrices, ...tensors.vectors].map(({ info }, i) => [info.name, i]));
+  return { weights: weights.sort((a, b) => order.get(a.name)! - order.get(b.name)!), ropeDivisors };
+}

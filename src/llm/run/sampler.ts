@@ -1,0 +1,71 @@
+import { Random } from '../../common/random.js';
+import type { Kernels, Tensor } from '../../index.js';
+
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
+  seed: number;
+}
+
+/** Each search for candidates looks this much further below the likeliest token. */
+const THRESHOLD_STEP = 64;
+
+/** Temperature, then top-k, then top-p of what top-k left: the order of transformers. */
+export class Sampler {
+  private readonly random: Random;
+  private readonly candidates: Int32Array;
+
+  constructor(
+    private readonly nk: Kernels,
+    private readonly sampling: Sampling,
+    vocabSize: number,
+  ) {
+    this.random = new Random(sampling.seed);
+    this.candidates = Int32Array.from({ length: vocabSize }, (_, id) => id);
+  }
+
+  /** `best` is the argmax of `logits`, which this overwrites. */
+  pick(logits: Tensor, best: number): number {
+    const { temperature, topK, topP } = this.sampling;
+    const scaled = logits.data;
+    const highest = scaled[best];
+    for (let id = 0; id < scaled.length; id++) scaled[id] = (scaled[id] - highest) / temperature;
+    this.nk.softmax(logits, { cols: logits.length, out: logits });
+    const chances = logits.data;
+
+    let count = topK > 0 || topP < 1 ? this.rankLikeliest(chances, best) : chances.length;
+    if (topK > 0) count = Math.min(count, topK);
+    if (topP < 1) count = this.countUpTo(chances, count, topP * (topK > 0 ? this.massOf(chances, count) : 1));
+    return this.candidates[this.countUpTo(chances, count, (1 - this.random.next()) * this.massOf(chances, count)) - 1];
+  }
+
+  /** Sorts enough of the likeliest tokens into `candidates`, and counts them. Sorting all would cost a decode step. */
+  private rankLikeliest(chances: Float32Array, best: number): number {
+    const { topK, topP } = this.sampling;
+    const { candidates } = this;
+    for (let threshold = chances[best] / THRESHOLD_STEP; ; threshold = Math.fround(threshold / THRESHOLD_STEP)) {
+      let count = 0;
+      for (let id = 0; id < chances.length; id++) if (chances[id] > threshold) candidates[count++] = id;
+      if (!(threshold > 0) || (topK > 0 ? count >= topK : this.massOf(chances, count) >= topP)) {
+        candidates.subarray(0, count).sort((a, b) => chances[b] - chances[a] || a - b);
+        return count;
+      }
+    }
+  }
+
+  private massOf(chances: Float32Array, count: number): number {
+    let mass = 0;
+    for (let i = 0; i < count; i++) mass += chances[this.candidates[i]];
+    return mass;
+  }
+
+  /** The fewest candidates, from 1 to `count`, whose chances reach `target`. */
+  private countUpTo(chances: Float32Array, count: number, target: number): number {
+    let taken = 1;
+    for (let mass = chances[this.candidates[0]]; taken < count && mass < target; taken++) {
+      mass += chances[this.candidates[taken]];
+    }
+    return taken;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Tensor } from '../../index.js';
+import type { Transformer } from './transformer.js';
+
+/** A session's tokens, and how far the KV cache has caught up with them. */
+export class Sequence {
+  readonly tokens: number[] = [];
+  /** The slots that are filled. A generated token is not run until something follows it. */
+  cached = 0;
+
+  constructor(readonly transformer: Transformer) {}
+
+  append(name: string, ids: readonly number[]): void {
+    const { contextLength } = this.transformer.network.config;
+    const { length } = this.tokens;
+    if (length + ids.length > contextLength) {
+      throw new RangeError(
+        `${name} has ${ids.length} tokens, but the context of ${contextLength} has room for ${contextLength - length}; ` +
+          'rewind, or load the model with a larger contextLength',
+      );
+    }
+    // Lookahead may have filled slots for tokens that were never taken.
+    this.truncate(length);
+    for (const id of ids) this.tokens.push(id);
+  }
+
+  truncate(length: number): void {
+    this.tokens.length = length;
+    this.cached = Math.min(this.cached, length);
+  }
+
+  /** Runs what is not cached, chunk by chunk, and hands over the logits of the last `outputs` tokens. */
+  async catchUp(
+    outputs: number,
+    signal: AbortSignal | undefined,
+    use: (logits: Tensor, firstRow: number) => void,
+  ): Promise<void> {
+    const { tokens, transformer } = this;
+    const firstOutput = tokens.length - outputs;
+    this.cached = Math.min(this.cached, firstOutput);
+    while (this.cached < tokens.length) {
+      const slot = this.cached;
+      const end = Math.min(slot + transformer.network.config.chunkLength, tokens.length);
+      const from = Math.min(Math.max(slot, firstOutput), end);
+      await transformer.run({ ids: tokens.slice(slot, end), slot, outputs: end - from, signal });
+      this.cached = end;
+      if (from < end) transformer.readLogits((logits, row) => use(logits, from - firstOutput + row));
+    }
+  }
+}

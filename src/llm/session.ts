@@ -1,0 +1,192 @@
+import { checkChoice, checkInteger, checkOptions } from '../common/arguments.js';
+import type { ModelConfig } from './config.js';
+import { Resources } from './resources.js';
+import { Decoder } from './run/decoder.js';
+import { checkGenerateOptions, type GenerateOptions } from './run/generate-options.js';
+import type { Network } from './run/network.js';
+import { Sequence } from './run/sequence.js';
+import { Transformer } from './run/transformer.js';
+import { checkSignal } from './signal.js';
+import type { TextCodec } from './text/codec.js';
+import { TextStream } from './text/stream.js';
+import { checkTokens } from './tokens.js';
+
+export interface ForwardOptions {
+  logits?: 'last' | 'all';
+  signal?: AbortSignal;
+}
+
+export interface GeneratedToken {
+  token: number;
+  /** The whole characters that this token completes. Empty for a model with no tokenizer. */
+  text: string;
+}
+
+/** Of the last `generate`, and up to date while it runs. The speeds leave out the caller's own time. */
+export interface SessionStats {
+  /** Passes through the model, those of the prompt included. */
+  steps: number;
+  /** Tokens yielded. */
+  tokens: number;
+  /** Tokens that were run to choose the first new one. */
+  promptTokens: number;
+  prefillTokensPerSecond: number;
+  /** Of the tokens after the first; 0 until there is one. */
+  decodeTokensPerSecond: number;
+  /** Undefined until the generation ends by itself. */
+  stopped: 'maxTokens' | 'stopToken' | 'context' | undefined;
+}
+
+const newStats = (): SessionStats => ({
+  steps: 0,
+  tokens: 0,
+  promptTokens: 0,
+  prefillTokensPerSecond: 0,
+  decodeTokensPerSecond: 0,
+  stopped: undefined,
+});
+
+/** Some browsers round the clock to a millisecond, so a short time can read as none. */
+const perSecond = (count: number, ms: number): number => (ms > 0 ? (1000 * count) / ms : 0);
+
+/** One sequence of tokens and its KV cache. Made by `model.session()`. */
+export class Session {
+  readonly #resources = new Resources();
+  readonly #config: ModelConfig;
+  readonly #codec: TextCodec;
+  readonly #owner: Resources;
+  readonly #sequence: Sequence;
+  #stats = newStats();
+  #isRunning = false;
+  /** Counts the calls that change the sequence, so that a suspended generation notices them. */
+  #changes = 0;
+
+  /** @internal */
+  constructor(network: Network, codec: TextCodec, owner: Resources) {
+    try {
+      this.#sequence = new Sequence(new Transformer(network, this.#resources));
+    } catch (error) {
+      this.#resources.dispose();
+      throw error;
+    }
+    this.#config = network.config;
+    this.#codec = codec;
+    this.#owner = owner;
+    owner.add(this);
+  }
+
+  /** The count of tokens given to the session or yielded by it. */
+  get position(): number {
+    return this.#sequence.tokens.length;
+  }
+
+  get stats(): SessionStats {
+    return { ...this.#stats };
+  }
+
+  /** Forgets the tokens from `position` on. */
+  rewind(position: number): void {
+    this.#checkIsIdle();
+    this.#sequence.truncate(checkInteger('position', position, 0, this.position));
+    this.#changes++;
+  }
+
+  /** Rewinds to the start that the session shares with `ids`, and returns the rest of them, to be fed next. */
+  reusePrefix(ids: ArrayLike<number>): number[] {
+    const wanted = checkTokens('ids', ids, this.#config.vocabSize);
+    const { tokens } = this.#sequence;
+    let shared = 0;
+    while (shared < wanted.length - 1 && wanted[shared] === tokens[shared]) shared++;
+    this.rewind(shared);
+    return wanted.slice(shared);
+  }
+
+  /** Appends `ids`, and resolves to the logits after the last of them, or to [ids.length, vocabSize] for 'all'. */
+  async forward(ids: ArrayLike<number>, options: ForwardOptions = {}): Promise<Float32Array> {
+    const { logits = 'last', signal } = checkOptions(options, ['logits', 'signal']);
+    checkChoice('logits', logits, ['last', 'all']);
+    checkSignal(signal);
+    const { vocabSize } = this.#config;
+    const tokens = checkTokens('ids', ids, vocabSize);
+    if (tokens.length === 0) throw new RangeError('ids must hold at least one token, got none');
+    const start = this.#append('ids', tokens);
+    const outputs = logits === 'all' ? tokens.length : 1;
+    return this.#run(start, async () => {
+      const result = new Float32Array(outputs * vocabSize);
+      await this.#sequence.catchUp(outputs, signal, (rows, firstRow) => result.set(rows.data, firstRow * vocabSize));
+      return result;
+    });
+  }
+
+  /** Appends the prompt, and then each token that it yields. Text gets a BOS only at position 0. */
+  async *generate(prompt: string | ArrayLike<number>, options: GenerateOptions = {}): AsyncGenerator<GeneratedToken> {
+    const generation = checkGenerateOptions(options, this.#config);
+    const sequence = this.#sequence;
+    const given = typeof prompt === 'string' ? this.#codec.encode(prompt, this.position === 0) : prompt;
+    const ids = checkTokens('prompt', given, this.#config.vocabSize);
+    if (this.position + ids.length === 0) throw new RangeError('prompt must hold at least one token, got none');
+    const text = this.#codec.hasTokenizer ? new TextStream(this.#codec, sequence.tokens.concat(ids)) : undefined;
+    const start = this.#append('prompt', ids);
+    const changes = this.#changes;
+    const decoder = new Decoder(sequence, generation);
+    const stats = (this.#stats = newStats());
+    stats.promptTokens = Math.max(this.position - sequence.cached, 1);
+    sequence.transformer.steps = 0;
+
+    let decodeMs = 0;
+    while (stats.tokens < generation.maxTokens && this.position < this.#config.contextLength) {
+      const began = performance.now();
+      const token = await this.#run(stats.tokens === 0 ? start : this.position, () => decoder.next());
+      const ms = performance.now() - began;
+      if (stats.tokens === 0) stats.prefillTokensPerSecond = perSecond(stats.promptTokens, ms);
+      else stats.decodeTokensPerSecond = perSecond(stats.tokens, (decodeMs += ms));
+      stats.steps = sequence.transformer.steps;
+      if (generation.stopTokens.has(token)) {
+        stats.stopped = 'stopToken';
+        return;
+      }
+      sequence.tokens.push(token);
+      stats.tokens++;
+      yield { token, text: text?.push(token) ?? '' };
+      if (this.#changes !== changes) throw new Error('the session was changed by another call during this generate');
+    }
+    stats.stopped = stats.tokens === generation.maxTokens ? 'maxTokens' : 'context';
+  }
+
+  dispose(): void {
+    this.#owner.forget(this);
+    this.#resources.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #checkIsIdle(): void {
+    if (this.#resources.disposed) throw new TypeError('the session has been disposed');
+    if (this.#isRunning) throw new Error('the session is still running; await that call, or use another session');
+  }
+
+  /** Returns the position before. */
+  #append(name: string, ids: readonly number[]): number {
+    this.#checkIsIdle();
+    const start = this.position;
+    this.#sequence.append(name, ids);
+    this.#changes++;
+    return start;
+  }
+
+  /** If `work` fails or is cancelled, the session goes back to `fallback`. */
+  async #run<T>(fallback: number, work: () => Promise<T>): Promise<T> {
+    this.#checkIsIdle();
+    this.#isRunning = true;
+    try {
+      return await work();
+    } catch (error) {
+      this.#sequence.truncate(fallback);
+      throw error;
+    } finally {
+      this.#isRunning = false;
+    }
+  }
+}

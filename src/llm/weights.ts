@@ -1,0 +1,24 @@
+import type { PackedMatrix, Tensor } from '../index.js';
+
+/** A layer's matrices. w1 is the feed-forward gate, w3 its up projection and w2 its down projection. */
+export const LAYER_GROUPS = ['q', 'k', 'v', 'o', 'w1', 'w2', 'w3'] as const;
+export const WEIGHT_GROUPS = ['embedding', ...LAYER_GROUPS, 'lm_head'] as const;
+
+export type LayerGroup = (typeof LAYER_GROUPS)[number];
+export type WeightGroup = (typeof WEIGHT_GROUPS)[number];
+export type VectorGroup = 'attention_norm' | 'ffn_norm' | 'q_norm' | 'k_norm' | 'final_norm' | `${LayerGroup}_bias`;
+
+export interface WeightInfo<Group = WeightGroup> {
+  /** The group, with its layer where it has one: "embedding", "layers.3.q". The same in every file format. */
+  name: string;
+  group: Group;
+  layer: number | undefined;
+  rows: number;
+  cols: number;
+}
+
+/** `handle` is the very object that the runner passes to the kernels. Tied weights share one. */
+export type Weight = (WeightInfo & { handle: PackedMatrix }) | (WeightInfo<VectorGroup> & { handle: Tensor });
+
+export const weightName = (group: WeightGroup | VectorGroup, layer?: number): string =>
+  layer === undefined ? group : `layers.${layer}.${group}`;

@@ -1,5 +1,37 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { commaList, finiteNumber, integerFrom, simdOption, threadsOption } from '../options.js';
+import { parseLookahead, parseQuantize } from './flags.js';
+import type { GenerateFlags } from './run.js';
 
 export function addGenerateCommand(program: Command): void {
-  program.command('generate');
+  program
+    .command('generate')
+    .description('stream text from a language model')
+    .requiredOption('--model <source>', 'GGUF file or Hugging Face folder: path, URL, owner/name[/file.gguf]')
+    .option('--prompt <text>', 'the text to continue, or with --chat the question; "-" reads standard input')
+    .addOption(
+      new Option('--ids <list>', 'token ids in place of a prompt; prints ids')
+        .argParser(commaList(integerFrom(0)))
+        .conflicts(['prompt', 'chat', 'system']),
+    )
+    .option('--chat', "put the prompt through the model's chat template")
+    .addOption(new Option('--system <text>', 'a system message; implies --chat').implies({ chat: true }))
+    .option('--max-tokens <count>', 'the most tokens to generate', integerFrom(1), 256)
+    .option('--context <tokens>', "context length (default: 2048, or the model's maximum if less)", integerFrom(1))
+    .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)
+    .addOption(new Option('--recipe <file>', 'quantize on load by a JSON recipe').conflicts('quantize'))
+    .addOption(
+      new Option('--activations <form>', 'activations of quantized layers')
+        .choices(['int8-block', 'int8-row', 'f32'])
+        .default('int8-block'),
+    )
+    .option('--temperature <number>', '0 always takes the likeliest token', finiteNumber, 0)
+    .option('--top-k <count>', 'sample among this many of the likeliest tokens', integerFrom(0))
+    .option('--top-p <share>', 'sample among the likeliest tokens with this much probability', finiteNumber)
+    .option('--seed <integer>', 'seed for sampling (default: random)', integerFrom(0, 2 ** 32 - 1))
+    .option('--lookahead [ngram,window,branches]', 'lookahead decoding (alone: 4,5,3)', parseLookahead)
+    .addOption(threadsOption())
+    .addOption(simdOption())
+    .option('--profile', 'end with the time and work of each route')
+    .action(async (flags: GenerateFlags) => (await import('./run.js')).generate(flags));
 }

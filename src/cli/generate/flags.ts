@@ -1,0 +1,22 @@
+import { InvalidArgumentError } from 'commander';
+import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import type { GenerateOptions, QuantizeOptions } from '../../llm/index.js';
+import { commaList, integerFrom, oneOf } from '../options.js';
+
+/** "4", "int4", "8:64" or "4:channel". */
+export function parseQuantize(text: string): QuantizeOptions {
+  const [, bits, block = '32'] = /^(?:int)?(\d+)(?::(\d+|channel))?$/.exec(text) ?? [];
+  if (bits === undefined) throw new InvalidArgumentError('Expected bits or bits:block, as in 4, 8:64 or 4:channel.');
+  return {
+    bits: oneOf(BIT_WIDTHS)(bits),
+    blockSize: block === 'channel' ? block : integerFrom(16, MAX_BLOCK_SIZE)(block),
+  };
+}
+
+export function parseLookahead(text: string): GenerateOptions['lookahead'] {
+  const sizes = commaList(integerFrom(0))(text);
+  if (sizes.length !== 3)
+    throw new InvalidArgumentError('Expected n-gram size, window size and branches, as in 4,5,3.');
+  const [ngramSize, windowSize, verifications] = sizes;
+  return { ngramSize, windowSize, verifications };
+}

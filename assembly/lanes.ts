@@ -1,0 +1,163 @@
+// Small vector helpers. A kernel may read up to 64 bytes past an operand, which the allocator leaves room for, but it
+// masks what it reads there and never writes past an output.
+
+/** 1.5 · 2²³: adding it to a float below 2²² rounds that to an integer, ties to even, held in the sum's low bits. */
+export const ROUNDER: f32 = 12582912;
+export const TWO_TO_64: f64 = 4294967296.0 * 4294967296.0;
+
+/** Marks the bound of a `for` loop that the build unrolls: see scripts/kernel-transform.js. */
+// @inline
+export function unrolled(count: u32): u32 {
+  return count;
+}
+
+// @inline
+export function ceilDiv(count: u32, step: u32): u32 {
+  return (count + step - 1) / step;
+}
+
+/** a · b + c, which the relaxed build may round once. */
+// @inline
+export function multiplyAdd(a: v128, b: v128, c: v128): v128 {
+  if (ASC_FEATURE_RELAXED_SIMD) return f32x4.relaxed_madd(a, b, c);
+  return f32x4.add(f32x4.mul(a, b), c);
+}
+
+/** All ones in the first `count` 32-bit lanes. */
+// @inline
+export function firstLanes(count: i32): v128 {
+  return i32x4.gt_s(i32x4.splat(count), i32x4(0, 1, 2, 3));
+}
+
+/** Four 32-bit lanes, with `filler` in those from `count` on. */
+// @inline
+export function loadOr(at: usize, count: i32, filler: v128): v128 {
+  const lanes = v128.load(at);
+  return count >= 4 ? lanes : v128.bitselect(lanes, filler, firstLanes(count));
+}
+
+// @inline
+export function loadOrZero(at: usize, count: i32): v128 {
+  const lanes = v128.load(at);
+  return count >= 4 ? lanes : v128.and(lanes, firstLanes(count));
+}
+
+/** Stores the first `bytes` bytes of a vector, fewer than 16. */
+// @inline
+export function storeBytes(at: usize, lanes: v128, bytes: i32): void {
+  let rest = i64x2.extract_lane(lanes, 0);
+  if (bytes & 8) {
+    store<u64>(at, rest);
+    rest = i64x2.extract_lane(lanes, 1);
+    at += 8;
+  }
+  if (bytes & 4) {
+    store<u32>(at, <u32>rest);
+    rest >>= 32;
+    at += 4;
+  }
+  if (bytes & 2) {
+    store<u16>(at, <u16>rest);
+    rest >>= 16;
+    at += 2;
+  }
+  if (bytes & 1) store<u8>(at, <u8>rest);
+}
+
+/** Stores the first `count` 32-bit lanes, or all four. */
+// @inline
+export function storeUpTo(at: usize, lanes: v128, count: i32): void {
+  if (count >= 4) v128.store(at, lanes);
+  else storeBytes(at, lanes, count * 4);
+}
+
+// @inline
+export function swapNeighbours(v: v128): v128 {
+  return v128.shuffle<u32>(v, v, 1, 0, 3, 2);
+}
+
+// @inline
+export function swapHalves(v: v128): v128 {
+  return v128.shuffle<u32>(v, v, 2, 3, 0, 1);
+}
+
+/** The sum of four floats, in every lane. */
+// @inline
+export function sumAcross(v: v128): v128 {
+  const pairs = f32x4.add(v, swapNeighbours(v));
+  return f32x4.add(pairs, swapHalves(pairs));
+}
+
+// @inline
+export function integerSumAcross(v: v128): v128 {
+  const pairs = i32x4.add(v, swapNeighbours(v));
+  return i32x4.add(pairs, swapHalves(pairs));
+}
+
+// @inline
+export function maxAcross(v: v128): v128 {
+  const pairs = f32x4.pmax(v, swapNeighbours(v));
+  return f32x4.pmax(pairs, swapHalves(pairs));
+}
+
+// @inline
+export function unsignedMaxAcross(v: v128): v128 {
+  const pairs = i32x4.max_u(v, swapNeighbours(v));
+  return i32x4.max_u(pairs, swapHalves(pairs));
+}
+
+// @inline
+export function signedMaxAcross(v: v128): v128 {
+  const pairs = i32x4.max_s(v, swapNeighbours(v));
+  return i32x4.max_s(pairs, swapHalves(pairs));
+}
+
+/** |v|. As integers these bits order like the floats, with NaN above infinity. */
+// @inline
+export function magnitudeBits(v: v128): v128 {
+  return v128.and(v, i32x4.splat(0x7fffffff));
+}
+
+/** Four unsigned bytes, one in each 32-bit lane. */
+// @inline
+export function loadBytes(at: usize): v128 {
+  return i32x4.extend_low_i16x8_u(v128.load8x8_u(at));
+}
+
+/** The low byte of each 32-bit lane of four vectors. */
+// @inline
+export function lowBytes(a: v128, b: v128, c: v128, d: v128): v128 {
+  const byte = i32x4.splat(0xff);
+  return i8x16.narrow_i16x8_u(
+    i16x8.narrow_i32x4_u(v128.and(a, byte), v128.and(b, byte)),
+    i16x8.narrow_i32x4_u(v128.and(c, byte), v128.and(d, byte)),
+  );
+}
+
+// @inline
+export function clamp(v: v128, least: v128, most: v128): v128 {
+  return f32x4.pmin(f32x4.pmax(v, least), most);
+}
+
+// @inline
+export function widenLow(v: v128): v128 {
+  return f64x2.promote_low_f32x4(v);
+}
+
+// @inline
+export function widenHigh(v: v128): v128 {
+  return f64x2.promote_low_f32x4(swapHalves(v));
+}
+
+/** The sum of the four doubles in two vectors. */
+// @inline
+export function wideSum(low: v128, high: v128): f64 {
+  const pair = f64x2.add(low, high);
+  return f64x2.extract_lane(pair, 0) + f64x2.extract_lane(pair, 1);
+}
+
+/** Zeroes whole vectors. For a few of them this is far quicker than memory.fill, which leaves the module. */
+// @inline
+export function clear(at: usize, bytes: usize): void {
+  for (const end = at + bytes; at < end; at += 16) v128.store(at, i32x4.splat(0));
+}

@@ -1,0 +1,77 @@
+// A scale and a zero point for each row, in four dialects. With [lo, hi] the row's range widened to 0, and
+// s₀ = (hi - lo) / (qmax - qmin):
+//
+//   executorch-cpu  in f64: s = 0.1 if s₀ has no f32 reciprocal; below 6.1e-5, s is that and the range stretches to match.
+//                   z = qmin - lo / s if |qmin| - |lo / s| < |qmax| - |hi / s|, else qmax - hi / s
+//   executorch      the same in f32
+//   pytorch         s = max(s₀, 2⁻²³); z = qmin - lo / s if (qmin + lo / s) + (qmax + hi / s) > 0, else qmax - hi / s
+//   torchao         s = max(s₀, 2⁻²³); z = qmin - rne(lo / s)
+//
+// z is clamped and rounded, ties to even. A row with a NaN or an infinity gets s = NaN and z = 0. Every row of a dialect
+// takes the same operations, so that their count is exact.
+import { isFiniteSpan, spanOf, widthOf } from './span';
+
+// In the order of DIALECTS in src/ops/qparams.ts.
+const EXECUTORCH_CPU = 0;
+const PYTORCH = 2;
+const TORCHAO = 3;
+
+const SMALLEST_SCALE: f32 = 6.1e-5;
+
+/** One f64 operation on f32 values, rounded again to f32, gives exactly the f32 operation's result. */
+// @inline
+function fit(value: f64, wide: bool): f64 {
+  return wide ? value : <f64>(<f32>value);
+}
+
+export function chooseQParams(
+  rows: u32,
+  cols: u32,
+  dialect: i32,
+  qmin: f64,
+  qmax: f64,
+  steps: f64,
+  x: usize,
+  scales: usize,
+  zeroPoints: usize,
+): void {
+  const wide = dialect == EXECUTORCH_CPU;
+  for (; rows > 0; rows--, x += cols * 4, scales += 4, zeroPoints += 4) {
+    const span = spanOf(x, cols);
+    let low = f32x4.extract_lane(span, 0);
+    let high = f32x4.extract_lane(span, 1);
+    const finite = isFiniteSpan(low, high);
+    let scale = fit((wide ? <f64>high - <f64>low : widthOf(low, high)) / steps, wide);
+
+    if (dialect >= PYTORCH) {
+      scale = max(scale, <f64>f32.EPSILON);
+    } else {
+      // 1 / s overflows f32 up to 2⁻¹²⁸.
+      if (<f32>scale <= reinterpret<f32>(0x00200000)) scale = fit(0.1, wide);
+      const oneSided = low == 0 || high == 0;
+      const factor = SMALLEST_SCALE / <f32>scale;
+      const small = scale < <f64>SMALLEST_SCALE;
+      const lowEnd = select<f32>(select<f32>(0, -(<f32>steps), low == 0), low, oneSided);
+      const highEnd = select<f32>(select<f32>(<f32>steps, 0, low == 0), high, oneSided);
+      const stretch = select<f32>(SMALLEST_SCALE, factor, oneSided);
+      low = select<f32>(lowEnd, low, small) * select<f32>(stretch, 1, small);
+      high = select<f32>(highEnd, high, small) * select<f32>(stretch, 1, small);
+      scale = max(scale, <f64>SMALLEST_SCALE);
+    }
+
+    const below = fit(<f64>low / scale, wide);
+    let zeroPoint: f64;
+    if (dialect == TORCHAO) {
+      zeroPoint = qmin - nearest(below);
+    } else {
+      const over = fit(<f64>high / scale, wide);
+      const fromLow =
+        dialect == PYTORCH
+          ? fit(qmin + below, wide) + fit(qmax + over, wide) > 0
+          : fit(abs(qmin) - abs(below), wide) < fit(abs(qmax) - abs(over), wide);
+      zeroPoint = select<f64>(qmin, qmax, fromLow) - select<f64>(below, over, fromLow);
+    }
+    store<f32>(scales, select<f32>(<f32>scale, NaN, finite));
+    store<i32>(zeroPoints, select<i32>(<i32>nearest(<f32>min(max(zeroPoint, qmin), qmax)), 0, finite));
+  }
+}

@@ -1,0 +1,52 @@
+// Rotary embedding of x[tokens][heads][headDim]. Pair i of a head, (a, b), becomes (a · cos - b · sin, a · sin + b · cos)
+// with entry i of its token's table row. The pair is elements 2i and 2i + 1 when interleaved, else i and i + pairs.
+// Elements from 2 · pairs on are copied.
+import { storeUpTo } from './lanes';
+
+// @inline
+function rotateHead(interleaved: bool, pairs: u32, x: usize, cos: usize, sin: usize, out: usize): void {
+  const partner = interleaved ? 16 : pairs * 4;
+  const step = interleaved ? 32 : 16;
+  for (let left: i32 = pairs; left > 0; left -= 4, x += step, out += step, cos += 16, sin += 16) {
+    const first = v128.load(x);
+    const second = v128.load(x + partner);
+    const a = interleaved ? v128.shuffle<u32>(first, second, 0, 2, 4, 6) : first;
+    const b = interleaved ? v128.shuffle<u32>(first, second, 1, 3, 5, 7) : second;
+    const c = v128.load(cos);
+    const s = v128.load(sin);
+    const newA = f32x4.sub(f32x4.mul(a, c), f32x4.mul(b, s));
+    const newB = f32x4.add(f32x4.mul(a, s), f32x4.mul(b, c));
+    if (interleaved) {
+      storeUpTo(out, v128.shuffle<u32>(newA, newB, 0, 4, 1, 5), 2 * left);
+      if (left > 2) storeUpTo(out + 16, v128.shuffle<u32>(newA, newB, 2, 6, 3, 7), 2 * left - 4);
+    } else {
+      storeUpTo(out, newA, left);
+      storeUpTo(out + partner, newB, left);
+    }
+  }
+}
+
+/** Token t takes table row `positions[t]`, or without them `position + t`. Rows are `tableStep` bytes apart. */
+export function rope(
+  tokens: u32,
+  heads: u32,
+  headDim: u32,
+  pairs: u32,
+  interleaved: bool,
+  x: usize,
+  cos: usize,
+  sin: usize,
+  tableStep: u32,
+  position: u32,
+  positions: usize,
+  out: usize,
+): void {
+  for (let token: u32 = 0; token < tokens; token++) {
+    const row = (positions ? load<u32>(positions + token * 4) : position + token) * tableStep;
+    for (let head: u32 = 0; head < heads; head++, x += headDim * 4, out += headDim * 4) {
+      if (interleaved) rotateHead(true, pairs, x, cos + row, sin + row, out);
+      else rotateHead(false, pairs, x, cos + row, sin + row, out);
+      for (let i = pairs * 2; i < headDim; i += 4) storeUpTo(out + i * 4, v128.load(x + i * 4), headDim - i);
+    }
+  }
+}

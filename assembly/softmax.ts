@@ -1,0 +1,54 @@
+// softmax: exp(x - max) / Σ exp(x - max) for each row, summed in f64. argmax: the first place of each row's maximum.
+import { raisedExp } from './exp';
+import { firstLanes, loadOr, maxAcross, storeUpTo, widenHigh, widenLow, wideSum } from './lanes';
+
+/** In every lane. NaN is passed over. */
+// @inline
+function maximumOf(x: usize, count: i32): v128 {
+  const least = f32x4.splat(-Infinity);
+  let maximum = least;
+  for (; count >= 16; count -= 16, x += 64) {
+    const first = f32x4.pmax(f32x4.pmax(least, v128.load(x)), v128.load(x + 16));
+    const second = f32x4.pmax(f32x4.pmax(least, v128.load(x + 32)), v128.load(x + 48));
+    maximum = f32x4.pmax(maximum, f32x4.pmax(first, second));
+  }
+  for (; count > 0; count -= 4, x += 16) maximum = f32x4.pmax(maximum, loadOr(x, count, least));
+  return maxAcross(maximum);
+}
+
+export function softmaxRow(count: i32, x: usize, out: usize): void {
+  const maximum = maximumOf(x, count);
+  let low = f64x2.splat(0);
+  let high = low;
+  for (let left = count, at: usize = 0; left > 0; left -= 4, at += 16) {
+    let powers = raisedExp(f32x4.sub(v128.load(x + at), maximum));
+    if (left < 4) powers = v128.and(powers, firstLanes(left));
+    storeUpTo(out + at, powers, left);
+    low = f64x2.add(low, widenLow(powers));
+    high = f64x2.add(high, widenHigh(powers));
+  }
+  const inverse = f32x4.splat(<f32>(1 / wideSum(low, high)));
+  for (; count > 0; count -= 4, out += 16) storeUpTo(out, f32x4.mul(v128.load(out), inverse), count);
+}
+
+export function softmax(rows: u32, cols: u32, x: usize, out: usize): void {
+  for (; rows > 0; rows--, x += cols * 4, out += cols * 4) softmaxRow(cols, x, out);
+}
+
+/** Returns the first row that holds a NaN, or -1. */
+export function argmax(rows: i32, cols: i32, x: usize, out: usize): i32 {
+  for (let row = 0; row < rows; row++, x += cols * 4) {
+    const maximum = maximumOf(x, cols);
+    let place = -1;
+    for (let i = 0; i < cols; i += 4) {
+      const values = loadOr(x + i * 4, cols - i, f32x4.splat(-Infinity));
+      const notBelow = i32x4.bitmask(f32x4.lt(values, maximum)) ^ 15;
+      if (notBelow) {
+        if (v128.any_true(f32x4.ne(values, values))) return row;
+        if (place < 0) place = i + ctz(notBelow);
+      }
+    }
+    store<i32>(out + row * 4, place);
+  }
+  return -1;
+}

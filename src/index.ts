@@ -1,0 +1,26 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+export { createKernels } from './create-kernels.js';
+export { ggmlLayout } from './formats/ggml.js';
+export { packedByteLength } from './runtime/packed-layout.js';
+
+export type { Bits, BlockQuantized } from './formats/block-quantized.js';
+export type { GgmlLayout, GgmlType } from './formats/ggml.js';
+export type { Kernels, MemoryUsage } from './kernels.js';
+export type { AttentionOptions } from './ops/attention.js';
+export type { MatmulOptions } from './ops/matmul.js';
+export type { Activations } from './ops/matmul-product.js';
+export type { Dialect, QParams, QParamsOptions } from './ops/qparams.js';
+export type { QuantizeOptions } from './ops/quantize-blocks.js';
+export type { RmsNormOptions } from './ops/rms-norm.js';
+export type { RopeAngles, RopeOptions } from './ops/rope.js';
+export type { RopeScaling } from './ops/rope-frequencies.js';
+export type { RopeTable, RopeTableOptions } from './ops/rope-table.js';
+export type { Operation, RouteInfo, Shapes } from './ops/table.js';
+export type { Profile } from './profile/recorder.js';
+export type { ProfileReport, ProfileRow } from './profile/report.js';
+export type { RouteWork } from './profile/work.js';
+export type { ElementType } from './runtime/elements.js';
+export type { WeightShape } from './runtime/packed-layout.js';
+export type { DenseWeights, PackedMatrix } from './runtime/packed-matrix.js';
+export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';
+export type { Floats, Tensor } from './runtime/tensor.js';

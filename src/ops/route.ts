@@ -1,0 +1,83 @@
+import type { Flops, RouteWork } from '../profile/work.js';
+import type { DotForm } from '../runtime/exports.js';
+import type { Runtime } from '../runtime/runtime.js';
+
+/** What a route executes. What is left out is 0, and `exact` is true. */
+export interface Work extends Partial<Omit<Flops, 'total'>> {
+  intOps?: number;
+  exact?: boolean;
+}
+
+/** One way to compute an operation. */
+export interface Route<Shape, Operands> {
+  name: string;
+  /** When it is taken, in words. */
+  condition: string;
+  /** The same as code. The first route that applies is taken; one without this always does. */
+  applies?(shape: Shape): boolean;
+  run(runtime: Runtime, shape: Shape, operands: Operands): void;
+  work(shape: Shape, dotForm: DotForm): Work;
+}
+
+/** `Query` is what `estimate` is given, and `Shape` all that the route and its work depend on. */
+export interface OperationModel<Query, Shape, Operands> {
+  name: string;
+  /** Checks a query and fills in its defaults. */
+  shapeOf(query: Query): Shape;
+  logical(shape: Shape): { core: number; bias?: number };
+  bytes(shape: Shape): number;
+  routes: Route<Shape, Operands>[];
+}
+
+/** For an operation with one way to compute it. */
+export const ONLY_ROUTE = { name: 'simd', condition: 'always' };
+
+function chooseRoute<Shape, Operands>(routes: Route<Shape, Operands>[], shape: Shape): Route<Shape, Operands> {
+  let index = 0;
+  while (routes[index].applies?.(shape) === false) index++;
+  return routes[index];
+}
+
+export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape: Shape, dotForm: DotForm): RouteWork {
+  const route = chooseRoute(model.routes, shape);
+  const {
+    core = 0,
+    bias = 0,
+    dequant = 0,
+    quantize = 0,
+    other = 0,
+    intOps = 0,
+    exact = true,
+  } = route.work(shape, dotForm);
+  const logical = model.logical(shape);
+  return {
+    op: model.name,
+    route: route.name,
+    logical: { core: logical.core, bias: logical.bias ?? 0 },
+    flops: { core, bias, dequant, quantize, other, total: core + bias + dequant + quantize + other },
+    exact,
+    intOps,
+    bytes: model.bytes(shape),
+  };
+}
+
+/** Runs a checked call on its route, and counts it if a profile is running. */
+export function perform<Shape, Operands>(
+  runtime: Runtime,
+  model: OperationModel<never, Shape, Operands>,
+  shape: Shape,
+  operands: Operands,
+): void {
+  const { recorders } = runtime;
+  const started = recorders.length > 0 ? performance.now() : 0;
+  try {
+    chooseRoute(model.routes, shape).run(runtime, shape, operands);
+    runtime.commit();
+  } finally {
+    runtime.release();
+  }
+  if (recorders.length === 0) return;
+  const ms = performance.now() - started;
+  const work = workOf(model, shape, runtime.dotForm);
+  for (const recorder of recorders) recorder.add(work, ms);
+}

@@ -1,0 +1,145 @@
+import { roundUp } from '../common/multiples.js';
+import type { Recorder } from '../profile/recorder.js';
+import type { Owner } from './allocation.js';
+import { ARRAY_CLASSES } from './elements.js';
+import type { DotForm, KernelExports, RangeKernelName } from './exports.js';
+import { ALIGNMENT, type Heap } from './heap.js';
+import type { Operand } from './operand.js';
+import type { Pool } from './pool.js';
+
+/** Multiply-adds below which handing work to other threads costs more than it saves. */
+const LEAST_SHARED_WORK = 200_000;
+const LEAST_CHUNK_WORK = 40_000;
+/** Enough that a thread which falls behind leaves the others little to wait for. */
+const CHUNKS_PER_THREAD = 12;
+const JOB_BYTES = 64;
+
+/** One instance: its kernels, its memory, its threads, and the temporary memory of the call in progress. */
+export class Runtime implements Owner {
+  readonly dotForm: DotForm;
+  /** The profiles that are running. */
+  recorders: Recorder[] = [];
+  disposed = false;
+  /** Address and size of each temporary, oldest first. */
+  private readonly temporaries: number[] = [];
+  private readonly pendingCopies: { operand: Operand; address: number }[] = [];
+  private job: number;
+
+  constructor(
+    private liveKernels: KernelExports | undefined,
+    private liveHeap: Heap | undefined,
+    private pool: Pool | undefined,
+    private readonly onWorkersLost: (reason: string) => void,
+  ) {
+    this.dotForm = this.kernels.bestDotForm();
+    this.job = this.heap.allocate(JOB_BYTES);
+  }
+
+  get heap(): Heap {
+    return this.liveHeap ?? refuseDisposed();
+  }
+
+  get kernels(): KernelExports {
+    return this.liveKernels ?? refuseDisposed();
+  }
+
+  /** Memory that lasts until `release`. */
+  scratch(bytes: number): number {
+    const address = this.heap.allocate(bytes);
+    this.temporaries.push(address, bytes);
+    return address;
+  }
+
+  /** The address at which a kernel can read an operand; 0 for one that is absent. */
+  read(operand: Operand | undefined): number {
+    if (operand?.outside === undefined) return operand?.address ?? 0;
+    const address = this.scratch(operand.bytes);
+    this.viewAt(operand, address).set(operand.outside);
+    return address;
+  }
+
+  /** The address at which a kernel can write an operand, which has the result after `commit`. */
+  write(operand: Operand): number {
+    return this.copyBackLater(operand, operand.address || this.scratch(operand.bytes));
+  }
+
+  /** For an operand that a kernel reads and writes. */
+  update(operand: Operand | undefined): number {
+    return operand ? this.copyBackLater(operand, this.read(operand)) : 0;
+  }
+
+  commit(): void {
+    for (let copy; (copy = this.pendingCopies.pop());) {
+      copy.operand.outside!.set(this.viewAt(copy.operand, copy.address));
+    }
+  }
+
+  /** Frees the temporaries taken since `mark`, or all. */
+  release(mark = 0): void {
+    const { temporaries, pendingCopies } = this;
+    while (pendingCopies.length > 0) pendingCopies.pop();
+    while (temporaries.length > mark) {
+      const bytes = temporaries.pop()!;
+      this.heap.free(temporaries.pop()!, bytes);
+    }
+  }
+
+  /** Goes through `count` items a slab at a time, so that large arrays outside wasm memory are never in it whole. */
+  inSlabs(count: number, slab: number, step: (first: number, count: number) => void): void {
+    const mark = this.temporaries.length;
+    for (let first = 0; first < count; first += slab) {
+      step(first, Math.min(slab, count - first));
+      this.commit();
+      this.release(mark);
+    }
+  }
+
+  /**
+   * Runs a kernel over units [0, units), on all threads if that pays. `job` holds the 32-bit fields of its record, and
+   * `unitWork` is the multiply-adds of one unit.
+   */
+  share(kernel: RangeKernelName, job: number[], units: number, unitWork: number, scratchBytes: number): void {
+    const pool = units > 1 && units * unitWork >= LEAST_SHARED_WORK ? this.pool : undefined;
+    const scratchStep = roundUp(scratchBytes, ALIGNMENT);
+    const scratchTotal = scratchStep * (pool?.threads ?? 1);
+    const { heap } = this;
+    const scratch = heap.allocate(scratchTotal);
+    const { words } = heap;
+    for (let i = 0, at = this.job / 4; i < job.length; i++) words[at + i] = job[i];
+
+    if (pool === undefined) {
+      this.kernels[kernel](0, units, scratch, this.job);
+    } else {
+      const chunk = Math.ceil(Math.max(units / (pool.threads * CHUNKS_PER_THREAD), LEAST_CHUNK_WORK / unitWork));
+      const failure = pool.run(kernel, units, chunk, scratch, scratchStep, this.job);
+      if (failure !== undefined) {
+        // A worker that only seemed dead may yet finish its chunk, so its scratch and its record are never reused.
+        pool.stop();
+        this.pool = undefined;
+        this.onWorkersLost(failure);
+        this.job = heap.allocate(JOB_BYTES);
+        return this.share(kernel, job, units, unitWork, scratchBytes);
+      }
+    }
+    heap.free(scratch, scratchTotal);
+  }
+
+  dispose(): void {
+    this.pool?.stop();
+    this.disposed = true;
+    this.pool = this.liveKernels = this.liveHeap = undefined;
+  }
+
+  private copyBackLater(operand: Operand, address: number): number {
+    if (operand.outside !== undefined) this.pendingCopies.push({ operand, address });
+    return address;
+  }
+
+  private viewAt({ type, length }: Operand, address: number) {
+    return new ARRAY_CLASSES[type](this.heap.buffer, address, length);
+  }
+}
+
+function refuseDisposed(): never {
+  throw new TypeError('these kernels were disposed');
+}

@@ -31,10 +31,14 @@ const plugins = (name, { browser = true, minify = false } = {}) => [
   license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
 ];
 
+/** @huggingface/gguf takes one enum from @huggingface/tasks, which would bring 320 kB of code samples with it. */
+const treeshake = { moduleSideEffects: (id) => !id.includes('@huggingface/tasks') };
+
 const entry = (name, input) => ({
   input,
   output: { file: `dist/${name}.js`, inlineDynamicImports: true },
   makeAbsoluteExternalsRelative: false,
+  treeshake,
   plugins: [keepEntriesApart(name), ...plugins(name)],
 });
 
@@ -47,6 +51,7 @@ const cli = {
   },
   external: ['binaryen', 'commander'],
   makeAbsoluteExternalsRelative: false,
+  treeshake,
   plugins: [keepEntriesApart('cli'), ...plugins('cli', { browser: false })],
 };
 
@@ -66,6 +71,7 @@ const pages = {
     ).filter(([, path]) => existsSync(path)),
   ),
   output: { dir: 'dist/page', chunkFileNames: 'shared-[name].js' },
+  treeshake,
   plugins: [...plugins('page', { minify: true }), copyStaticFiles],
 };
 

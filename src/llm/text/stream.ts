@@ -1,7 +1,6 @@
 import type { TextCodec } from './codec.js';
 
-/** Enough tokens to hold the start of a character that the prompt leaves unfinished. */
-const CONTEXT_TOKENS = 4;
+const MAX_CONTEXT_TOKENS = 16;
 
 /** Bytes that are not yet a character decode as U+FFFD. */
 const wholeCharacters = (text: string): string => text.replace(/\uFFFD+$/, '');
@@ -17,7 +16,11 @@ export class TextStream {
     private readonly codec: TextCodec,
     before: readonly number[],
   ) {
-    this.window = before.slice(Math.max(codec.prefixLength(before), before.length - CONTEXT_TOKENS));
+    const earliest = Math.max(codec.prefixLength(before), before.length - MAX_CONTEXT_TOKENS);
+    let start = before.length;
+    // Back to a token that starts with a whole character.
+    while (start > earliest && !/^[^\uFFFD]/.test(codec.decode(before.slice(start)))) start--;
+    this.window = before.slice(start);
     this.sentLength = wholeCharacters(codec.decode(this.window)).length;
   }
 

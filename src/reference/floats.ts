@@ -45,3 +45,11 @@ export function decodeHalf(bits: number, format = F16): number {
   if (exponent === 2 ** format.exponentBits - 1) return fraction ? NaN : sign * Infinity;
   return sign * smallestNormal(format) * (exponent === 0 ? fraction : (1 + fraction) * 2 ** (exponent - 1));
 }
+
+/** The 16 bits of the nearest f16 or bf16 to a finite number in its range. */
+export function encodeHalf(value: number, format = F16): number {
+  const size = Math.abs(roundToFormat(value, format));
+  const spacing = spacingAt(size, format);
+  const binadesAboveSubnormal = Math.round(Math.log2(spacing / spacingAt(0, format)));
+  return (value < 0 ? 0x8000 : 0) + binadesAboveSubnormal * 2 ** format.fractionBits + size / spacing;
+}

@@ -1,6 +1,18 @@
 // nibblekit/reference: float64 truth for every operation, and the means to judge a kernel against it.
 export type { BlockQuantized } from '../formats/block-quantized.js';
+export {
+  exportExecuTorchEmbedding,
+  exportExecuTorchLinear,
+  importExecuTorchEmbedding,
+  importExecuTorchLinear,
+  type ExecuTorchEmbedding,
+  type ExecuTorchLinear,
+} from '../formats/executorch.js';
+export { exportOnnxInt4, importOnnxInt4, type OnnxInt4 } from '../formats/onnx.js';
+export type { Backend } from './backend.js';
 export type { Precision, Tolerance } from './bounds.js';
+export { checkBackend, type CheckOptions } from './check-backend.js';
 export { compare, type Comparison, type Difference } from './compare.js';
 export type { Expected } from './expected.js';
 export { reference } from './operations/all.js';
+export type { Failure, Report } from './report.js';

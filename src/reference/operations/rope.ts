@@ -12,7 +12,7 @@ import { Outputs, type Expected } from '../expected.js';
 import { clamp } from '../floats.js';
 import { arrayOf, readNumbers, readRows, type IgnoresOut, type Numbers } from '../inputs.js';
 
-export type RopeScaling =
+export type RopeScaling<Values = Numbers> =
   | { type: 'linear'; factor: number }
   | {
       type: 'yarn';
@@ -24,7 +24,7 @@ export type RopeScaling =
       truncate?: boolean;
     }
   | { type: 'llama3'; factor: number; originalLength: number; lowFreqFactor: number; highFreqFactor: number }
-  | { type: 'divisors'; divisors: Numbers };
+  | { type: 'divisors'; divisors: Values };
 
 export interface RopeTableOptions extends IgnoresOut {
   rotaryDim: number;

@@ -1,0 +1,94 @@
+import { printable, textTable, type Column } from '../common/table.js';
+import type { Precision, Tolerance } from './bounds.js';
+import { describeShape, type Shape } from './cases/family.js';
+import type { Comparison, Difference } from './compare.js';
+import type { Operation } from './operations/all.js';
+import type { Tally } from './outcomes.js';
+
+/** Failing cases that share a cause. */
+export interface Failure {
+  op: Operation;
+  /** A known mistake that reproduces the backend's output. */
+  cause?: string;
+  /** What the backend threw, or what is wrong with the form of its result. */
+  error?: string;
+  /** Every case that failed this way. */
+  cases: string[];
+  /** The smallest failing shape, how its outputs compare, and the arguments that repeat it. */
+  shape: Shape;
+  comparison?: Comparison;
+  args?: unknown[];
+}
+
+const COLUMNS: Column<Tally>[] = [
+  { title: 'operation', value: ({ op }) => op },
+  { title: 'passed', value: ({ passed }) => passed },
+  { title: 'failed', value: ({ failed }) => failed },
+  { title: 'skipped', value: ({ skipped }) => skipped },
+  {
+    title: 'bound used',
+    value: ({ maxRatio }) => maxRatio,
+    display: ({ passed, maxRatio }) => (passed ? `${Math.ceil(100 * maxRatio)}%` : ''),
+  },
+];
+
+const LISTED = 3;
+const short = (value: number, digits: number): number => Number(value.toPrecision(digits));
+
+const describeDifference = ({ output = '', at, got, want, bound }: Difference): string =>
+  `  ${output}[${at.join(', ')}] is ${short(got, 8)}, expected ${short(want, 8)}${bound ? ` ± ${short(bound, 2)}` : ''}`;
+
+function describeFailure({ op, cause, error, cases, shape, comparison }: Failure): string {
+  const more = cases.length > LISTED ? [`and ${cases.length - LISTED} more`] : [];
+  const lines = [
+    error === undefined ? `likely cause: ${cause ?? 'no known mistake gives this output'}` : `error: ${error}`,
+    `smallest failing shape: ${describeShape(shape)}`,
+    ...(comparison ? [`${comparison.wrong} of its ${comparison.count} outputs wrong:`] : []),
+    ...(comparison?.worst.slice(0, Math.min(LISTED, comparison.wrong)).map(describeDifference) ?? []),
+    'failing cases:',
+    ...[...cases.slice(0, LISTED), ...more].map((name) => `  ${name}`),
+  ];
+  return [`FAIL ${op}`, ...lines.map((line) => `  ${printable(line)}`)].join('\n');
+}
+
+export class Report {
+  /** No case failed, and at least one passed. */
+  readonly ok: boolean;
+  readonly seed: number;
+  readonly precision: Precision;
+  readonly accumulate: Precision;
+  readonly passed: number;
+  readonly failed: number;
+  readonly skipped: number;
+
+  constructor(
+    settings: { seed: number } & Required<Tolerance>,
+    readonly operations: Tally[],
+    readonly failures: Failure[],
+  ) {
+    const total = (key: 'passed' | 'failed' | 'skipped') => operations.reduce((sum, row) => sum + row[key], 0);
+    ({ seed: this.seed, precision: this.precision, accumulate: this.accumulate } = settings);
+    [this.passed, this.failed, this.skipped] = [total('passed'), total('failed'), total('skipped')];
+    this.ok = this.failed === 0 && this.passed > 0;
+  }
+
+  toString(): string {
+    const precision =
+      this.precision === this.accumulate ? this.precision : `${this.precision}, ${this.accumulate} sums`;
+    const summary = `${this.passed} passed, ${this.failed} failed, ${this.skipped} skipped`;
+    return [
+      ...this.failures.map(describeFailure),
+      textTable(COLUMNS, this.operations),
+      `${summary} (${precision}, seed ${this.seed})`,
+    ].join('\n\n');
+  }
+
+  /** JSON has no NaN or Infinity, so those are written as strings. The arguments of failures are left out. */
+  toJSON(): object {
+    const plain = JSON.stringify({ format: 'nibblekit-check', version: 1, ...this }, (key, value: unknown) => {
+      if (key === 'args') return undefined;
+      return typeof value === 'number' && !Number.isFinite(value) ? String(value) : value;
+    });
+    return JSON.parse(plain) as object;
+  }
+}

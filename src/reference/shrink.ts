@@ -1,0 +1,45 @@
+import { FAMILIES, type Recipe } from './cases/all.js';
+import { describeShape, type Shape } from './cases/family.js';
+
+/** Sizes below `size` at which kernels tend to change course: small ones, and either side of multiples of 16. */
+function ladder(least: number, size: number): number[] {
+  const rungs = [0, 1, 2, 3, 4, 6, 8, 9];
+  for (let power = 16; power < size; power *= 2) rungs.push(power, power + 1, 1.5 * power, 1.5 * power + 1);
+  return rungs.filter((rung) => rung >= least && rung < size);
+}
+
+/** The smallest and plainest shape that still fails: no feature of it can go, and no size be the next rung down. */
+export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Promise<boolean>): Promise<Recipe> {
+  const family = FAMILIES[recipe.op];
+  const tried = new Set([describeShape(recipe.shape)]);
+  let { shape } = recipe;
+
+  async function adopt(key: string, value: Shape[string]): Promise<boolean> {
+    const candidate = { ...shape, [key]: value };
+    if (tried.has(describeShape(candidate)) || family.isValid?.(candidate) === false) return false;
+    tried.add(describeShape(candidate));
+    if (!(await stillFails({ ...recipe, shape: candidate }))) return false;
+    shape = candidate;
+    return true;
+  }
+
+  async function lower(key: string): Promise<void> {
+    let passing = (family.simplest[key] as number) - 1;
+    for (const rung of ladder(passing + 1, shape[key] as number)) {
+      if (await adopt(key, rung)) break;
+      passing = rung;
+    }
+    while ((shape[key] as number) - passing > 1) {
+      const middle = Math.floor(((shape[key] as number) + passing) / 2);
+      if (!(await adopt(key, middle))) passing = middle;
+    }
+  }
+
+  const features = Object.keys(shape).filter((key) => !family.sizes.includes(key));
+  for (let before; before !== shape;) {
+    before = shape;
+    for (const key of features) await adopt(key, family.simplest[key]);
+    for (const key of family.sizes) await lower(key);
+  }
+  return { ...recipe, shape: Object.fromEntries(Object.entries(shape).filter(([, value]) => value !== undefined)) };
+}

@@ -29,7 +29,7 @@ export function readTolerance({ precision = 'f32', accumulate = precision }: Tol
   return { precision, accumulate: checkChoice('accumulate', accumulate, PRECISIONS) };
 }
 
-/** NaN where a non-finite input leaves the output open. */
+/** Infinity where a non-finite input leaves the output open. */
 export function boundsOf(expected: Expected, tolerance: Tolerance): Float64Array {
   const { precision, accumulate } = readTolerance(tolerance);
   const { magnitude, errorModel, terms = 1, exact } = expected;

@@ -62,8 +62,8 @@ function ratioOf(got: number, want: number, bound: number, largest: number): num
   if (got === want || Object.is(got, want)) return 0;
   if (bound === 0) return Infinity;
   if (!Number.isFinite(want)) return Number.isFinite(got) ? Infinity : 0;
-  if (Number.isNaN(bound)) return 0;
-  if (Number.isFinite(got)) return Math.abs(got - want) / bound;
+  if (bound === Infinity) return 0;
+  if (Number.isFinite(got)) return Number.isNaN(bound) ? Infinity : Math.abs(got - want) / bound;
   const overflows = Math.sign(got) === Math.sign(want) && Math.abs(want) + bound > largest;
   return overflows ? 0 : Infinity;
 }

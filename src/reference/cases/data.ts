@@ -75,7 +75,7 @@ export class CaseData extends Random {
     const [lo, hi] = rangeWithZero(new Float64Array(values));
     const step = (hi - lo) / steps;
     const lowest = Math.round(lo / step);
-    if (pattern === 'small') this.snap(values, step, [lowest, lowest + steps], SMALL_STEP, 0);
+    if (pattern === 'small') this.snap(values, step, [lowest, lowest + steps], SMALL_STEP, JITTER / 3);
     else this.snap(values, step, [lowest, lowest + steps], step, JITTER);
   }
 

@@ -96,7 +96,7 @@ export function attention(q: Numbers, k: Numbers, v: Numbers, options: Attention
         const at = kvLayout === 'head-major' ? kvHead * keys + key : key * kvHeads + kvHead;
         if (added !== -Infinity) visible.push({ k: kRows[at], v: vRows[at], added });
       }
-      attend(outputs, query * width + head * headDim, vector, visible, scale);
+      if (visible.length > 0) attend(outputs, query * width + head * headDim, vector, visible, scale);
     });
   });
   return outputs.expected;

@@ -54,6 +54,8 @@ export function rmsNorm(x: Numbers, weight: Numbers, options: RmsNormOptions = {
     const relative = factor ** 2 / 2;
     row.forEach((value, col) => {
       const gain = gains[col] * factor;
+      // Beside an infinity, zero and NaN are both right.
+      if (variance === Infinity) return outputs.set(r * cols + col, value * gain, 0, Infinity);
       const magnitude = Math.abs((summed?.magnitude[r * cols + col] ?? value) * gain);
       const summation = (magnitude * relative * squares.error) / cols;
       const underflow = 1 + Math.abs(gains[col]) + Math.abs(gain) + 3 * magnitude * relative;
@@ -66,6 +68,10 @@ export function rmsNorm(x: Numbers, weight: Numbers, options: RmsNormOptions = {
 /** The sum under the fraction, the division, two operands and two products. */
 const SWIGLU_ROUNDINGS = 1 + DIVISION_ERROR + 4;
 
+/** Below this gate exp(-gate) overflows f16, and what is left of gate * sigmoid(gate), in underflows, becomes 0. */
+const F16_EXP_LIMIT = -11;
+const LOST_TO_OVERFLOW = 11.1 * 512;
+
 export function swiglu(gate: Numbers, up: Numbers, options: IgnoresOut = {}): Expected {
   checkOptions(options, ['out']);
   const [gates, ups] = readPair('gate', gate, 'up', up);
@@ -74,8 +80,7 @@ export function swiglu(gate: Numbers, up: Numbers, options: IgnoresOut = {}): Ex
     const sigmoid = 1 / (1 + Math.exp(-g));
     const value = g * sigmoid * ups[i];
     const roundings = SWIGLU_ROUNDINGS + (1 - sigmoid) * (expError(g) + Math.abs(g));
-    // Where exp(-gate) overflows, a sigmoid of up to 512 times the underflow limit of f16 becomes 0.
-    const underflow = 1 + Math.abs(ups[i]) * (1 + (g < 0 ? -512 * g : 1));
+    const underflow = 1 + Math.abs(ups[i]) * (2 + (g < F16_EXP_LIMIT ? LOST_TO_OVERFLOW : 0));
     outputs.set(i, value, Math.abs(value), roundings * Math.abs(value), 0, underflow);
   });
   return outputs.expected;

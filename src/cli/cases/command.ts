@@ -1,5 +1,38 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { PRECISIONS } from '../../reference/bounds.js';
+import { DEFAULT_SEED } from '../../reference/cases/all.js';
+import { OPERATIONS } from '../../reference/operations/all.js';
+import { commaList, integerFrom, oneOf } from '../options.js';
+import { compareOutputs, type CompareFlags } from './compare.js';
+import { writeCases, type CasesFlags } from './write.js';
+
+const operationsOption = (): Option =>
+  new Option('--op <names>', `only these operations: ${OPERATIONS.join(', ')}`).argParser(commaList(oneOf(OPERATIONS)));
 
 export function addCasesCommands(program: Command): void {
-  program.command('cases');
+  program
+    .command('cases')
+    .description('write hard cases and their expected outputs as safetensors, for a harness in any language')
+    .requiredOption('--out <folder>', 'where to write them')
+    .addOption(operationsOption())
+    .option('--seed <number>', 'seed of the inputs', integerFrom(0, 2 ** 32 - 1), DEFAULT_SEED)
+    .addOption(new Option('--precision <type>', 'what the kernels compute in').choices(PRECISIONS).default('f32'))
+    .addOption(new Option('--accumulate <type>', 'what they sum in (default: the precision)').choices(PRECISIONS))
+    .action((flags: CasesFlags) => {
+      console.log(`Wrote ${writeCases(flags)} cases to ${flags.out}; index.json lists them.`);
+    });
+
+  program
+    .command('compare')
+    .description('judge the outputs that a harness wrote for those cases')
+    .argument('<cases>', 'the folder that `cases` wrote')
+    .argument('[outputs]', 'the folder of the .out.safetensors files (default: the same)')
+    .addOption(operationsOption())
+    .option('--allow-missing', 'count a case with no output file as skipped')
+    .addOption(new Option('--format <format>', 'how to print the report').choices(['table', 'json']).default('table'))
+    .action((cases: string, outputs: string | undefined, flags: CompareFlags & { format: string }) => {
+      const report = compareOutputs(cases, outputs ?? cases, flags);
+      console.log(flags.format === 'json' ? JSON.stringify(report, null, 2) : report.toString());
+      if (!report.ok) process.exitCode = 1;
+    });
 }

@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Tolerance } from '../../reference/bounds.js';
+import { describeShape } from '../../reference/cases/family.js';
+import { BF16, F16 } from '../../reference/floats.js';
+import { readNumbers } from '../../reference/inputs.js';
+import { judge, type Results } from '../../reference/judge.js';
+import type { Operation } from '../../reference/operations/all.js';
+import { findFaults, tally, type Outcome } from '../../reference/outcomes.js';
+import { Report, type Failure } from '../../reference/report.js';
+import { joinArguments } from './arguments.js';
+import { readIndex, type CaseEntry } from './case-index.js';
+import { openTensorFile } from './tensor-file.js';
+
+export interface CompareFlags {
+  op?: Operation[];
+  allowMissing?: boolean;
+}
+
+function readOutputs(path: string, { outputs }: CaseEntry): Results {
+  const tensor = openTensorFile(path);
+  const read = (name: string) => {
+    const { dtype, shape, data } = tensor(name);
+    const [got, want] = [shape, outputs[name]].map((sizes) => JSON.stringify(sizes));
+    if (got !== want) throw new Error(`${path} has "${name}" in the shape ${got}; expected ${want}`);
+    return readNumbers(name, data as ArrayLike<number>, dtype === 'BF16' ? BF16 : F16);
+  };
+  return Object.fromEntries(Object.keys(outputs).map((name) => [name, read(name)]));
+}
+
+/** A bad output file fails its case. A bad case file ends the command. */
+function judgeCase(entry: CaseEntry, casePath: string, outputPath: string, tolerance: Tolerance): CaseEntry & Outcome {
+  const tensor = openTensorFile(casePath);
+  const call = joinArguments(entry.op, entry.arguments, (name) => tensor(name).data);
+  let got: Results;
+  try {
+    got = readOutputs(outputPath, entry);
+  } catch (error) {
+    return { ...entry, error: (error as Error).message, causes: [] };
+  }
+  try {
+    return { ...entry, ...judge(call, got, tolerance) };
+  } catch (cause) {
+    throw new Error(`${casePath} does not fit its entry in the index: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export function compareOutputs(casesFolder: string, outputsFolder: string, flags: CompareFlags): Report {
+  const { cases, seed, ...tolerance } = readIndex(casesFolder);
+  if (!existsSync(outputsFolder)) throw new Error(`the folder of outputs, ${outputsFolder}, is missing`);
+  const failures: Failure[] = [];
+  const tallies = [...new Set(flags.op ?? cases.map(({ op }) => op))].map((op) => {
+    const entries = cases.filter((entry) => entry.op === op);
+    if (entries.length === 0) throw new Error(`${casesFolder} has no cases of ${op}`);
+    const outcomes = entries.map((entry): CaseEntry & Outcome => {
+      const outputPath = join(outputsFolder, entry.outputFile);
+      if (flags.allowMissing && !existsSync(outputPath)) return { ...entry, causes: [] };
+      return judgeCase(entry, join(casesFolder, entry.file), outputPath, tolerance);
+    });
+    for (const { cause, cases: failed } of findFaults(outcomes)) {
+      const [{ error, shape, comparison }] = failed;
+      const names = failed.map(({ outputFile, name, shape }) => `${outputFile}, ${name}: ${describeShape(shape)}`);
+      failures.push({ op, cause, error, cases: names, shape, comparison });
+    }
+    return tally(op, outcomes);
+  });
+  return new Report({ seed, ...tolerance }, tallies, failures);
+}

@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { encodeSafetensors } from '../../formats/safetensors-writer.js';
+import { boundsOf, readTolerance, type Tolerance } from '../../reference/bounds.js';
+import { callOf, recipesOf, type Recipe } from '../../reference/cases/all.js';
+import { expectedResults } from '../../reference/judge.js';
+import { OPERATIONS, type Operation } from '../../reference/operations/all.js';
+import { splitArguments } from './arguments.js';
+import { INDEX_FILE, INDEX_HEADER, readIndex, type CaseEntry } from './case-index.js';
+
+export interface CasesFlags extends Tolerance {
+  out: string;
+  op?: Operation[];
+  seed: number;
+}
+
+function writeCase(folder: string, id: string, recipe: Recipe, tolerance: Tolerance): CaseEntry {
+  const call = callOf(recipe);
+  const { json, tensors } = splitArguments(call);
+  const results = expectedResults(call);
+  const answers = results.flatMap(([name, expected]) => [
+    { name: `expected.${name}`, dtype: 'F64', shape: expected.shape, data: expected.values },
+    { name: `bound.${name}`, dtype: 'F64', shape: expected.shape, data: boundsOf(expected, tolerance) },
+  ]);
+  const file = `${id}.safetensors`;
+  writeFileSync(join(folder, file), encodeSafetensors([...tensors, ...answers]));
+  const { op, name, shape } = recipe;
+  const outputs = Object.fromEntries(results.map(([output, expected]) => [output, expected.shape]));
+  return { id, op, name, shape, file, arguments: json, outputFile: `${id}.out.safetensors`, outputs };
+}
+
+/** Outputs of earlier cases would be judged against the new inputs. */
+function refuseStaleOutputs(folder: string): void {
+  const stale = readdirSync(folder).find((file) => file.endsWith('.out.safetensors'));
+  if (stale) throw new Error(`${folder} holds outputs of other cases, such as ${stale}; choose an empty folder`);
+}
+
+/** Returns how many cases it wrote. It replaces earlier cases, and never an index.json of another kind. */
+export function writeCases(flags: CasesFlags): number {
+  const { out, seed, op: ops = OPERATIONS } = flags;
+  const tolerance = readTolerance(flags);
+  mkdirSync(out, { recursive: true });
+  refuseStaleOutputs(out);
+  if (existsSync(join(out, INDEX_FILE))) readIndex(out);
+  const cases = [...new Set(ops)].flatMap((op) =>
+    recipesOf(op, seed, tolerance.precision).map((recipe, i) =>
+      writeCase(out, `${op}-${String(i).padStart(3, '0')}`, recipe, tolerance),
+    ),
+  );
+  writeFileSync(join(out, INDEX_FILE), `${JSON.stringify({ ...INDEX_HEADER, seed, ...tolerance, cases }, null, 2)}\n`);
+  return cases.length;
+}

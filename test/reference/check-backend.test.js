@@ -1,0 +1,72 @@
+import { expect, test } from 'vitest';
+import { checkBackend, reference } from '../../src/reference/index.ts';
+
+test('waits for an asynchronous backend, and calls it as a method', async () => {
+  class Device {
+    calls = 0;
+    async add(a, b) {
+      this.calls++;
+      return a.map((value, i) => value + b[i]);
+    }
+  }
+  const device = new Device();
+  expect(await checkBackend(device)).toMatchObject({ ok: true, passed: device.calls });
+});
+
+test('a seed fixes the inputs, and f16 inputs are exact halves', async () => {
+  const inputsOf = async (options) => {
+    const inputs = [];
+    await checkBackend({ add: (a) => (inputs.push(...a), null) }, options);
+    return Float32Array.from(inputs);
+  };
+  expect(await inputsOf({ seed: 7 })).toEqual(await inputsOf({ seed: 7 }));
+  expect(await inputsOf({ seed: 7 })).not.toEqual(await inputsOf({ seed: 8 }));
+  const halves = await inputsOf({ precision: 'f16' });
+  expect(Float32Array.from(reference.convert(halves, { from: 'f32', to: 'f16' }).values)).toEqual(halves);
+});
+
+test('a backend that overwrites its inputs is judged on the originals', async () => {
+  const inPlace = (a, b) => (a.forEach((_, i) => (a[i] += b[i])), a);
+  expect((await checkBackend({ add: inPlace })).ok).toBe(true);
+  expect((await checkBackend({ add: (a, b) => (b.fill(0), a) })).ok).toBe(false);
+});
+
+test('null declines a case, and declining every case is no pass', async () => {
+  const some = await checkBackend({ add: (a, b) => (a.length === 1 ? null : reference.add(a, b)) });
+  expect(some).toMatchObject({ ok: true, skipped: 1 });
+  expect(await checkBackend({ add: () => null })).toMatchObject({ ok: false, passed: 0, failed: 0 });
+});
+
+test('disposes what pack returns, also after an error', async () => {
+  let live = 0;
+  const pack = (w) => (w.bits === 2 ? null : (live++, { w, dispose: () => live-- }));
+  const gather = ({ w }, indices) =>
+    w.offsets ? Promise.reject(new Error('no offsets')) : reference.gather(w, indices);
+  const { failures, skipped } = await checkBackend({ pack, gather });
+  expect(failures).toMatchObject([{ error: 'no offsets', shape: { rows: 1, cols: 1, offsets: true } }]);
+  expect([live, skipped]).toEqual([0, 4]);
+});
+
+test.each([
+  [/returned undefined/, () => {}],
+  [/got must have length 1/, (a) => new Float32Array(a.length + 1)],
+  [/got must be an array/, () => 'done'],
+])('a malformed result is one failure: %s', async (message, add) => {
+  expect((await checkBackend({ add })).failures).toMatchObject([{ error: expect.stringMatching(message) }]);
+});
+
+test('the JSON report is versioned, and keeps NaN', async () => {
+  const report = JSON.parse(JSON.stringify(await checkBackend({ add: (a) => a.fill(NaN) })));
+  expect(report).toMatchObject({ format: 'nibblekit-check', version: 1, ok: false, seed: 1 });
+  expect(report.failures[0].comparison.worst[0].got).toBe('NaN');
+  expect(report.failures[0]).not.toHaveProperty('args');
+});
+
+test.each([
+  [/backend must have at least one of matmul/, { matMul() {} }, {}],
+  [/backend.rope must be a function/, { add: reference.add }, { ops: ['rope'] }],
+  [/ops\[0\] must be one of/, reference, { ops: ['gemm'] }],
+  [/ops must be a list/, reference, { ops: 'add' }],
+  [/seed must be/, reference, { seed: -1 }],
+  [/unknown key op;/, reference, { op: 'add' }],
+])('refuses with %s', (message, backend, options) => expect(checkBackend(backend, options)).rejects.toThrow(message));

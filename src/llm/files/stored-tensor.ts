@@ -1,4 +1,4 @@
-import { ggmlLayout, type BlockQuantized, type GgmlType, type Kernels } from '../../index.js';
+import { ggmlLayout, type BlockQuantized, type GgmlLayout, type GgmlType, type Kernels } from '../../index.js';
 import type { ByteSource } from './byte-source.js';
 
 /** A tensor in a weight file, seen as a matrix whose rows run along its last dimension. */
@@ -22,13 +22,19 @@ const FLOAT_BYTES = new Map([
   ['BF16', 2],
 ]);
 
+const BLOCK_TYPES: readonly GgmlType[] = ['Q4_0', 'Q4_1', 'Q5_0', 'Q5_1', 'Q8_0', 'Q4_K', 'Q5_K', 'Q6_K'];
+
+/** Undefined for a float type, and for one that cannot be read. */
+export const blockLayoutOf = (type: string): GgmlLayout | undefined =>
+  BLOCK_TYPES.includes(type as GgmlType) ? ggmlLayout(type as GgmlType) : undefined;
+
 export const isFloat = ({ type }: StoredTensor): boolean => FLOAT_BYTES.has(type);
 
 export function storedTensor(place: Pick<StoredTensor, 'name' | 'type' | 'shape' | 'source' | 'offset'>): StoredTensor {
   const { name, type, shape, source } = place;
   const cols = shape.at(-1) ?? 1;
   const rows = shape.slice(0, -1).reduce((count, size) => count * size, 1);
-  const block = FLOAT_BYTES.has(type) ? { values: 1, bytes: FLOAT_BYTES.get(type)! } : ggmlLayout(type);
+  const block = FLOAT_BYTES.has(type) ? { values: 1, bytes: FLOAT_BYTES.get(type)! } : blockLayoutOf(type);
   if (block && cols % block.values !== 0) {
     throw new Error(`${source.label} has a damaged header: ${name} has ${cols} columns, which ${type} cannot hold`);
   }

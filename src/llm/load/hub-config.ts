@@ -13,7 +13,7 @@ function yarnAttentionFactor(rope: Fields, factor: number): number | undefined {
 }
 
 function ropeScaling(rope: Fields, maxLength: number): RopeScaling | undefined {
-  const type = rope.get('rope_type') ?? rope.get('type') ?? 'default';
+  const type: unknown = rope.get('rope_type') ?? rope.get('type') ?? 'default';
   const originalLength = rope.size('original_max_position_embeddings', maxLength, MAX_CONTEXT);
   switch (type) {
     case 'default':

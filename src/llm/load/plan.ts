@@ -1,6 +1,6 @@
-import { ggmlLayout, packedByteLength } from '../../index.js';
+import { packedByteLength } from '../../index.js';
 import type { Architecture, ModelConfig } from '../config.js';
-import type { StoredTensor } from '../files/stored-tensor.js';
+import { blockLayoutOf, type StoredTensor } from '../files/stored-tensor.js';
 import { quantizationOf, type Quantization, type QuantizeRule } from '../quantize.js';
 import { isRecipe, recipeRule } from '../recipe.js';
 import { sessionByteLength } from '../run/buffers.js';
@@ -54,7 +54,7 @@ function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quant
   for (const { info, tensor } of matrices) {
     const asked = quantizationOf(info, rule);
     // Quantizing again without saving bits would only add error.
-    const quantization = asked && asked.bits < (ggmlLayout(tensor.type)?.bits ?? 32) ? asked : undefined;
+    const quantization = asked && asked.bits < (blockLayoutOf(tensor.type)?.bits ?? 32) ? asked : undefined;
     const key = JSON.stringify([tensor.name, quantization]);
     if (!planned.has(key)) planned.set(key, { tensor, quantization, weights: [] });
     planned.get(key)!.weights.push(info);
@@ -67,7 +67,7 @@ function residentBytes({ tensor: { type, rows, cols }, quantization }: PlannedMa
     const { bits, blockSize, symmetric } = quantization;
     return packedByteLength({ rows, cols, bits, blockSize, zeroPoints: symmetric ? undefined : 'packed' });
   }
-  const layout = ggmlLayout(type);
+  const layout = blockLayoutOf(type);
   if (!layout) return packedByteLength({ rows, cols, bits: 32 });
   const { bits, blockSize, zeroPoints, offsets } = layout;
   return packedByteLength({ rows, cols, bits, blockSize, zeroPoints, offsets });

@@ -1,0 +1,129 @@
+// Runs a call, { op, args, options }, in surroundings that show a stray read or write. Weights are given as plain data.
+import { expect } from 'vitest';
+import { reference } from '../../src/reference/index.ts';
+import { expectClose, expectSameBits } from './kernels.js';
+
+/** Odd, so that no operand is aligned to a vector. */
+const GUARD_LENGTH = 67;
+const DIRTY_BYTES = 2 ** 18;
+/** As floats these bytes are NaN, which spoils any sum, and 3.4e38, which wins any maximum. */
+const NAN_BYTE = 0xff;
+const HUGE_BYTE = 0x7f;
+const PACKED_ARGUMENT = { matmul: 1, gather: 0 };
+const WITHOUT_OUT = ['quantizeBlocks', 'importGgml', 'ropeTable'];
+const TYPES = { Float32Array: 'f32', Uint16Array: 'f16', Int32Array: 'i32', Int8Array: 'i8', Uint8Array: 'u8' };
+
+export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+export const typeOf = (array) => TYPES[array.constructor.name];
+export const takesOut = (op) => !WITHOUT_OUT.includes(op);
+
+/** A copy of nested plain data with each typed array replaced. */
+export function mapArrays(value, replace, key) {
+  if (ArrayBuffer.isView(value)) return replace(value, key);
+  if (Array.isArray(value)) return value.map((item) => mapArrays(item, replace));
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapArrays(item, replace, name)]));
+}
+
+export function arraysIn(value) {
+  const arrays = [];
+  mapArrays(value, (array) => arrays.push(array));
+  return arrays;
+}
+
+/** A copy of a result outside wasm memory. */
+export function readBack(result) {
+  if (ArrayBuffer.isView(result)) return result.slice();
+  if (result?.subarray) return result.data.slice();
+  if (result?.constructor !== Object) return result;
+  return Object.fromEntries(Object.entries(result).map(([name, part]) => [name, readBack(part)]));
+}
+
+export function expectSameResult(got, want, label) {
+  const [gotArrays, wanted] = [arraysIn(got), arraysIn(want)];
+  if (gotArrays.length !== wanted.length) expect.fail(`${label}: ${gotArrays.length} arrays, not ${wanted.length}`);
+  wanted.forEach((array, i) => expectSameBits(gotArrays[i], array, label));
+}
+
+/** Leaves `byte` all over the memory that the next allocations get. */
+export function dirtyMemory(nk, byte = NAN_BYTE) {
+  const dirt = nk.tensor(DIRTY_BYTES, { type: 'u8' });
+  dirt.data.fill(byte);
+  dirt.dispose();
+}
+
+/** Makes the call and frees what it made. `beforeCall` runs once the weights are packed. */
+export function run(nk, { op, args = [], options }, beforeCall) {
+  const operands = args.map((arg, i) => (i === PACKED_ARGUMENT[op] ? nk.pack(arg) : arg));
+  try {
+    beforeCall?.();
+    const result = nk[op](...operands, options);
+    const copy = readBack(result);
+    if (op === 'ropeTable') result.dispose();
+    return copy;
+  } finally {
+    operands[PACKED_ARGUMENT[op]]?.dispose();
+  }
+}
+
+/** On copies of the arrays, outside wasm memory. */
+export const runPlain = (nk, call, beforeCall) =>
+  run(
+    nk,
+    mapArrays(call, (array) => array.slice()),
+    beforeCall,
+  );
+
+/** The call with an `out` of the form of `result`, holding NaN. */
+export function withOut(call, result) {
+  if (!takesOut(call.op)) return call;
+  const out = mapArrays(result, (array) => new array.constructor(array.length));
+  for (const array of arraysIn(out)) bytesOf(array).fill(NAN_BYTE);
+  return { ...call, options: { ...call.options, out } };
+}
+
+function placeBetweenGuards(nk, array) {
+  const whole = nk.tensor(array.length + 2 * GUARD_LENGTH, { type: typeOf(array) });
+  bytesOf(whole.data).fill(NAN_BYTE);
+  whole.set(array, GUARD_LENGTH);
+  return { whole, part: whole.subarray(GUARD_LENGTH, -GUARD_LENGTH), before: bytesOf(whole.data).slice() };
+}
+
+/** On views of wasm memory between NaN guards. Only `out` and `residual` may change. */
+function runGuarded(nk, call, label) {
+  const placed = new Map(arraysIn(call).map((array) => [array, placeBetweenGuards(nk, array)]));
+  const written = arraysIn([call.options?.out, call.options?.residual]);
+  try {
+    // A Tensor of f16 cannot stand for bf16, where its view can.
+    const resident = mapArrays(call, (array) =>
+      call.op === 'convert' ? placed.get(array).part.data : placed.get(array).part,
+    );
+    const result = run(nk, resident, () => call.op === 'convert' || dirtyMemory(nk));
+    for (const [array, { whole, part, before }] of placed) {
+      if (written.includes(array)) before.set(bytesOf(part.data), GUARD_LENGTH * array.BYTES_PER_ELEMENT);
+      if (Buffer.compare(bytesOf(whole.data), before) !== 0) expect.fail(`${label}: wrote outside its output`);
+    }
+    return result;
+  } finally {
+    for (const { whole } of placed.values()) whole.dispose();
+  }
+}
+
+export const labelOf = (call) => JSON.stringify(mapArrays(call, (array) => `${typeOf(array)}[${array.length}]`));
+
+/** Runs a call on plain arrays over dirty memory, and again between guards. Both must give the same bits. */
+export function runTwice(nk, call) {
+  const label = labelOf(call);
+  const result = runPlain(nk, call, () => dirtyMemory(nk, HUGE_BYTE));
+  expectSameResult(runGuarded(nk, withOut(call, result), label), result, `${label} between guards`);
+  return result;
+}
+
+export const expectedOf = ({ op, args = [], options }) => reference[op](...args, options);
+
+/** `runTwice`, and the result is that of the reference. */
+export function check(nk, call) {
+  const result = runTwice(nk, call);
+  expectClose(result, expectedOf(call), labelOf(call));
+  return result;
+}

@@ -1,0 +1,88 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { ggufContents } from '../support/models-gguf.js';
+import { tinyModel } from '../support/models.js';
+import { blobOf, folderOf, load, logitsOf, nk, relativeError, someIds } from './helpers.js';
+import { oracleLogits } from './oracle.js';
+
+const recipe = JSON.parse(readFileSync(new URL('recipe-v1.json', import.meta.url), 'utf8'));
+const handleOf = (model, name) => model.weights.find((weight) => weight.name === name).handle;
+
+describe('quantize on load', () => {
+  it.each([
+    { bits: 4, blockSize: 32 },
+    { bits: 8, blockSize: 64, symmetric: true },
+    { bits: 2, blockSize: 16 },
+    { bits: 4, blockSize: 'channel' },
+  ])('runs the weights that quantizeBlocks gives for %o', async (quantize) => {
+    const model = tinyModel({ intermediate_size: 75 });
+    const loaded = await load(folderOf(model), { quantize, activations: 'f32' });
+    for (const tensor of Object.values(model.tensors).filter(({ shape }) => shape.length === 2)) {
+      const blockSize = quantize.blockSize === 'channel' ? 80 : quantize.blockSize;
+      tensor.values = nk.dequantizeBlocks(
+        nk.quantizeBlocks(tensor.values, { ...quantize, blockSize, cols: tensor.shape[1] }),
+      );
+    }
+    expect(relativeError(await logitsOf(loaded), oracleLogits(model, someIds(9)))).toBeLessThan(2e-5);
+  });
+
+  it('asks a function once for each matrix', async () => {
+    const asked = [];
+    const quantize = (weight) => (asked.push(weight), weight.name === 'layers.1.w2' ? { bits: 8 } : undefined);
+    const model = await load(folderOf(), { quantize });
+    expect(asked.slice(0, 8).map(({ group }) => group)).toEqual(['embedding', 'q', 'k', 'v', 'o', 'w1', 'w2', 'w3']);
+    expect(asked).toHaveLength(16);
+    expect(asked).toContainEqual({ name: 'layers.1.w2', group: 'w2', layer: 1, rows: 64, cols: 96 });
+    expect(model.weights.filter(({ handle }) => handle.bits < 32).map(({ name }) => name)).toEqual(['layers.1.w2']);
+  });
+
+  it('stores tied embeddings once, unless their options differ', async () => {
+    const source = folderOf(tinyModel({ tie_word_embeddings: true }));
+    for (const quantize of [undefined, {}, ({ group }) => (group === 'lm_head' ? { bits: 4, blockSize: 32 } : {})]) {
+      const model = await load(source, { quantize });
+      expect(handleOf(model, 'lm_head')).toBe(handleOf(model, 'embedding'));
+    }
+    const split = await load(source, { quantize: ({ group }) => (group === 'lm_head' ? { bits: 8 } : undefined) });
+    expect([handleOf(split, 'embedding').bits, handleOf(split, 'lm_head').bits]).toEqual([32, 8]);
+    expect(relativeError(await logitsOf(split), await logitsOf(await load(source)))).toBeLessThan(0.02);
+  });
+
+  it('quantizes blocks again only to fewer bits', async () => {
+    const [q8, q4] = ['Q8_0', 'Q4_0'].map((type) => blobOf(ggufContents(tinyModel(), type)));
+    expect(handleOf(await load(q8, { quantize: { bits: 4 } }), 'layers.0.q').bits).toBe(4);
+    expect(await logitsOf(await load(q4, { quantize: { bits: 8 } }))).toEqual(await logitsOf(await load(q4)));
+  });
+});
+
+describe('recipes', () => {
+  it('opens version 1, where a name wins over its group', async () => {
+    const model = await load(folderOf(), { quantize: recipe });
+    const names = ['embedding', 'layers.0.w2', 'layers.1.w2', 'layers.1.w3', 'lm_head'];
+    expect(names.map((name) => handleOf(model, name).bits)).toEqual([8, 4, 8, 2, 32]);
+    expect(handleOf(model, 'layers.0.q').blockSize).toBe(16);
+  });
+
+  it.each([
+    [/recipe.version must be one of 1, got 2/, { version: 2 }],
+    [/recipe.format must be/, { format: 'nibblekit-profile' }],
+    [/recipe.bits\["q"\] must be one of 2, 4, 8, 32, got 5/, { bits: { q: 5 } }],
+    [/names layers.7.q, which is no matrix of this model/, { bits: { ...recipe.bits, 'layers.7.q': 4 } }],
+    [/gives no bits for layers.0.q/, { bits: { embedding: 4 } }],
+  ])('refuses: %s', (message, changes) =>
+    expect(load(folderOf(), { quantize: { ...recipe, ...changes } })).rejects.toThrow(message),
+  );
+});
+
+it('lets a wrapper of the kernels see each weight by name, in order', async () => {
+  const seen = [];
+  const watch =
+    (op, at) =>
+    (...args) => {
+      seen.push(model.weights.find(({ handle }) => handle === args[at]).name.replace('layers.0.', ''));
+      return nk[op](...args);
+    };
+  const kernels = { ...nk, gather: watch('gather', 0), matmul: watch('matmul', 1), rmsNorm: watch('rmsNorm', 1) };
+  const model = await load(folderOf(tinyModel({ model_type: 'qwen3', num_hidden_layers: 1 })), { kernels });
+  await logitsOf(model);
+  expect(seen.join(' ')).toBe('embedding attention_norm k k_norm v q q_norm o ffn_norm w1 w3 w2 final_norm lm_head');
+});

@@ -118,6 +118,12 @@ export function magnitudeBits(v: v128): v128 {
   return v128.and(v, i32x4.splat(0x7fffffff));
 }
 
+/** One 32-bit value in every lane. scripts/tighten-loops.js makes it one instruction. */
+// @inline
+export function loadSplat(at: usize): v128 {
+  return i32x4.splat(load<i32>(at));
+}
+
 /** Four unsigned bytes, one in each 32-bit lane. */
 // @inline
 export function loadBytes(at: usize): v128 {

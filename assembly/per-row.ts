@@ -2,7 +2,7 @@
 //
 //   code = clamp(rne(x · (1 / scale)) + zeroPoint, qmin, qmax), a NaN counting as 0
 //   x = (code - zeroPoint) · scale
-import { clamp, loadBytes, lowBytes, ROUNDER, storeBytes, storeUpTo } from './lanes';
+import { clamp, loadBytes, loadSplat, lowBytes, ROUNDER, storeBytes, storeUpTo } from './lanes';
 
 /** The low byte of each lane is the code. */
 // @inline
@@ -52,7 +52,7 @@ export function dequantizePerRow(
   out: usize,
 ): void {
   for (let row: u32 = 0; row < rows; row++) {
-    const scale = v128.load32_splat(scales + row * 4);
+    const scale = loadSplat(scales + row * 4);
     const zeroPoint = f32x4.splat(<f32>load<i32>(zeroPoints + row * 4));
     let from = codes + row * cols;
     let to = out + row * cols * 4;

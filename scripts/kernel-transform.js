@@ -1,5 +1,5 @@
 // Gives the kernels control of their own shape, in source that TypeScript's tools still parse:
-// - a function under a `// @inline` line is always inlined, and no other is;
+// - a function under a `// @inline` line is always inlined, and no other is, but for reading a field;
 // - `for (let i = 0; i < unrolled(N); i++)` becomes N copies of its body, each with a constant `i`.
 import { CommonFlags, Node, NodeKind, SourceKind } from 'assemblyscript';
 import { Transform } from 'assemblyscript/transform';
@@ -40,7 +40,11 @@ export default class KernelTransform extends Transform {
 
   // Small inner functions get their own register allocation, and engines swap in optimized code between their calls.
   afterCompile(module) {
-    this.binaryen.setPassArgument('no-inline', '*');
-    module.runPasses(['no-inline']);
+    for (let index = 0; index < module.getNumFunctions(); index++) {
+      const { name } = this.binaryen.getFunctionInfo(module.getFunctionByIndex(index));
+      if (name.includes('#get:')) continue;
+      this.binaryen.setPassArgument('no-inline', name);
+      module.runPasses(['no-inline']);
+    }
   }
 }

@@ -1,6 +1,6 @@
 // The inner loops of attention, for one row of queries or two. `list` holds the byte offsets of the visible keys, which
 // are also those of their values. A row's results have the same bits alone as in a pair.
-import { firstLanes, multiplyAdd, unrolled } from '../lanes';
+import { firstLanes, loadSplat, multiplyAdd, unrolled } from '../lanes';
 
 // As type arguments they make the compiler emit one function for each count of rows.
 export type OneRow = u8;
@@ -98,8 +98,8 @@ function mixVectors(
   let s13 = pair && wide ? v128.load(secondSums + 48) : s00;
   for (let at = begin * 4; at < end * 4; at += 4) {
     const value = v + load<u32>(list + at);
-    const p0 = v128.load32_splat(shares + at);
-    const p1 = pair ? v128.load32_splat(secondShares + at) : p0;
+    const p0 = loadSplat(shares + at);
+    const p1 = pair ? loadSplat(secondShares + at) : p0;
     const v0 = v128.load(value);
     s00 = multiplyAdd(p0, v0, s00);
     if (pair) s10 = multiplyAdd(p1, v0, s10);

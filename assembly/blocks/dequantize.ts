@@ -1,12 +1,12 @@
 // Rows of a packed matrix as floats: weight = (code - zeroPoint) · scale + offset, with no step fused.
-import { storeUpTo, unrolled } from '../lanes';
+import { loadSplat, storeUpTo, unrolled } from '../lanes';
 import { bitsOf, DENSE, EightBits, FourBits, LINE, Matrix, TwoBits, UNIT } from '../matrix';
 
 /** The codes of columns 4 · quarter to 4 · quarter + 3 of the unit at `unit`, as floats. */
 // @inline
 function codesAt(bits: u32, unit: usize, quarter: u32): v128 {
   const bit = quarter * 4 * bits;
-  const word = v128.load32_splat(unit + (bit / 32) * LINE);
+  const word = loadSplat(unit + (bit / 32) * LINE);
   // Lanes cannot shift by different counts, but they can multiply by different powers of two.
   let lifts = i32x4(1 << 6, 1 << 4, 1 << 2, 1);
   if (bits == 4) lifts = i32x4(1 << 12, 1 << 8, 1 << 4, 1);
@@ -29,8 +29,8 @@ function blockRow<Bits>(w: Matrix, row: u32, out: usize): void {
   let item = w.blockItemsOf(row);
   for (let left: i32 = w.cols, block: u32 = 0; left > 0; left -= blockSize, block++, item += LINE) {
     const zeroPoint = f32x4.splat(zeroPointOf(w, row, block));
-    const scale = v128.load32_splat(w.scales + item);
-    const offset = hasOffsets ? v128.load32_splat(w.offsets + item) : scale;
+    const scale = loadSplat(w.scales + item);
+    const offset = hasOffsets ? loadSplat(w.offsets + item) : scale;
     for (let count = min(left, blockSize); count > 0; count -= UNIT, codes += (bits / 2) * LINE, out += UNIT * 4) {
       for (let quarter: i32 = 0; quarter < unrolled(4); quarter++) {
         if (count <= quarter * 4) break;

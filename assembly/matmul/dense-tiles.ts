@@ -1,6 +1,6 @@
 // The inner loops of the float matmul, on weights of [column][16 outputs] floats. Each output sums its products in column
 // order from 0, and that sum is then added to its total.
-import { multiplyAdd, unrolled } from '../lanes';
+import { loadSplat, multiplyAdd, unrolled } from '../lanes';
 import { LINE } from '../matrix';
 
 // @inline
@@ -23,16 +23,16 @@ export function denseTile(weights: usize, x: usize, columns: u32, totals: usize)
     for (let k = 0; k < unrolled(4); k++) {
       const w0 = v128.load(weights + k * LINE);
       const w1 = v128.load(weights + (k * LINE + 16));
-      const x0 = v128.load32_splat(x + k * 16);
+      const x0 = loadSplat(x + k * 16);
       s00 = multiplyAdd(x0, w0, s00);
       s01 = multiplyAdd(x0, w1, s01);
-      const x1 = v128.load32_splat(x + (k * 16 + 4));
+      const x1 = loadSplat(x + (k * 16 + 4));
       s10 = multiplyAdd(x1, w0, s10);
       s11 = multiplyAdd(x1, w1, s11);
-      const x2 = v128.load32_splat(x + (k * 16 + 8));
+      const x2 = loadSplat(x + (k * 16 + 8));
       s20 = multiplyAdd(x2, w0, s20);
       s21 = multiplyAdd(x2, w1, s21);
-      const x3 = v128.load32_splat(x + (k * 16 + 12));
+      const x3 = loadSplat(x + (k * 16 + 12));
       s30 = multiplyAdd(x3, w0, s30);
       s31 = multiplyAdd(x3, w1, s31);
       if (left == k + 1) break;
@@ -58,7 +58,7 @@ export function denseRow(weights: usize, x: usize, columns: u32, totals: usize):
   let s2 = s0;
   let s3 = s0;
   for (const end = x + columns * 4; x != end; x += 4, weights += LINE) {
-    const value = v128.load32_splat(x);
+    const value = loadSplat(x);
     s0 = multiplyAdd(value, v128.load(weights), s0);
     s1 = multiplyAdd(value, v128.load(weights + 16), s1);
     s2 = multiplyAdd(value, v128.load(weights + 32), s2);

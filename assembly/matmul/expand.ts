@@ -1,6 +1,6 @@
 // Turns a run of a panel's columns into floats, weight = (code - zeroPoint) · scale + offset with no step fused, and either
 // stores them as [column][16 outputs] or multiplies them at once by one activation row, as denseRow would.
-import { multiplyAdd, unrolled } from '../lanes';
+import { loadSplat, multiplyAdd, unrolled } from '../lanes';
 import { bitsOf, EightBits, FourBits, LINE, Matrix, PANEL, TwoBits } from '../matrix';
 import { addTo } from './dense-tiles';
 
@@ -57,7 +57,7 @@ function walk(
           w1 = f32x4.add(w1, offsets1);
         }
         if (fused) {
-          const value = v128.load32_splat(at + field * 4);
+          const value = loadSplat(at + field * 4);
           s0 = multiplyAdd(value, w0, s0);
           s1 = multiplyAdd(value, w1, s1);
         } else {

@@ -4,7 +4,7 @@
 //
 // matrix.ts gives the weights' layout, activations.ts the activations', and dot.ts the overflow bounds. The totals stay
 // in memory, as x86 has registers only for the integer sums.
-import { ceilDiv, loadBytes, multiplyAdd, unrolled } from '../lanes';
+import { ceilDiv, loadBytes, loadSplat, multiplyAdd, unrolled } from '../lanes';
 import { bitsOf, LINE, Matrix, UNIT } from '../matrix';
 import { HEADER, HEADER_MINUS_SUM, HEADER_SCALE } from './activations';
 import { BYTE16, codesFor, dotAdd, formOf, stepsPerUnit, unitBytes, wordsFor } from './dot';
@@ -15,7 +15,7 @@ export const PARKED: u32 = TILE_ROWS * LINE;
 
 // @inline
 function zeroPointTerm(zeros: v128, header: usize): v128 {
-  return i32x4.mul(zeros, v128.load32_splat(header + HEADER_MINUS_SUM));
+  return i32x4.mul(zeros, loadSplat(header + HEADER_MINUS_SUM));
 }
 
 // @inline
@@ -32,7 +32,7 @@ function unpark(total: usize, narrowSum: v128): v128 {
 // @inline
 function addBlock(total: usize, sum: v128, scales: v128, header: usize): void {
   const scaled = f32x4.mul(f32x4.convert_i32x4_s(sum), scales);
-  v128.store(total, multiplyAdd(scaled, v128.load32_splat(header + HEADER_SCALE), v128.load(total)));
+  v128.store(total, multiplyAdd(scaled, loadSplat(header + HEADER_SCALE), v128.load(total)));
 }
 
 export function multiplyTile<Form, Bits>(w: Matrix, first: u32, x: usize, totals: usize): void {
@@ -81,16 +81,16 @@ export function multiplyTile<Form, Bits>(w: Matrix, first: u32, x: usize, totals
           w1 = wordsFor(form, bits, step, codes + 16, w1);
           const c0 = codesFor(form, bits, step, w0);
           const c1 = codesFor(form, bits, step, w1);
-          const x0 = v128.load32_splat(x + step * 4);
+          const x0 = loadSplat(x + step * 4);
           s00 = dotAdd(form, x0, c0, s00);
           s01 = dotAdd(form, x0, c1, s01);
-          const x1 = v128.load32_splat(x + (rowStep + step * 4));
+          const x1 = loadSplat(x + (rowStep + step * 4));
           s10 = dotAdd(form, x1, c0, s10);
           s11 = dotAdd(form, x1, c1, s11);
-          const x2 = v128.load32_splat(x + (2 * rowStep + step * 4));
+          const x2 = loadSplat(x + (2 * rowStep + step * 4));
           s20 = dotAdd(form, x2, c0, s20);
           s21 = dotAdd(form, x2, c1, s21);
-          const x3 = v128.load32_splat(x + (3 * rowStep + step * 4));
+          const x3 = loadSplat(x + (3 * rowStep + step * 4));
           s30 = dotAdd(form, x3, c0, s30);
           s31 = dotAdd(form, x3, c1, s31);
           if (x == step + 1) break;
@@ -157,7 +157,7 @@ export function multiplyRow<Form, Bits>(w: Matrix, first: u32, x: usize, totals:
         let w3 = w0;
         for (let step: u32 = 0; step < unrolled(8); step++) {
           if (step == stepsPerUnit(form)) break;
-          const x0 = v128.load32_splat(x + step * 4);
+          const x0 = loadSplat(x + step * 4);
           w0 = wordsFor(form, bits, step, codes, w0);
           s0 = dotAdd(form, x0, codesFor(form, bits, step, w0), s0);
           w1 = wordsFor(form, bits, step, codes + 16, w1);

@@ -3,7 +3,7 @@
 //   total += ((offset - fraction · weight scale) · Σ x) · activation scale, block by block
 //
 // Scratch: 512 bytes.
-import { clear, multiplyAdd, unrolled } from '../lanes';
+import { clear, loadSplat, multiplyAdd, unrolled } from '../lanes';
 import { EightBits, FourBits, LINE, Matrix, PANEL, TwoBits, UNIT } from '../matrix';
 import { HEADER, HEADER_SCALE, HEADER_SUM, preparedRowBytes } from './activations';
 import { Byte16, BYTE16, Byte32, BYTE32, unitBytes, Wide } from './dot';
@@ -40,8 +40,8 @@ function addOffsets(form: u32, w: Matrix, first: u32, rows: u32, x: usize, total
       }
       for (let row: u32 = 0; row < unrolled(4); row++) {
         const total = totals + (row * LINE + part * 16);
-        const term = f32x4.mul(offset, v128.load32_splat(x + (row * HEADER + HEADER_SUM)));
-        v128.store(total, multiplyAdd(term, v128.load32_splat(x + (row * HEADER + HEADER_SCALE)), v128.load(total)));
+        const term = f32x4.mul(offset, loadSplat(x + (row * HEADER + HEADER_SUM)));
+        v128.store(total, multiplyAdd(term, loadSplat(x + (row * HEADER + HEADER_SCALE)), v128.load(total)));
         if (rows == 1) break;
       }
     }

@@ -36,12 +36,12 @@ export interface AttentionQuery extends Pick<AttentionOptions, 'heads' | 'kvHead
   mask?: boolean | 'additive';
 }
 
-interface Shape extends Required<AttentionQuery> {
+export interface Shape extends Required<AttentionQuery> {
   /** For a profile: how many keys the mask leaves to each query. */
   visible?: number[];
 }
 
-interface Operands {
+export interface Operands {
   q: Operand;
   k: Operand;
   v: Operand;

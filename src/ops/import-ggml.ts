@@ -10,7 +10,7 @@ import { checkRowsShape, type RowsShape, slabOf } from './shapes.js';
 
 export type GgmlQuery = RowsShape & { type: GgmlType };
 
-interface Shape {
+export interface Shape {
   type: GgmlType;
   layout: GgmlLayout;
   /** Of ggml's blocks. */

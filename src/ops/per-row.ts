@@ -10,7 +10,7 @@ import { checkRowsShape, lanes, type RowsShape } from './shapes.js';
 
 export type Codes = Elements<'i8'> | Elements<'u8'>;
 
-interface Operands {
+export interface Operands {
   input: Operand;
   scales: Operand;
   zeroPoints: Operand;

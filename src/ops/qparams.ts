@@ -45,7 +45,7 @@ export function checkCodeRange({ qmin = -128, qmax = 127 }: CodeRange): Required
   return { qmin, qmax: checkInteger('qmax', qmax, qmin + 1, qmin < 0 ? 127 : 255) };
 }
 
-interface Operands extends Required<CodeRange> {
+export interface Operands extends Required<CodeRange> {
   x: Operand;
   scales: Operand;
   zeroPoints: Operand;

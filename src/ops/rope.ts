@@ -39,7 +39,7 @@ export interface RopeQuery extends Pick<RopeOptions, 'heads' | 'headDim' | 'inte
   rotaryDim?: number;
 }
 
-interface Operands {
+export interface Operands {
   x: Operand;
   cos: Operand;
   sin: Operand;
@@ -49,7 +49,7 @@ interface Operands {
   out: Operand;
 }
 
-type Shape = Required<RopeQuery>;
+export type Shape = Required<RopeQuery>;
 
 const OPTION_KEYS = ['heads', 'headDim', 'interleaved', 'position', 'positions', 'out'] as const;
 

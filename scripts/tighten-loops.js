@@ -24,7 +24,12 @@ function hoistConstants(func) {
 
 export function tightenLoops(bytes) {
   const text = binaryen.readBinary(bytes).emitText();
-  const module = binaryen.parseText(joinSplatLoads(text).split(/^(?= \(func )/m).map(hoistConstants).join(''));
+  const module = binaryen.parseText(
+    joinSplatLoads(text)
+      .split(/^(?= \(func )/m)
+      .map(hoistConstants)
+      .join(''),
+  );
   module.setFeatures(SIMD128 | RelaxedSIMD | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt);
   if (!module.validate()) throw new Error('tightening the loops broke the module');
   return module.emitBinary();

@@ -5,18 +5,22 @@ import type { WorkerStart } from './chunks.js';
 const START_TIMEOUT_MS = 10_000;
 
 export interface RunningWorker {
+  postMessage(start: WorkerStart): void;
   terminate(): unknown;
 }
 
-type Launcher = (start: WorkerStart, ready: () => void, fail: (error: Error) => void) => RunningWorker;
+type Launcher = (ready: () => void, fail: (error: Error) => void) => RunningWorker;
+
+class NoAnswer extends Error {}
 
 async function launch(launcher: Launcher, start: WorkerStart): Promise<RunningWorker> {
   let worker: RunningWorker | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     await new Promise<void>((ready, fail) => {
-      timer = setTimeout(() => fail(new Error(`no answer in ${START_TIMEOUT_MS / 1000} s`)), START_TIMEOUT_MS);
-      worker = launcher(start, ready, fail);
+      timer = setTimeout(() => fail(new NoAnswer(`no answer in ${START_TIMEOUT_MS / 1000} s`)), START_TIMEOUT_MS);
+      worker = launcher(ready, fail);
+      worker.postMessage(start);
     });
     return worker!;
   } catch (error) {
@@ -29,7 +33,7 @@ async function launch(launcher: Launcher, start: WorkerStart): Promise<RunningWo
 
 const nodeLauncher =
   ({ Worker }: typeof import('node:worker_threads')): Launcher =>
-  (start, ready, fail) => {
+  (ready, fail) => {
     const worker = new Worker(WORKER_SOURCE, { eval: true, execArgv: [] });
     worker.on('error', fail).once('exit', () => fail(new Error('it exited')));
     worker.once('message', () => {
@@ -37,32 +41,38 @@ const nodeLauncher =
       worker.unref();
       ready();
     });
-    worker.postMessage(start);
     return worker;
   };
 
 const webLauncher =
-  (url: string | URL): Launcher =>
-  (start, ready, fail) => {
-    const worker = new Worker(url, { type: 'module' });
+  (create: () => Worker): Launcher =>
+  (ready, fail) => {
+    const worker = create();
     worker.onmessage = ready;
     worker.onerror = (event) => {
       event.preventDefault();
       fail(new Error(event.message || 'its script did not load; a Content-Security-Policy needs worker-src blob:'));
     };
-    worker.postMessage(start);
     return worker;
   };
+
+/** Vite and webpack emit the file for this exact form; for a URL made elsewhere, Vite would inline it as data:. */
+const workerFromFile = () => new Worker(new URL('./nibblekit-worker.js', import.meta.url), { type: 'module' });
 
 export async function spawnWorker(start: WorkerStart): Promise<RunningWorker> {
   const threads = globalThis.process?.getBuiltinModule?.('node:worker_threads');
   if (threads) return launch(nodeLauncher(threads), start);
   const blob = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: 'text/javascript' }));
+  const workerFromBlob = () => new Worker(blob, { type: 'module' });
   try {
-    return await launch(webLauncher(blob), start);
-  } catch {
-    // A Content-Security-Policy may forbid blob: workers and allow the page's own files.
-    return await launch(webLauncher(new URL('./worker.js', import.meta.url)), start);
+    return await launch(webLauncher(workerFromBlob), start);
+  } catch (error) {
+    if (error instanceof NoAnswer) throw error;
+    // A Content-Security-Policy may forbid blob: workers and allow the site's own files. If it has no such file, the
+    // first failure is the one to report.
+    return await launch(webLauncher(workerFromFile), start).catch(() => {
+      throw error;
+    });
   } finally {
     URL.revokeObjectURL(blob);
   }

@@ -39,6 +39,16 @@ const RELAXED_PROBE = [
   0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 9, 1, 7, 0, 32, 0, 253, 129, 2, 11,
 ];
 
+const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+function explainRefusal(cause: unknown): never {
+  throw new Error(
+    `the kernels did not compile (${messageOf(cause)}). They need WebAssembly SIMD, 'wasm-unsafe-eval' in a ` +
+      "Content-Security-Policy's script-src, and the option `module` where a platform forbids compiling at run time",
+    { cause },
+  );
+}
+
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
 
 function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
@@ -50,7 +60,7 @@ function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
     const bytes = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     if (shared) bytes[sharedFlagAt] |= 2;
-    compiled.set(key, (module = WebAssembly.compile(bytes)));
+    compiled.set(key, (module = WebAssembly.compile(bytes).catch(explainRefusal)));
   }
   return module;
 }
@@ -78,8 +88,6 @@ function createMemory(maxBytes: number, shared: boolean, notes: string[]) {
     }
   }
 }
-
-const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 function whyNoThreads(precompiled: boolean): string | undefined {
   if (precompiled) return 'a precompiled module has no shared memory';

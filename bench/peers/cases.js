@@ -49,7 +49,14 @@ const matMulInteger = (bits, targets) => ({
   build(nk) {
     const codes = randomBytes(TOKENS * SIZE, 1).map((code, i) => (i % 32 ? Math.max(code, 1) : 255));
     const data = randomBytes((SIZE * SIZE * bits) / 8, 2);
-    const q = { rows: SIZE, cols: SIZE, bits, blockSize: 32, data, scales: new Float32Array((SIZE * SIZE) / 32).fill(1) };
+    const q = {
+      rows: SIZE,
+      cols: SIZE,
+      bits,
+      blockSize: 32,
+      data,
+      scales: new Float32Array((SIZE * SIZE) / 32).fill(1),
+    };
     const weights = nk.dequantizeBlocks(q);
     const transposed = Int8Array.from(weights, (_, i) => weights[(i % SIZE) * SIZE + Math.floor(i / SIZE)]);
     const node = {
@@ -107,10 +114,20 @@ const rope = rowWise('rope', (nk, x, input) => {
   const table = nk.ropeTable({ rotaryDim: headDim, length: TOKENS });
   const [resident, out] = [nk.tensor(x), nk.tensor(x.length)];
   const angles = ['cos', 'sin'].map((key) => constant(key, 'float32', [TOKENS, headDim / 2], table[key].data.slice()));
-  const positions = constant('positions', 'int64', [1, TOKENS], BigInt64Array.from({ length: TOKENS }, (_, i) => BigInt(i)));
+  const positions = constant(
+    'positions',
+    'int64',
+    [1, TOKENS],
+    BigInt64Array.from({ length: TOKENS }, (_, i) => BigInt(i)),
+  );
   return {
     ours: () => nk.rope(resident, table, { heads, headDim, out }),
-    node: { op: 'RotaryEmbedding', attributes: { num_heads: heads }, inputs: [input, ...angles, positions], outputs: FLOAT_OUTPUT },
+    node: {
+      op: 'RotaryEmbedding',
+      attributes: { num_heads: heads },
+      inputs: [input, ...angles, positions],
+      outputs: FLOAT_OUTPUT,
+    },
     tolerance: 2e-6,
   };
 });
@@ -127,7 +144,11 @@ const dynamicQuantize = rowWise('qparams and quantize', (nk, x, input) => {
     { name: 'zero', type: 'uint8' },
   ];
   return {
-    ours: () => nk.quantizePerRow(resident, nk.chooseQParamsPerRow(resident, { cols: SIZE, ...range, out: p }), { ...range, out }),
+    ours: () =>
+      nk.quantizePerRow(resident, nk.chooseQParamsPerRow(resident, { cols: SIZE, ...range, out: p }), {
+        ...range,
+        out,
+      }),
     node: { op: 'DynamicQuantizeLinear', inputs: [input], outputs },
     // The peer divides where we multiply by a reciprocal, which moves a near tie by one code.
     tolerance: 1.001 / 255,

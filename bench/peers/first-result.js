@@ -8,7 +8,10 @@ let y;
 if (library === 'nibblekit') {
   const nk = await (await import('nibblekit')).createKernels();
   const data = new Uint8Array(64 * 32).fill(0x99);
-  y = nk.matmul(x, nk.pack({ rows: 64, cols: 64, bits: 4, blockSize: 32, data, scales: new Float32Array(128).fill(1) }));
+  y = nk.matmul(
+    x,
+    nk.pack({ rows: 64, cols: 64, bits: 4, blockSize: 32, data, scales: new Float32Array(128).fill(1) }),
+  );
 } else {
   const ort = await import('onnxruntime-web');
   ort.env.wasm.numThreads = 1;

@@ -28,5 +28,9 @@ export async function operator({ ort, provider }, node) {
   const fed = node.inputs.filter((input) => input?.feed);
   const feeds = Object.fromEntries(fed.map(({ name, type, dims, feed }) => [name, new ort.Tensor(type, feed, dims)]));
   const first = await session.run(feeds);
-  return { answer: first[node.outputs[0].name].data, run: async () => session.run(feeds), release: () => session.release() };
+  return {
+    answer: first[node.outputs[0].name].data,
+    run: async () => session.run(feeds),
+    release: () => session.release(),
+  };
 }

@@ -38,5 +38,7 @@ export function reportStartUp() {
   const [ours, theirs] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
   console.log(`First result: ${figure(median(ours))} ms against onnxruntime-web's ${figure(median(theirs))} ms,`);
   console.log(`  ${withQuartiles(speedUps(ours, theirs))} times sooner`);
-  console.log(`Download: ${sizeOf('nibblekit')}; its wasm alone is ${sizeOf('onnxruntime-web/ort-wasm-simd-threaded.wasm')}`);
+  console.log(
+    `Download: ${sizeOf('nibblekit')}; its wasm alone is ${sizeOf('onnxruntime-web/ort-wasm-simd-threaded.wasm')}`,
+  );
 }

@@ -35,3 +35,8 @@ export const threadsOption = (): Option =>
   new Option('--threads <count>', 'threads, or "auto" for one a core')
     .argParser((text) => (text === 'auto' ? text : integerFrom(1, 256)(text)))
     .default(1);
+
+export type Format = 'table' | 'markdown' | 'csv' | 'json';
+
+export const formatOption = (): Option =>
+  new Option('--format <format>', 'what to print').choices(['table', 'markdown', 'csv', 'json']).default('table');

@@ -4,6 +4,9 @@ const BAR_WIDTH = 24;
 const REDRAW_MS = 80;
 const LOG_MS = 3000;
 
+/** A line for people, kept apart from the result on stdout. */
+export const note = (line: string): void => void process.stderr.write(`${line}\n`);
+
 /** Progress on stderr: a bar on a terminal, an occasional line in a log. */
 export class Progress {
   private shownAt = -Infinity;

@@ -17,7 +17,7 @@ export interface ProfileReport {
   toString(): string;
 }
 
-const SUMMARY: Column<ProfileRow>[] = [
+export const SUMMARY_COLUMNS: Column<ProfileRow>[] = [
   { title: 'op', value: (row) => row.op },
   { title: 'route', value: (row) => row.route },
   { title: 'calls', value: (row) => row.calls },
@@ -42,8 +42,8 @@ const PARTS: Column<ProfileRow>[] = [
 
 export const reportOf = (rows: ProfileRow[]): ProfileReport => ({
   rows,
-  toMarkdown: () => markdownTable(SUMMARY, rows),
-  toCSV: () => csvTable([...SUMMARY, ...PARTS], rows),
+  toMarkdown: () => markdownTable(SUMMARY_COLUMNS, rows),
+  toCSV: () => csvTable([...SUMMARY_COLUMNS, ...PARTS], rows),
   toJSON: () => ({ format: 'nibblekit-profile', version: 1, rows }),
-  toString: () => textTable(SUMMARY, rows),
+  toString: () => textTable(SUMMARY_COLUMNS, rows),
 });

@@ -1,5 +1,60 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { ACTIVATIONS, OPERATIONS } from '../../bench/choices.js';
+import { MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import type { BenchFlags } from './run.js';
+
+const DEFAULT_PORT = 8420;
 
 export function addBenchCommand(program: Command): void {
-  program.command('bench');
+  const sizes = commaList(integerFrom(1));
+  const runFlags = [
+    'op',
+    'm',
+    'n',
+    'k',
+    'bits',
+    'blockSize',
+    'activations',
+    'model',
+    'baseline',
+    'simd',
+    'threads',
+    'format',
+  ];
+  program
+    .command('bench')
+    .description('time the kernels; lists are comma-separated, and every combination is timed')
+    .option('--op <list>', `operations (default: all): ${OPERATIONS.join(', ')}`, commaList(oneOf(OPERATIONS)))
+    .option('--m <list>', 'rows of activations, or queries (default: 1,128)', sizes)
+    .option('--n <list>', "rows of weights, or keys (default: a small Llama's)", sizes)
+    .option('--k <list>', "columns (default: a small Llama's)", sizes)
+    .option(
+      '--bits <list>',
+      '2, 4, 8, or 32 for dense floats (default: 4, and some dense)',
+      commaList(oneOf([2, 4, 8, 32])),
+    )
+    .option('--block-size <list>', 'multiples of 16 (default: 32)', commaList(integerFrom(16, MAX_BLOCK_SIZE)))
+    .option('--activations <list>', `default: ${ACTIVATIONS.join(',')}`, commaList(oneOf(ACTIVATIONS)))
+    .addOption(
+      new Option(
+        '--model <source>',
+        "matmul on a model's weights, with errors: GGUF or safetensors, by path, URL or hub name",
+      ).conflicts(['n', 'k']),
+    )
+    .addOption(simdOption())
+    .addOption(threadsOption())
+    .addOption(formatOption())
+    .option('--baseline <file>', 'show the change against a run saved with --format json')
+    .addOption(
+      new Option('--serve [port]', 'serve the benchmark and chat pages on localhost')
+        .preset(String(DEFAULT_PORT))
+        .argParser(integerFrom(0, 65535))
+        .conflicts(runFlags),
+    )
+    .action(async (flags: BenchFlags & { serve?: number }) =>
+      flags.serve === undefined
+        ? (await import('./run.js')).bench(flags)
+        : (await import('./serve.js')).serve(flags.serve),
+    );
 }

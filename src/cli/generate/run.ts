@@ -1,11 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { text as readAll } from 'node:stream/consumers';
 import { createKernels, type Activations, type KernelOptions } from '../../index.js';
 import { inspectModel, loadModel } from '../../llm/index.js';
-import type { GenerateOptions, LoadOptions, Model, QuantizeOptions, Recipe, SessionStats } from '../../llm/index.js';
+import type { GenerateOptions, LoadOptions, Model, QuantizeOptions, SessionStats } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
+import { readJsonFile } from '../json-file.js';
 import { resolveModelSource } from '../model-source.js';
-import { Progress } from '../progress.js';
+import { note, Progress } from '../progress.js';
 
 export interface GenerateFlags
   extends
@@ -25,18 +25,8 @@ export interface GenerateFlags
 
 const ENDINGS = { maxTokens: 'reached --max-tokens', stopToken: 'the model ended', context: 'the context is full' };
 
-const note = (line: string) => process.stderr.write(`${line}\n`);
-
 /** A terminal would obey control characters in a model's output. */
 const forOutput = (text: string): string => (process.stdout.isTTY ? text.replace(/[^\P{Cc}\n\t]/gu, '') : text);
-
-function readRecipe(path: string): Recipe {
-  try {
-    return checkRecipe(JSON.parse(readFileSync(path, 'utf8')) as Recipe);
-  } catch (cause) {
-    throw new Error(`cannot use the recipe ${path}: ${(cause as Error).message}`, { cause });
-  }
-}
 
 async function load(name: string, options: LoadOptions): Promise<Model> {
   const source = await resolveModelSource(name, async () => {
@@ -98,7 +88,7 @@ export async function generate(flags: GenerateFlags): Promise<void> {
   if (!temperature && (flags.topK ?? flags.topP ?? flags.seed) !== undefined) {
     note('--top-k, --top-p and --seed have no effect without a --temperature');
   }
-  const quantize = flags.recipe === undefined ? flags.quantize : readRecipe(flags.recipe);
+  const quantize = flags.recipe === undefined ? flags.quantize : readJsonFile(flags.recipe, 'recipe', checkRecipe);
   const prompt = flags.prompt === '-' ? await readAll(process.stdin) : (flags.prompt ?? '');
   const kernels = await createKernels({ simd, threads });
   try {

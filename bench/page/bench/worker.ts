@@ -1,0 +1,29 @@
+import type { Choices } from '../../../src/bench/choices.js';
+import { measureLimits } from '../../../src/bench/limits.js';
+import { measure } from '../../../src/bench/measure.js';
+import { planCases } from '../../../src/bench/plan.js';
+import { type BenchReport, benchReport } from '../../../src/bench/report.js';
+import { createKernels, type KernelOptions } from '../../../src/index.js';
+
+export interface Request {
+  choices: Choices;
+  options: KernelOptions;
+}
+
+export type Reply = { label: string; share: number } | { report: BenchReport; notes: string[] } | { error: string };
+
+const reply = (message: Reply) => postMessage(message);
+
+async function run({ choices, options }: Request): Promise<void> {
+  const cases = planCases(choices);
+  const nk = await createKernels(options);
+  const rows = measure(nk, cases, (label, done, total) => reply({ label, share: done / (total + 1) }));
+  nk.dispose();
+  reply({ label: "this device's limits", share: 1 });
+  const { simd, threads, notes } = nk.info;
+  const device = { description: navigator.userAgent, simd, threads };
+  reply({ report: benchReport(device, rows, await measureLimits(simd)), notes });
+}
+
+onmessage = ({ data }: MessageEvent<Request>) =>
+  void run(data).catch((error: Error) => reply({ error: error.message }));

@@ -1,0 +1,33 @@
+// What both pages do to their documents. Nothing here parses text as markup.
+import type { Column } from '../../src/common/table.js';
+
+export const find = <Found extends HTMLElement>(selector: string): Found => document.querySelector<Found>(selector)!;
+
+export const fieldOf = (form: HTMLFormElement, name: string): string => new FormData(form).get(name) as string;
+
+export function showStatus(text: string, failed = false): void {
+  const status = find('[role=status]');
+  status.textContent = text;
+  status.classList.toggle('failed', failed);
+}
+
+/** Without a share, hides the bar. */
+export function showProgress(share?: number): void {
+  Object.assign(find('progress'), { hidden: share === undefined, value: share ?? 0 });
+}
+
+export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): HTMLTableElement {
+  const table = document.createElement('table');
+  const head = table.createTHead().insertRow();
+  const body = table.createTBody();
+  const lines = rows.map(() => body.insertRow());
+  for (const { title, value, display } of columns) {
+    const className = rows.some((row) => typeof value(row) === 'number') ? 'number' : '';
+    head.append(Object.assign(document.createElement('th'), { textContent: title, className }));
+    rows.forEach((row, i) => {
+      const textContent = display?.(row) ?? String(value(row) ?? '');
+      Object.assign(lines[i].insertCell(), { textContent, className }).dataset.title = title;
+    });
+  }
+  return table;
+}

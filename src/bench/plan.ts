@@ -1,0 +1,99 @@
+// From a user's choices to the list of cases.
+import { checkInteger } from '../common/arguments.js';
+import { checkBlockSize } from '../formats/block-quantized.js';
+import type { Kernels, Operation } from '../index.js';
+import { ACTIVATIONS, type Choices, OPERATIONS } from './choices.js';
+import { type Keep, type Size, WORKLOADS } from './workloads.js';
+
+/** Root mean square errors against float64, as shares of the outputs' own. */
+export interface Errors {
+  /** On the activations as they were given, so it includes their rounding to int8. */
+  error: number;
+  /** On the activations as the route rounds them. */
+  kernelError: number;
+}
+
+export interface BenchCase {
+  op: Operation;
+  shape: string;
+  /** The tensor's name, where the weights are a model's. */
+  tensor?: string;
+  prepare(nk: Kernels, keep: Keep): () => unknown;
+  /** Judges what the call returns. */
+  errorsOf?(result: unknown): Errors;
+}
+
+const MAX_CASES = 1000;
+const MAX_ELEMENTS = 2 ** 28;
+const MAX_PRODUCTS = 2 ** 35;
+
+// The sizes of SmolLM2-135M.
+const HIDDEN = 576;
+const FEED_FORWARD = 1536;
+const VOCABULARY = 49152;
+const CONTEXT = 2048;
+export const DECODE_AND_PREFILL = [1, 128];
+
+function defaultShapes(op: Operation, m: number): number[][] {
+  if (op === 'attention' || op === 'ropeTable') return [[CONTEXT, HIDDEN]];
+  if (op !== 'matmul') return [[FEED_FORWARD, HIDDEN]];
+  const head = m === 1 ? [[VOCABULARY, HIDDEN]] : [];
+  return [[HIDDEN, HIDDEN], [FEED_FORWARD, HIDDEN], [HIDDEN, FEED_FORWARD], ...head];
+}
+
+function* sizesOf(op: Operation, choices: Choices): Generator<Size> {
+  const hasDecode = op === 'matmul' || op === 'attention';
+  for (const m of choices.m ?? DECODE_AND_PREFILL.slice(hasDecode ? 0 : 1)) {
+    for (const [defaultN, defaultK] of defaultShapes(op, m)) {
+      const withDense = op === 'matmul' && defaultN === defaultK;
+      const formats = (choices.bits ?? (withDense ? ([4, 32] as const) : ([4] as const))).flatMap((bits) =>
+        (choices.blockSize ?? [32]).flatMap((blockSize) =>
+          (bits === 32 ? (['f32'] as const) : (choices.activations ?? ACTIVATIONS)).map((activations) => ({
+            bits,
+            blockSize,
+            activations,
+          })),
+        ),
+      );
+      for (const n of choices.n ?? [defaultN]) {
+        for (const k of choices.k ?? [defaultK]) yield* formats.map((format) => ({ m, n, k, ...format }));
+      }
+    }
+  }
+}
+
+export function describeSize(size: Size, uses: readonly (keyof Size)[]): string {
+  const dimensions = (['m', 'n', 'k'] as const).filter((key) => uses.includes(key));
+  const format = size.bits === 32 ? 'dense' : `int${size.bits}/${size.blockSize}`;
+  return [
+    ...dimensions.map((key) => `${key.toUpperCase()}=${size[key]}`),
+    ...(uses.includes('bits') ? [format] : []),
+  ].join(' ');
+}
+
+export function checkSize(size: Size, uses: readonly (keyof Size)[]): void {
+  const [m, n, k] = (['m', 'n', 'k'] as const).map((key) => (uses.includes(key) ? checkInteger(key, size[key], 1) : 1));
+  checkBlockSize('the block size', size.blockSize);
+  if (Math.max(m * k, n * k, m * n) > MAX_ELEMENTS || m * n * k > MAX_PRODUCTS) {
+    throw new RangeError(
+      `${describeSize(size, uses)} is too large: an operand may have 2^28 elements, and M × N × K may be 2^35`,
+    );
+  }
+}
+
+export function planCases(choices: Choices): BenchCase[] {
+  const cases = new Map<string, BenchCase>();
+  for (const op of choices.op ?? OPERATIONS) {
+    const workload = WORKLOADS[op];
+    for (const size of sizesOf(op, choices)) {
+      if (op === 'quantizeBlocks' && size.bits === 32) continue;
+      checkSize(size, workload.uses);
+      const shape = describeSize(size, workload.uses);
+      const key = [op, shape, workload.uses.includes('activations') && size.activations].join();
+      cases.set(key, { op, shape, prepare: (nk, keep) => workload.prepare(nk, size, keep) });
+      if (cases.size > MAX_CASES) throw new RangeError(`these choices make more than ${MAX_CASES} cases`);
+    }
+  }
+  if (cases.size === 0) throw new RangeError('these choices leave nothing to time');
+  return [...cases.values()];
+}

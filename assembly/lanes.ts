@@ -167,3 +167,12 @@ export function wideSum(low: v128, high: v128): f64 {
 export function clear(at: usize, bytes: usize): void {
   for (const end = at + bytes; at < end; at += 16) v128.store(at, i32x4.splat(0));
 }
+
+/**
+ * Never true, as no address is this small. A branch on it between the steps of an unrolled loop keeps V8 from doing all
+ * their loads first, which would spill the sums.
+ */
+// @inline
+export function fence(address: usize, step: u32): bool {
+  return address == step + 1;
+}

@@ -4,8 +4,8 @@
 //   plane      item of a row                       bytes
 //   codes      a 32-bit word of the ONNX layout    4      whole units of 16 columns; for dense weights, one float
 //   scales     a block's scale                     4
-//   zeros      a block's zero point, rounded       1      without zero points, 16 bytes of the default for all blocks
-//   fractions  what that rounding left over        4      only with float zero points
+//   zeros      a block's zero point as a code      1      without zero points, 16 bytes of the default for all blocks
+//   fractions  what is left of a float one         4      only with float zero points
 //   offsets    a block's offset                    4      optional
 //
 // weight = (code - (zero + fraction)) · scale + offset

@@ -1,6 +1,6 @@
 // The inner loops of attention, for one row of queries or two. `list` holds the byte offsets of the visible keys, which
 // are also those of their values. A row's results have the same bits alone as in a pair.
-import { firstLanes, loadSplat, multiplyAdd, unrolled } from '../lanes';
+import { fence, loadOrZero, loadSplat, multiplyAdd, unrolled } from '../lanes';
 
 // As type arguments they make the compiler emit one function for each count of rows.
 export type OneRow = u8;
@@ -30,7 +30,6 @@ export function scoreKeys<Rows>(
   scale: f32,
 ): void {
   const pair = sizeof<Rows>() == 2;
-  const wholeBytes = (headDim & ~3) * 4;
   const secondQ = q + rowStep;
   for (let i = begin; i < end; i += 4) {
     const key0 = k + load<u32>(list + i * 4);
@@ -46,25 +45,34 @@ export function scoreKeys<Rows>(
     let s12 = s00;
     let s13 = s00;
     let at: usize = 0;
-    // Pass 0 takes the whole vectors, and pass 1 what is left of a head.
-    for (let pass = 0; pass < unrolled(2); pass++) {
-      const stop = pass == 0 ? wholeBytes : headDim * 4;
-      for (; at < stop; at += 16) {
-        const keep = pass == 0 ? i32x4.splat(-1) : firstLanes(headDim & 3);
-        const q0 = v128.load(q + at);
-        const q1 = pair ? v128.load(secondQ + at) : q0;
-        const k0 = pass == 0 ? v128.load(key0 + at) : v128.and(v128.load(key0 + at), keep);
-        s00 = multiplyAdd(q0, k0, s00);
-        if (pair) s10 = multiplyAdd(q1, k0, s10);
-        const k1 = pass == 0 ? v128.load(key1 + at) : v128.and(v128.load(key1 + at), keep);
-        s01 = multiplyAdd(q0, k1, s01);
-        if (pair) s11 = multiplyAdd(q1, k1, s11);
-        const k2 = pass == 0 ? v128.load(key2 + at) : v128.and(v128.load(key2 + at), keep);
-        s02 = multiplyAdd(q0, k2, s02);
-        if (pair) s12 = multiplyAdd(q1, k2, s12);
-        const k3 = pass == 0 ? v128.load(key3 + at) : v128.and(v128.load(key3 + at), keep);
-        s03 = multiplyAdd(q0, k3, s03);
-        if (pair) s13 = multiplyAdd(q1, k3, s13);
+    // Pass 0 takes four vectors in a turn, pass 1 the whole vectors that are left, and pass 2 the rest of a head.
+    for (let pass = 0; pass < unrolled(3); pass++) {
+      const stop = (pass == 0 ? headDim & ~15 : pass == 1 ? headDim & ~3 : headDim) * 4;
+      for (; at < stop; at += pass == 0 ? 64 : 16) {
+        const count = pass == 2 ? headDim & 3 : 4;
+        const upper = q + at;
+        const lower = secondQ + at;
+        const at0 = key0 + at;
+        const at1 = key1 + at;
+        const at2 = key2 + at;
+        const at3 = key3 + at;
+        for (let step: u32 = 0; step < unrolled(4); step++) {
+          const q0 = v128.load(upper + step * 16);
+          const q1 = pair ? v128.load(lower + step * 16) : q0;
+          const k0 = loadOrZero(at0 + step * 16, count);
+          s00 = multiplyAdd(q0, k0, s00);
+          if (pair) s10 = multiplyAdd(q1, k0, s10);
+          const k1 = loadOrZero(at1 + step * 16, count);
+          s01 = multiplyAdd(q0, k1, s01);
+          if (pair) s11 = multiplyAdd(q1, k1, s11);
+          const k2 = loadOrZero(at2 + step * 16, count);
+          s02 = multiplyAdd(q0, k2, s02);
+          if (pair) s12 = multiplyAdd(q1, k2, s12);
+          const k3 = loadOrZero(at3 + step * 16, count);
+          s03 = multiplyAdd(q0, k3, s03);
+          if (pair) s13 = multiplyAdd(q1, k3, s13);
+          if (pass > 0 || fence(upper, step)) break;
+        }
       }
     }
     v128.store(scores + i * 4, f32x4.mul(sumEach(s00, s01, s02, s03), f32x4.splat(scale)));

@@ -8,15 +8,14 @@ function loadRow(at: usize, present: bool): v128 {
 }
 
 /**
- * [rows][items] of 32-bit values, `rowBytes` apart, becomes [group][item][width rows]. `width` is a multiple of 4, and
- * the rows that fill up the last group are zero.
+ * [rows][items] of 32-bit values, `rowBytes` apart, becomes [panel][item][16 rows]. The rows that fill up the
+ * last panel are zero.
  */
-export function interleave(source: usize, rowBytes: u32, rows: u32, items: u32, width: u32, target: usize): void {
-  const step = width * 4;
-  for (let row: u32 = 0; row < ceilDiv(rows, width) * width; row += 4) {
+export function interleave(source: usize, rowBytes: u32, rows: u32, items: u32, target: usize): void {
+  for (let row: u32 = 0; row < ceilDiv(rows, PANEL) * PANEL; row += 4) {
     let from = source + row * rowBytes;
-    let to = target + (row / width) * items * step + (row % width) * 4;
-    for (let left: i32 = items; left > 0; left -= 4, from += 16, to += 4 * step) {
+    let to = target + (row / PANEL) * items * LINE + (row % PANEL) * 4;
+    for (let left: i32 = items; left > 0; left -= 4, from += 16, to += 4 * LINE) {
       const a = loadRow(from, row < rows);
       const b = loadRow(from + rowBytes, row + 1 < rows);
       const c = loadRow(from + 2 * rowBytes, row + 2 < rows);
@@ -26,9 +25,9 @@ export function interleave(source: usize, rowBytes: u32, rows: u32, items: u32, 
       const abHigh = v128.shuffle<u32>(a, b, 2, 6, 3, 7);
       const cdHigh = v128.shuffle<u32>(c, d, 2, 6, 3, 7);
       v128.store(to, v128.shuffle<u64>(abLow, cdLow, 0, 2));
-      if (left > 1) v128.store(to + step, v128.shuffle<u64>(abLow, cdLow, 1, 3));
-      if (left > 2) v128.store(to + 2 * step, v128.shuffle<u64>(abHigh, cdHigh, 0, 2));
-      if (left > 3) v128.store(to + 3 * step, v128.shuffle<u64>(abHigh, cdHigh, 1, 3));
+      if (left > 1) v128.store(to + LINE, v128.shuffle<u64>(abLow, cdLow, 1, 3));
+      if (left > 2) v128.store(to + 2 * LINE, v128.shuffle<u64>(abHigh, cdHigh, 0, 2));
+      if (left > 3) v128.store(to + 3 * LINE, v128.shuffle<u64>(abHigh, cdHigh, 1, 3));
     }
   }
 }
@@ -45,11 +44,12 @@ export function spreadZeroPoints(source: usize, rows: u32, blocks: u32, bits: u3
   }
 }
 
-/** Splits `lines` lines of float zero points into bytes and, in place, what is left. Their sum gives the float again. */
-export function splitZeroPoints(fractions: usize, lines: u32, zeros: usize): void {
+/** Splits `lines` lines of float zero points into codes and, in place, what is left. Their sum gives the float again. */
+export function splitZeroPoints(fractions: usize, lines: u32, bits: u32, zeros: usize): void {
+  const most = f32x4.splat(<f32>((1 << bits) - 1));
   for (const end = fractions + lines * LINE; fractions < end; fractions += 16, zeros += 4) {
     const zeroPoints = v128.load(fractions);
-    const whole = f32x4.nearest(clamp(zeroPoints, f32x4.splat(0), f32x4.splat(255)));
+    const whole = f32x4.nearest(clamp(zeroPoints, f32x4.splat(0), most));
     const integers = i32x4.trunc_sat_f32x4_s(whole);
     v128.store(fractions, f32x4.sub(zeroPoints, whole));
     storeBytes(zeros, lowBytes(integers, integers, integers, integers), 4);

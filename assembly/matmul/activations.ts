@@ -3,24 +3,29 @@
 //   by block  a = max|x|, code = rne(x · (127 / a)), scale = a / 127. Where 127 / a overflows, the codes are 0.
 //   by row    code = clamp(rne(x · (1 / scale)) + zeroPoint, -128, 127) - zeroPoint, which needs the WIDE form's 16 bits.
 //
-// Rows go in groups of TILE_ROWS, and those left over alone. For each weight block a group holds a header for each row,
-// then [unit][row][16 codes], the codes in the order of the steps of dot.ts. Columns past the last are 0.
-import { clamp, ceilDiv, integerSumAcross, loadOrZero, magnitudeBits, ROUNDER, unsignedMaxAcross } from '../lanes';
+// For each weight block a row holds a header, then 4 bytes for each step of dot.ts. Columns past the last are 0.
+import { clamp, ceilDiv, integerSumAcross, loadOrZero, magnitudeBits, ROUNDER } from '../lanes';
+import { swapHalves, swapNeighbours, unsignedMaxAcross } from '../lanes';
 import { Matrix, UNIT } from '../matrix';
-import { unitBytes, WIDE } from './dot';
-import { TILE_ROWS } from './product';
+import { SHORT, stepColumns, stepsPerTurn, turnColumns, WIDE } from './dot';
 
 export const HEADER: u32 = 16;
 /** f32; NaN if the block holds a NaN or an infinity. */
 export const HEADER_SCALE: u32 = 0;
-/** The sum of the block's codes as i32, negated. */
+/** The sum of the block's codes as i32, negated. SHORT has it as two i16, one for each lane of an output. */
 export const HEADER_MINUS_SUM: u32 = 4;
 /** That sum as f32. */
 export const HEADER_SUM: u32 = 8;
 
 // @inline
 export function preparedRowBytes(w: Matrix, form: u32): u32 {
-  return w.blocks * HEADER + ceilDiv(w.cols, UNIT) * unitBytes(form);
+  return w.blocks * HEADER + ceilDiv(w.cols, turnColumns(form)) * stepsPerTurn(form) * 4;
+}
+
+/** Of a whole block, with its header. */
+// @inline
+export function preparedBlockBytes(w: Matrix, form: u32): u32 {
+  return HEADER + (w.blockSize / stepColumns(form)) * 4;
 }
 
 // @inline
@@ -76,22 +81,22 @@ function largestMagnitude(x: usize, count: i32): v128 {
   return unsignedMaxAcross(largest);
 }
 
-/** Writes row `place` of the `rows` in the group at `group`. */
+/** The sums of the codes that meet each of an output's two lanes, in the block of 32 at `codes`. */
 // @inline
-function prepareRow(
-  byRow: bool,
-  w: Matrix,
-  form: u32,
-  x: usize,
-  group: usize,
-  rows: u32,
-  place: u32,
-  scale: f32,
-  zeroPoint: i32,
-): void {
+function laneSums(codes: usize): v128 {
+  const steps = i16x8.add(
+    i16x8.extadd_pairwise_i8x16_s(v128.load(codes)),
+    i16x8.extadd_pairwise_i8x16_s(v128.load(codes + 16)),
+  );
+  const pairs = i16x8.add(steps, swapNeighbours(steps));
+  return i16x8.add(pairs, swapHalves(pairs));
+}
+
+// @inline
+function prepareRow(byRow: bool, w: Matrix, form: u32, x: usize, to: usize, scale: f32, zeroPoint: i32): void {
   const bits = w.bits;
   const blockSize: i32 = w.blockSize;
-  const unitStep = rows * unitBytes(form);
+  const unitStep = (UNIT / stepColumns(form)) * 4;
   const least = f32x4.splat(f32(-zeroPoint - 128));
   const most = f32x4.splat(f32(-zeroPoint + 127));
   let inverse = f32x4.splat(byRow ? 1 / scale : 0);
@@ -104,9 +109,9 @@ function prepareRow(
       inverse = f32x4.splat(select<f32>(steps, 0, steps < <f32>Infinity));
       scale = select<f32>(largest / 127, NaN, largest < <f32>Infinity);
     }
-    const header = group + place * HEADER;
+    const header = to;
     let sum = i16x8.splat(0);
-    for (group += rows * HEADER; count > 0; count -= UNIT, x += UNIT * 4, group += unitStep) {
+    for (to += HEADER; count > 0; count -= UNIT, x += UNIT * 4, to += unitStep) {
       const low = i16x8.narrow_i32x4_s(
         roundedCodes(byRow, loadOrZero(x, count), inverse, least, most),
         roundedCodes(byRow, loadOrZero(x + 16, count - 4), inverse, least, most),
@@ -116,12 +121,17 @@ function prepareRow(
         roundedCodes(byRow, loadOrZero(x + 48, count - 12), inverse, least, most),
       );
       sum = i32x4.add(sum, i32x4.extadd_pairwise_i16x8_s(i16x8.add(low, high)));
-      storeUnit(group + place * unitBytes(form), form, bits, low, high);
+      storeUnit(to, form, bits, low, high);
     }
     const total = i32x4.extract_lane(integerSumAcross(sum), 0);
     store<f32>(header + HEADER_SCALE, scale);
-    store<i32>(header + HEADER_MINUS_SUM, -total);
     store<f32>(header + HEADER_SUM, <f32>total);
+    if (form == SHORT) {
+      if (left <= <i32>UNIT) v128.store(to, i32x4.splat(0));
+      v128.store32_lane(header + HEADER_MINUS_SUM, i16x8.neg(laneSums(header + HEADER)), 0);
+    } else {
+      store<i32>(header + HEADER_MINUS_SUM, -total);
+    }
   }
 }
 
@@ -136,12 +146,8 @@ export function prepareActivations(
   prepared: usize,
 ): void {
   const rowBytes = preparedRowBytes(w, form);
-  for (let row: u32 = 0; row < m; row++, x += w.cols * 4) {
-    const rows = row < m - (m % TILE_ROWS) ? TILE_ROWS : 1;
-    const place = row & (rows - 1);
-    const group = prepared + (row - place) * rowBytes;
-    if (scales)
-      prepareRow(true, w, WIDE, x, group, rows, place, load<f32>(scales + row * 4), load<i32>(zeroPoints + row * 4));
-    else prepareRow(false, w, form, x, group, rows, place, 0, 0);
+  for (let row: u32 = 0; row < m; row++, x += w.cols * 4, prepared += rowBytes) {
+    if (scales) prepareRow(true, w, WIDE, x, prepared, load<f32>(scales + row * 4), load<i32>(zeroPoints + row * 4));
+    else prepareRow(false, w, form, x, prepared, 0, 0);
   }
 }

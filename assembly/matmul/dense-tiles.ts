@@ -8,47 +8,48 @@ export function addTo(total: usize, sum: v128): void {
   v128.store(total, f32x4.add(v128.load(total), sum));
 }
 
-/** 4 rows × 8 outputs. `x` is [column][4 rows]. */
-export function denseTile(weights: usize, x: usize, columns: u32, totals: usize): void {
+/** 2 rows × 16 outputs. */
+export function denseTile(weights: usize, upper: usize, lower: usize, columns: u32, totals: usize): void {
   let s00 = f32x4.splat(0);
   let s01 = s00;
+  let s02 = s00;
+  let s03 = s00;
   let s10 = s00;
   let s11 = s00;
-  let s20 = s00;
-  let s21 = s00;
-  let s30 = s00;
-  let s31 = s00;
+  let s12 = s00;
+  let s13 = s00;
   let left: i32 = columns;
   do {
-    for (let k = 0; k < unrolled(4); k++) {
+    for (let k = 0; k < unrolled(8); k++) {
+      const x0 = loadSplat(upper + k * 4);
+      const x1 = loadSplat(lower + k * 4);
       const w0 = v128.load(weights + k * LINE);
-      const w1 = v128.load(weights + (k * LINE + 16));
-      const x0 = loadSplat(x + k * 16);
       s00 = multiplyAdd(x0, w0, s00);
-      s01 = multiplyAdd(x0, w1, s01);
-      const x1 = loadSplat(x + (k * 16 + 4));
       s10 = multiplyAdd(x1, w0, s10);
+      const w1 = v128.load(weights + (k * LINE + 16));
+      s01 = multiplyAdd(x0, w1, s01);
       s11 = multiplyAdd(x1, w1, s11);
-      const x2 = loadSplat(x + (k * 16 + 8));
-      s20 = multiplyAdd(x2, w0, s20);
-      s21 = multiplyAdd(x2, w1, s21);
-      const x3 = loadSplat(x + (k * 16 + 12));
-      s30 = multiplyAdd(x3, w0, s30);
-      s31 = multiplyAdd(x3, w1, s31);
+      const w2 = v128.load(weights + (k * LINE + 32));
+      s02 = multiplyAdd(x0, w2, s02);
+      s12 = multiplyAdd(x1, w2, s12);
+      const w3 = v128.load(weights + (k * LINE + 48));
+      s03 = multiplyAdd(x0, w3, s03);
+      s13 = multiplyAdd(x1, w3, s13);
       if (left == k + 1) break;
     }
-    weights += 4 * LINE;
-    x += 4 * 16;
-    left -= 4;
+    weights += 8 * LINE;
+    upper += 32;
+    lower += 32;
+    left -= 8;
   } while (left > 0);
   addTo(totals, s00);
   addTo(totals + 16, s01);
+  addTo(totals + 32, s02);
+  addTo(totals + 48, s03);
   addTo(totals + LINE, s10);
   addTo(totals + LINE + 16, s11);
-  addTo(totals + 2 * LINE, s20);
-  addTo(totals + 2 * LINE + 16, s21);
-  addTo(totals + 3 * LINE, s30);
-  addTo(totals + 3 * LINE + 16, s31);
+  addTo(totals + LINE + 32, s12);
+  addTo(totals + LINE + 48, s13);
 }
 
 /** 1 row × 16 outputs. */

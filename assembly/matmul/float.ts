@@ -6,16 +6,14 @@ import { clear } from '../lanes';
 import { DENSE, LINE, PANEL } from '../matrix';
 import { denseRow, denseTile } from './dense-tiles';
 import { expand, expandAndMultiply } from './expand';
-import { Product, TILE_ROWS, writeTotals } from './product';
+import { Product, writeTotals } from './product';
 
 const RUN: u32 = 256;
 
-/** Tiles are [column][4 rows] floats; the rows left over are as the caller gave them. */
 export function matmulFloat(begin: u32, end: u32, scratch: usize, product: Product): void {
   const w = product.w;
   const m = product.m;
   const cols = w.cols;
-  const tiled = m - (m % TILE_ROWS);
   const totals = scratch + RUN * LINE;
   for (let panel = begin; panel < end; panel++) {
     clear(totals, m * LINE);
@@ -24,16 +22,13 @@ export function matmulFloat(begin: u32, end: u32, scratch: usize, product: Produ
       let weights = scratch;
       if (w.bits == DENSE) weights = w.codesOf(panel * PANEL) + column * LINE;
       else expand(w, panel * PANEL, column, column + columns, weights);
-      for (let row: u32 = 0; row < tiled; row += TILE_ROWS) {
-        const x = product.tiles + (row * cols + column * TILE_ROWS) * 4;
-        denseTile(weights, x, columns, totals + row * LINE);
-        denseTile(weights + 32, x, columns, totals + row * LINE + 32);
-      }
-      for (let row = tiled; row < m; row++) {
-        denseRow(weights, product.rest + ((row - tiled) * cols + column) * 4, columns, totals + row * LINE);
+      for (let row: u32 = 0; row < m; row += 2) {
+        const x = product.x + (row * cols + column) * 4;
+        if (row + 1 < m) denseTile(weights, x, x + cols * 4, columns, totals + row * LINE);
+        else denseRow(weights, x, columns, totals + row * LINE);
       }
     }
-    writeTotals(product, panel, 0, m, totals);
+    writeTotals(product, panel, m, totals);
   }
 }
 
@@ -43,8 +38,8 @@ export function matmulFloatRow(begin: u32, end: u32, totals: usize, product: Pro
   for (let panel = begin; panel < end; panel++) {
     clear(totals, LINE);
     for (let column: u32 = 0; column < w.cols; column += RUN) {
-      expandAndMultiply(w, panel * PANEL, column, min(column + RUN, w.cols), product.rest + column * 4, totals);
+      expandAndMultiply(w, panel * PANEL, column, min(column + RUN, w.cols), product.x + column * 4, totals);
     }
-    writeTotals(product, panel, 0, 1, totals);
+    writeTotals(product, panel, 1, totals);
   }
 }

@@ -3,32 +3,29 @@
 import { storeUpTo } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
 
-/** Rows of activations that a tile kernel takes at once. Rows left over go through the one-row kernel, to the same bits. */
-export const TILE_ROWS: u32 = 4;
-
 /** Written by src/ops/matmul-float.ts and matmul-integer.ts. */
 @unmanaged
 export class Product {
   w: Matrix;
   m: u32;
-  /** Activations as the kernel reads them, for the rows in whole tiles. */
-  tiles: usize;
-  /** The same for the rows left over. */
-  rest: usize;
+  /** Activations: floats, or as activations.ts prepares them. */
+  x: usize;
   /** 0 for none. */
   bias: usize;
   out: usize;
   /** The form of the integer dot product. */
   form: u32;
+  /** How many blocks the integer tiles unpack at once; 0 to take every row alone. */
+  runBlocks: u32;
 }
 
 /** Adds the bias to the totals of `rows` activation rows, and writes the outputs that are no padding. */
-export function writeTotals(product: Product, panel: u32, firstRow: u32, rows: u32, totals: usize): void {
+export function writeTotals(product: Product, panel: u32, rows: u32, totals: usize): void {
   const width = product.w.rows;
   const first = panel * PANEL;
   const count = min(width - first, PANEL);
   const bias = product.bias;
-  let out = product.out + (firstRow * width + first) * 4;
+  let out = product.out + first * 4;
   for (let row: u32 = 0; row < rows; row++, out += width * 4, totals += LINE) {
     for (let n: u32 = 0; n < count; n += 4) {
       let values = v128.load(totals + n * 4);

@@ -1,8 +1,7 @@
 // Calls and counts the kernels of assembly/matmul/float.ts.
-import { roundDown } from '../common/multiples.js';
 import { DENSE, LINE, type PackedLayout, PANEL } from '../runtime/packed-layout.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, TILE_ROWS } from './matmul-product.js';
+import { batchRows, biasFlops, type MatmulOperands, type MatmulShape } from './matmul-product.js';
 import type { Work } from './route.js';
 
 const RUN = 256;
@@ -17,18 +16,13 @@ export function multiplyFloats(
   const { cols, panels } = layout;
   const terms = runtime.read(bias);
   runtime.inSlabs(m, batchRows(m, cols * 4), (first, count) => {
-    const input = runtime.read(x.rows(m, first, count));
-    const tiled = roundDown(count, TILE_ROWS);
-    const tiles = tiled && runtime.scratch(tiled * cols * 4);
-    if (tiled) runtime.kernels.interleave(input, cols * 4, tiled, cols, TILE_ROWS, tiles);
-    const result = runtime.write(out.rows(m, first, count));
-    const job = [w, count, tiles, input + tiled * cols * 4, terms, result];
+    const job = [w, count, runtime.read(x.rows(m, first, count)), terms, runtime.write(out.rows(m, first, count))];
     runtime.share('matmulFloat', job, panels, COST * (count + 1) * PANEL * cols, (RUN + count) * LINE);
   });
 }
 
 export function multiplyFloatRow(runtime: Runtime, { layout }: MatmulShape, { x, w, bias, out }: MatmulOperands): void {
-  const job = [w, 1, 0, runtime.read(x), runtime.read(bias), runtime.write(out)];
+  const job = [w, 1, runtime.read(x), runtime.read(bias), runtime.write(out)];
   runtime.share('matmulFloatRow', job, layout.panels, 2 * COST * PANEL * layout.cols, LINE);
 }
 

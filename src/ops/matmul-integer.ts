@@ -1,25 +1,39 @@
 // Calls and counts the kernels of assembly/matmul/activations.ts and integer.ts.
 import { roundUp } from '../common/multiples.js';
 import { BYTE16, type DotForm, WIDE } from '../runtime/exports.js';
-import { PANEL, UNIT } from '../runtime/packed-layout.js';
+import { LINE, type PackedLayout, PANEL, UNIT } from '../runtime/packed-layout.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, TILE_ROWS } from './matmul-product.js';
+import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, unpacks } from './matmul-product.js';
 import { DIALECT_FLOPS, DIALECTS } from './qparams.js';
 import type { Work } from './route.js';
 
 const HEADER_BYTES = 16;
-const SCRATCH_BYTES = 512;
+/** Unpacked weights share the L1 cache with the activations that pass by them. */
+const RUN_BYTES = 18 * 1024;
+const SHORT = 3;
+const SHORT_COLUMNS = 32;
 
 /** The byte forms need codes of at most 7 bits, and activations with no zero point taken out. */
-const formOf = ({ layout, activations }: MatmulShape, best: DotForm): DotForm =>
-  layout.bits < 8 && activations === 'int8-block' ? best : WIDE;
+function formOf({ layout, activations }: MatmulShape, best: DotForm): DotForm | typeof SHORT {
+  if (layout.bits === 8 || activations === 'int8-row') return WIDE;
+  return best === BYTE16 && layout.blockSize === SHORT_COLUMNS ? SHORT : best;
+}
+
+const paddedColumns = (cols: number, form: number): number => roundUp(cols, form === SHORT ? SHORT_COLUMNS : UNIT);
+
+const codeBytes = (form: number): number => (form === WIDE ? 2 : 1);
+
+const preparedRowBytes = ({ cols, blocks }: PackedLayout, form: number): number =>
+  blocks * HEADER_BYTES + paddedColumns(cols, form) * codeBytes(form);
 
 export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, bias, out }: MatmulOperands): void {
   const { m, layout } = shape;
-  const { cols, blocks, panels } = layout;
+  const { cols, blocks, blockSize, panels } = layout;
   const { kernels } = runtime;
   const form = formOf(shape, runtime.dotForm);
-  const rowBytes = blocks * HEADER_BYTES + roundUp(cols, UNIT) * (form === WIDE ? 2 : 1);
+  const rowBytes = preparedRowBytes(layout, form);
+  const unpackedBlockBytes = 2 * LINE + PANEL * blockSize * codeBytes(form);
+  const runBlocks = unpacks(shape) ? Math.ceil(blocks / Math.ceil((blocks * unpackedBlockBytes) / RUN_BYTES)) : 0;
   const terms = runtime.read(bias);
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
     const input = runtime.read(x.rows(m, first, count));
@@ -29,25 +43,49 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
     if (scales)
       kernels.chooseQParams(count, cols, DIALECTS.indexOf(shape.dialect), -128, 127, 255, input, scales, zeroPoints);
     kernels.prepareActivations(w, form, input, count, scales, zeroPoints, prepared);
-    const job = [w, count, prepared, 0, terms, runtime.write(out.rows(m, first, count)), form];
-    runtime.share('matmulInteger', job, panels, count * PANEL * cols, SCRATCH_BYTES);
+    const job = [w, count, prepared, terms, runtime.write(out.rows(m, first, count)), form, runBlocks];
+    runtime.share(
+      'matmulInteger',
+      job,
+      panels,
+      count * PANEL * cols,
+      (2 + count) * LINE + runBlocks * unpackedBlockBytes,
+    );
   });
+}
+
+/** For one row of activations. Vectors of 16-bit sums count eight lanes. */
+function preparingIntOps({ cols, bits, blocks }: PackedLayout, form: number): number {
+  return roundUp(cols, UNIT) * (form === WIDE && bits < 8 ? 3 : 2) + blocks * (form === SHORT ? 48 : 8);
+}
+
+/** For one output. */
+function productIntOps({ cols, blockSize, blocks }: PackedLayout, form: number): number {
+  const spans = (blocks - 1) * Math.ceil(blockSize / 32) + Math.ceil((cols - (blocks - 1) * blockSize) / 32);
+  return 2 * paddedColumns(cols, form) + (form === SHORT ? 3 * blocks : form === BYTE16 ? 4 * spans : 0);
+}
+
+/** Taking the whole zero points out, for one row of weights and all rows of activations. */
+function zeroPointIntOps(shape: MatmulShape, form: number): number {
+  const { m, layout } = shape;
+  const tiled = unpacks(shape) ? m - (m % 2) : 0;
+  const perRow = layout.blocks * (form === SHORT ? 2 : 1);
+  const alone = layout.zeroPoints ? (m - tiled) * perRow : 0;
+  if (form !== WIDE || tiled === 0) return alone + tiled * perRow;
+  const batches = Math.ceil(m / batchRows(m, preparedRowBytes(layout, form)));
+  return alone + batches * (layout.blocks + paddedColumns(layout.cols, form));
 }
 
 export function integerWork(shape: MatmulShape, best: DotForm): Work {
   const { m, layout, activations, dialect } = shape;
-  const { cols, bits, blockSize, blocks, zeroPoints, offsets } = layout;
+  const { cols, blocks, zeroPoints, offsets } = layout;
   const form = formOf(shape, best);
   const paddedRows = layout.panels * PANEL;
-  const paddedCols = roundUp(cols, UNIT);
-  const fractions = zeroPoints === 'float';
-  const passes = Math.floor(m / TILE_ROWS) + (m % TILE_ROWS);
-  const widenings = (blocks - 1) * Math.ceil(blockSize / 32) + Math.ceil((cols - (blocks - 1) * blockSize) / 32);
-  const preparing = paddedCols * (form === WIDE && bits < 8 ? 3 : 2) + 8 * blocks;
   return {
     bias: biasFlops(shape),
-    dequant: paddedRows * blocks * (m * (offsets || fractions ? 6 : 3) + (fractions ? 2 * passes : 0)),
-    quantize: m * (2 * paddedCols + (activations === 'int8-row' ? DIALECT_FLOPS[dialect] + 1 : 2 * blocks)),
-    intOps: m * (preparing + paddedRows * (2 * paddedCols + blocks + (form === BYTE16 ? 2 * widenings : 0))),
+    dequant: m * paddedRows * blocks * (zeroPoints === 'float' ? 8 : offsets ? 6 : 3),
+    quantize: m * (2 * roundUp(cols, UNIT) + (activations === 'int8-row' ? DIALECT_FLOPS[dialect] + 1 : 2 * blocks)),
+    intOps:
+      m * preparingIntOps(layout, form) + paddedRows * (m * productIntOps(layout, form) + zeroPointIntOps(shape, form)),
   };
 }

@@ -6,7 +6,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
 import { floatWork, multiplyFloatRow, multiplyFloats } from './matmul-float.js';
 import { integerWork, multiplyIntegers } from './matmul-integer.js';
-import { type Activations, type MatmulOperands, type MatmulShape, TILE_ROWS } from './matmul-product.js';
+import { type Activations, type MatmulOperands, type MatmulShape, unpacks } from './matmul-product.js';
 import { checkDialect, type Dialect } from './qparams.js';
 import { type OperationModel, perform, type Route } from './route.js';
 
@@ -29,7 +29,7 @@ const OPTION_KEYS = ['activations', 'dialect', 'bias', 'out'] as const;
 const FLOAT = { run: multiplyFloats, work: floatWork };
 const INTEGER = { run: multiplyIntegers, work: integerWork };
 
-/** A tile route sends the rows that fill no tile through the one-row kernel. */
+/** A tile is two rows. An odd last row goes through the one-row kernel, to the same bits. */
 const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   {
     name: 'empty',
@@ -40,8 +40,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-block-row',
-    condition: 'int8-block activations, M below 4',
-    applies: ({ m, activations }) => activations === 'int8-block' && m < TILE_ROWS,
+    condition: 'int8-block activations, M below 6 (12 at 8 bits)',
+    applies: (shape) => shape.activations === 'int8-block' && !unpacks(shape),
     ...INTEGER,
   },
   {
@@ -52,8 +52,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-row-row',
-    condition: 'int8-row activations, M below 4',
-    applies: ({ m, activations }) => activations === 'int8-row' && m < TILE_ROWS,
+    condition: 'int8-row activations, M below 6 (12 at 8 bits)',
+    applies: (shape) => shape.activations === 'int8-row' && !unpacks(shape),
     ...INTEGER,
   },
   {
@@ -64,8 +64,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'dense-row',
-    condition: 'dense weights, M below 4',
-    applies: ({ m, layout }) => layout.bits === DENSE && m < TILE_ROWS,
+    condition: 'dense weights, M of 1',
+    applies: ({ m, layout }) => layout.bits === DENSE && m === 1,
     ...FLOAT,
   },
   { name: 'dense-tile', condition: 'dense weights', applies: ({ layout }) => layout.bits === DENSE, ...FLOAT },

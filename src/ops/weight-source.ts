@@ -85,9 +85,9 @@ export function packRows(
   const read = (plane: Operand) => runtime.read(plane.rows(rows, first, count));
   const perBlock = (plane: number) => address + plane + panel * blocks * LINE;
   const packPerBlock = (from: number, plane: number) =>
-    kernels.interleave(from, blocks * 4, count, blocks, PANEL, perBlock(plane));
+    kernels.interleave(from, blocks * 4, count, blocks, perBlock(plane));
 
-  kernels.interleave(read(data), data.bytes / rows, count, words, PANEL, address + planes.codes + panel * words * LINE);
+  kernels.interleave(read(data), data.bytes / rows, count, words, address + planes.codes + panel * words * LINE);
   if (scales?.type === 'f16') {
     const floats = runtime.scratch(count * blocks * 4);
     kernels.convert(ELEMENT_TYPES.indexOf('f16'), ELEMENT_TYPES.indexOf('f32'), count * blocks, read(scales), floats);
@@ -98,7 +98,7 @@ export function packRows(
   const zeros = address + planes.zeros + panel * blocks * PANEL;
   if (zeroPoints?.type === 'f32') {
     packPerBlock(read(zeroPoints), planes.fractions);
-    kernels.splitZeroPoints(perBlock(planes.fractions), Math.ceil(count / PANEL) * blocks, zeros);
+    kernels.splitZeroPoints(perBlock(planes.fractions), Math.ceil(count / PANEL) * blocks, layout.bits, zeros);
   } else if (zeroPoints) {
     kernels.spreadZeroPoints(read(zeroPoints), count, blocks, layout.bits, zeros);
   }

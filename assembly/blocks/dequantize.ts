@@ -24,18 +24,18 @@ function zeroPointOf(w: Matrix, row: u32, block: u32): f32 {
 function blockRow<Bits>(w: Matrix, row: u32, out: usize): void {
   const bits = bitsOf<Bits>();
   const blockSize: i32 = w.blockSize;
-  const hasOffsets = w.offsets != 0;
   let codes = w.codesOf(row);
   let item = w.blockItemsOf(row);
   for (let left: i32 = w.cols, block: u32 = 0; left > 0; left -= blockSize, block++, item += LINE) {
     const zeroPoint = f32x4.splat(zeroPointOf(w, row, block));
     const scale = loadSplat(w.scales + item);
-    const offset = hasOffsets ? loadSplat(w.offsets + item) : scale;
+    // Adding -0 changes no float, and costs less than a branch.
+    const offset = w.offsets ? loadSplat(w.offsets + item) : i32x4.splat(0x80000000);
     for (let count = min(left, blockSize); count > 0; count -= UNIT, codes += (bits / 2) * LINE, out += UNIT * 4) {
       for (let quarter: i32 = 0; quarter < unrolled(4); quarter++) {
         if (count <= quarter * 4) break;
         const values = f32x4.mul(f32x4.sub(codesAt(bits, codes, quarter), zeroPoint), scale);
-        storeUpTo(out + quarter * 16, hasOffsets ? f32x4.add(values, offset) : values, count - quarter * 4);
+        storeUpTo(out + quarter * 16, f32x4.add(values, offset), count - quarter * 4);
       }
     }
   }

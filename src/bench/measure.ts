@@ -2,21 +2,13 @@ import type { Kernels } from '../index.js';
 import type { BenchCase } from './plan.js';
 import type { BenchRow } from './report.js';
 import { quantile, timeCall } from './timing.js';
+import { withCall } from './with-call.js';
 
 /** Each pass goes through all cases, so that a slow second widens every spread instead of moving one median. */
 const PASSES = 3;
 const ROUNDS = 3;
 const ROUND_MS = 15;
 const WARM_UP_MS = 30;
-
-function withCall<Result>(nk: Kernels, entry: BenchCase, use: (call: () => unknown) => Result): Result {
-  const handles: { dispose(): void }[] = [];
-  try {
-    return use(entry.prepare(nk, (handle) => (handles.push(handle), handle)));
-  } finally {
-    for (const handle of handles) handle.dispose();
-  }
-}
 
 function count(nk: Kernels, entry: BenchCase, call: () => unknown) {
   const profile = nk.startProfile();
@@ -36,7 +28,7 @@ export function measure(
   for (let pass = 0; pass < PASSES; pass++) {
     cases.forEach((entry, index) => {
       onProgress(`${entry.op} ${entry.shape}`, pass * cases.length + index, PASSES * cases.length);
-      withCall(nk, entry, (call) => {
+      withCall(nk, entry.prepare, (call) => {
         counts[index] ??= count(nk, entry, call);
         if (pass === 0) timeCall(call, WARM_UP_MS);
         for (let round = 0; round < ROUNDS; round++) times[index].push(timeCall(call, ROUND_MS));

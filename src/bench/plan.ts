@@ -1,9 +1,10 @@
 // From a user's choices to the list of cases.
 import { checkInteger } from '../common/arguments.js';
 import { checkBlockSize } from '../formats/block-quantized.js';
-import type { Kernels, Operation } from '../index.js';
+import type { Operation } from '../index.js';
 import { ACTIVATIONS, type Choices, OPERATIONS } from './choices.js';
-import { type Keep, type Size, WORKLOADS } from './workloads.js';
+import type { Prepare } from './with-call.js';
+import { type Size, WORKLOADS } from './workloads.js';
 
 /** Root mean square errors against float64, as shares of the outputs' own. */
 export interface Errors {
@@ -18,7 +19,7 @@ export interface BenchCase {
   shape: string;
   /** The tensor's name, where the weights are a model's. */
   tensor?: string;
-  prepare(nk: Kernels, keep: Keep): () => unknown;
+  prepare: Prepare;
   /** Judges what the call returns. */
   errorsOf?(result: unknown): Errors;
 }

@@ -2,6 +2,7 @@
 import { Random } from '../common/random.js';
 import { type Activations, type Bits, type BlockQuantized, type DenseWeights, type Kernels } from '../index.js';
 import { ggmlLayout, type Operation, type Tensor } from '../index.js';
+import type { Keep } from './with-call.js';
 
 /** M rows of K activations, and N rows of K weights. Attention has M queries, N keys and a width of K. */
 export interface Size {
@@ -13,9 +14,6 @@ export interface Size {
   blockSize: number;
   activations: Activations;
 }
-
-/** Keeps a handle until the case ends. */
-export type Keep = <Handle extends { dispose(): void }>(handle: Handle) => Handle;
 
 interface Workload {
   /** The parts of a size that matter to it. */

@@ -28,8 +28,8 @@ export const oneOf =
     return choice;
   };
 
-export const simdOption = (): Option =>
-  new Option('--simd <build>', 'SIMD build').choices(['auto', 'simd128', 'relaxed']).default('auto');
+export const simdOption = (description = 'SIMD build'): Option =>
+  new Option('--simd <build>', description).choices(['auto', 'simd128', 'relaxed']).default('auto');
 
 export const threadsOption = (): Option =>
   new Option('--threads <count>', 'threads, or "auto" for one a core')

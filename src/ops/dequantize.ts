@@ -38,7 +38,10 @@ function rowsWork(count: number, { cols, bits, blocks, zeroPoints, offsets, grou
   if (bits === DENSE) return {};
   const values = groupIndex ? cols : lanes(cols);
   const fractions = zeroPoints !== 'float' ? 0 : groupIndex ? cols : blocks;
-  return { dequant: count * (values * (offsets ? 3 : 2) + fractions), intOps: groupIndex ? 0 : count * values };
+  return {
+    dequant: count * (values * (groupIndex && !offsets ? 2 : 3) + fractions),
+    intOps: groupIndex ? 0 : count * values,
+  };
 }
 
 function dequantizeResident(

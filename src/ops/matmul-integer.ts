@@ -56,7 +56,7 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
 
 /** For one row of activations. Vectors of 16-bit sums count eight lanes. */
 function preparingIntOps({ cols, bits, blocks }: PackedLayout, form: number): number {
-  return roundUp(cols, UNIT) * (form === WIDE && bits < 8 ? 3 : 2) + blocks * (form === SHORT ? 48 : 8);
+  return roundUp(cols, UNIT) * (form === WIDE && bits < 8 ? 3 : 2) + blocks * (form === SHORT ? 56 : 8);
 }
 
 /** For one output. */

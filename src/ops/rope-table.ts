@@ -26,7 +26,7 @@ export interface RopeTable extends Disposable {
 
 const MAX_ROTARY_DIM = 65536;
 /** For one angle in assembly/rope-table.ts. */
-const ANGLE_FLOPS = 54;
+const ANGLE_FLOPS = 53;
 
 export function checkRotaryDim(name: string, rotaryDim: unknown, most = MAX_ROTARY_DIM): number {
   if (checkInteger(name, rotaryDim, 2, most) % 2 !== 0) throw outOfRange(name, 'even', rotaryDim);

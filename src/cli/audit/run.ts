@@ -1,0 +1,34 @@
+import { auditCases } from '../../audit/audit.js';
+import { FIXED_CASES } from '../../audit/fixed-cases.js';
+import { hardwareCounts } from '../../audit/perf.js';
+import { randomCases } from '../../audit/random-cases.js';
+import { auditCsv, auditReport, auditText, describeHardware } from '../../audit/report.js';
+import { createKernels, type Operation, type Simd } from '../../index.js';
+import type { Format } from '../options.js';
+import { note, Progress } from '../progress.js';
+
+export interface AuditFlags {
+  random?: number;
+  seed: number;
+  op?: Operation[];
+  simd: Simd | 'auto';
+  perf?: boolean;
+  format: Format;
+}
+
+export async function audit({ random, seed, op, simd, perf, format }: AuditFlags): Promise<void> {
+  const cases = random ? randomCases(random, seed, op) : FIXED_CASES.filter((entry) => op?.includes(entry.op) ?? true);
+  const progress = new Progress();
+  const results = await auditCases(cases, simd, (...state) => progress.update(...state)).finally(() =>
+    progress.clear(),
+  );
+  const report = auditReport(results, perf ? hardwareCounts(await createKernels({ simd })) : undefined);
+
+  if (format === 'json') console.log(JSON.stringify(report, undefined, 2));
+  else console.log(format === 'csv' ? auditCsv(report) : auditText(report, format === 'markdown'));
+  if (format === 'csv' && report.hardware) note(`Hardware counters: ${describeHardware(report.hardware)}`);
+  const failures = results.filter(({ problems }) => problems.length > 0);
+  for (const { build, op, route, shape, problems } of failures)
+    note(`FAILED ${op} ${shape} (${route}, ${build}): ${problems.join('; ')}`);
+  if (failures.length > 0) throw new Error(`${failures.length} of ${results.length} cases failed`);
+}

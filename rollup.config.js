@@ -1,4 +1,4 @@
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { basename, extname, resolve } from 'node:path';
 import commonjs from '@rollup/plugin-commonjs';
 import { nodeResolve } from '@rollup/plugin-node-resolve';
@@ -66,9 +66,7 @@ const copyStaticFiles = {
 /** dist/page is a static site with no import from outside itself. */
 const pages = {
   input: Object.fromEntries(
-    PAGES.flatMap((page) =>
-      ['page', 'worker'].map((part) => [`${page}-${part}`, `bench/page/${page}/${part}.ts`]),
-    ).filter(([, path]) => existsSync(path)),
+    PAGES.flatMap((page) => ['page', 'worker'].map((part) => [`${page}-${part}`, `bench/page/${page}/${part}.ts`])),
   ),
   output: { dir: 'dist/page', chunkFileNames: 'shared-[name].js' },
   treeshake,
@@ -76,13 +74,9 @@ const pages = {
 };
 
 const bundles = {
-  ...Object.fromEntries(
-    Object.entries(ENTRIES)
-      .filter(([, path]) => existsSync(path))
-      .map(([name, input]) => [name, entry(name, input)]),
-  ),
+  ...Object.fromEntries(Object.entries(ENTRIES).map(([name, input]) => [name, entry(name, input)])),
   cli,
-  ...(Object.keys(pages.input).length ? { pages } : {}),
+  pages,
 };
 
 // `rollup --config --environment ONLY:index+cli` builds just those.

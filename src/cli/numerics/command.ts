@@ -1,5 +1,70 @@
-import type { Command } from 'commander';
+import { extname } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { ACTIVATIONS } from '../../bench/choices.js';
+import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import { WEIGHT_GROUPS } from '../../llm/weights.js';
+import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import type { NumericsFlags } from './experiments.js';
+
+const EXPERIMENTS = ['sensitivity', 'fp16', 'norms', 'split', 'custom'] as const;
+const EXTENSIONS = ['.json', '.csv', '.md', '.html'];
+const UNITS: Record<string, number> = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
+
+function parseBudget(text: string): NumericsFlags['budget'] {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(bits|b|[kmg]i?b)$/.exec(text.toLowerCase()) ?? [];
+  if (!unit) throw new InvalidArgumentError('Expected a size or bits for each weight, as in 100MB or 6.5bits.');
+  return unit === 'bits' ? { bitsPerWeight: Number(amount) } : { bytes: Math.floor(Number(amount) * UNITS[unit]) };
+}
+
+function addReport(path: string, earlier: string[] = []): string[] {
+  if (!EXTENSIONS.includes(extname(path).toLowerCase()))
+    throw new InvalidArgumentError(`Expected a name that ends in ${EXTENSIONS.join(', ')}.`);
+  return [...earlier, path];
+}
 
 export function addNumericsCommand(program: Command): void {
-  program.command('numerics');
+  const ids = commaList(integerFrom(0));
+  program
+    .command('numerics')
+    .description('measure what quantization and half floats do to a model')
+    .requiredOption('--model <source>', 'float GGUF file or Hugging Face folder: path, URL or hub name')
+    .option(
+      '--run <list>',
+      `experiments: ${EXPERIMENTS.join(', ')} (default: sensitivity,fp16)`,
+      commaList(oneOf(EXPERIMENTS)),
+    )
+    .option('--text <file>', 'UTF-8 text to feed (default: a built-in one)')
+    .addOption(new Option('--ids <list>', 'token ids to feed').argParser(ids).conflicts('text'))
+    .option('--max-tokens <count>', 'the most tokens to feed (default: 256, or all of --ids)', integerFrom(2))
+    .option(
+      '--by <list>',
+      'quantize one group or one layer at a time (default: group; both for HTML)',
+      commaList(oneOf(['group', 'layer'])),
+    )
+    .option('--groups <list>', `among ${WEIGHT_GROUPS.join(', ')}, all`, commaList(oneOf([...WEIGHT_GROUPS, 'all'])))
+    .option('--bits <bits>', '2, 4 or 8', oneOf(BIT_WIDTHS), 4)
+    .option('--block-size <size>', 'a multiple of 16, or "channel" (default: 32; for split, channel)', (text) =>
+      text === 'channel' ? text : integerFrom(16, MAX_BLOCK_SIZE)(text),
+    )
+    .option('--symmetric', 'quantize without zero points')
+    .addOption(
+      new Option('--activations <form>', 'activations of quantized layers').choices(ACTIVATIONS).default('f32'),
+    )
+    .option('--accumulate-half', 'in fp16 and norms, sum in halves too (slow)')
+    .option('--split-target <features>', 'the size of a piece (default: half the hidden size)', integerFrom(1))
+    .option('--split-pieces <count>', 'the most pieces on an axis', integerFrom(1), 4)
+    .option('--budget <size>', 'choose bits for each layer within this size, as in 100MB or 6.5bits', parseBudget)
+    .option('--recipe-out <file>', 'with --budget: write the recipe, for generate --recipe')
+    .option('--check-text <file>', 'with --budget: the other text, on which the mix is measured')
+    .addOption(new Option('--check-ids <list>', 'the same as token ids').argParser(ids).conflicts('checkText'))
+    .option(
+      '--element-limit <count>',
+      "plan the longest prefill chunk for a device's buffer limit",
+      integerFrom(1, 2 ** 50),
+    )
+    .option('--context <tokens>', "for --element-limit (default: the model's maximum)", integerFrom(1))
+    .option('--out <file>', `write a report, by its ending ${EXTENSIONS.join(', ')}; may be repeated`, addReport)
+    .addOption(threadsOption())
+    .addOption(simdOption())
+    .action(async (flags: NumericsFlags) => (await import('./run.js')).numerics(flags));
 }

@@ -1,0 +1,130 @@
+// Runs what the flags ask for on an open lab, into the report that users store.
+import type { Activations, Bits, KernelOptions } from '../../index.js';
+import type { Recipe } from '../../llm/index.js';
+import { planAttentionBuffer, PRESETS, sweepNormForms } from '../../numerics/index.js';
+import type {
+  AttentionBuffer,
+  AttentionBufferOptions,
+  HalfOptions,
+  Headroom,
+  Lab,
+  Measurement,
+} from '../../numerics/index.js';
+import type {
+  NormSweepRow,
+  RecipeOptions,
+  Sensitivity,
+  SensitivityOptions,
+  Split,
+  Variant,
+} from '../../numerics/index.js';
+
+export interface NumericsFlags
+  extends Pick<KernelOptions, 'simd' | 'threads'>, Pick<SensitivityOptions, 'groups' | 'blockSize' | 'symmetric'> {
+  model: string;
+  run?: string[];
+  text?: string;
+  ids?: number[];
+  maxTokens?: number;
+  by?: ('group' | 'layer')[];
+  bits: Bits;
+  activations: Activations;
+  accumulateHalf?: boolean;
+  splitTarget?: number;
+  splitPieces: number;
+  budget?: RecipeOptions['budget'];
+  recipeOut?: string;
+  checkText?: string;
+  checkIds?: number[];
+  elementLimit?: number;
+  context?: number;
+  out?: string[];
+}
+
+export interface NumericsReport {
+  format: 'nibblekit-numerics';
+  version: 1;
+  model: string;
+  tokens: number;
+  quantization: Pick<SensitivityOptions, 'bits' | 'blockSize' | 'symmetric' | 'activations'>;
+  float: Measurement;
+  headroom: Headroom[];
+  byGroup?: Sensitivity[];
+  byLayer?: Sensitivity[];
+  half?: Measurement[];
+  normSweep?: NormSweepRow[];
+  split?: Measurement[];
+  custom?: Measurement[];
+  recipe?: { recipe: Recipe; comparison: Measurement[] };
+  attentionBuffer?: AttentionBufferOptions & AttentionBuffer;
+}
+
+function halfVariants(run: readonly string[], accumulate = false): Record<string, Variant> {
+  const forms: HalfOptions['norm'][] = run.includes('norms')
+    ? ['f32', 'mean-square', 'l2', 'l2-floor']
+    : ['f32', 'mean-square'];
+  return Object.fromEntries(
+    forms.map((norm) => [`${norm} norm${accumulate ? ', half sums' : ''}`, { half: { norm, accumulate } }]),
+  );
+}
+
+function splitVariants(
+  lab: Lab,
+  { bits, blockSize = 'channel', symmetric, activations, splitTarget, splitPieces }: NumericsFlags,
+) {
+  const axis = { target: splitTarget ?? Math.ceil(lab.config.hiddenSize / 2), maxPieces: splitPieces };
+  // The head is left whole: a vocabulary's size seldom has small divisors.
+  const variant = (split?: Split): Variant => ({
+    quantize: { bits, blockSize, symmetric },
+    activations,
+    split: ({ layer }) => (layer === undefined ? undefined : split),
+  });
+  const name = `target ${axis.target}, at most ${splitPieces}`;
+  return {
+    [`whole (int${bits}, ${blockSize === 'channel' ? 'per channel' : `blocks of ${blockSize}`})`]: variant(),
+    [`out axis (${name})`]: variant({ out: axis }),
+    [`in axis (${name})`]: variant({ in: axis }),
+  };
+}
+
+export async function runExperiments(
+  lab: Lab,
+  flags: NumericsFlags,
+  otherText: string | undefined,
+): Promise<NumericsReport> {
+  const { bits, blockSize = 32, symmetric = false, activations, groups, budget, elementLimit } = flags;
+  const { heads, hiddenSize, normEps, maxContextLength } = lab.config;
+  const run = flags.run ?? ((budget ?? elementLimit) ? [] : ['sensitivity', 'fp16']);
+  const by = flags.by ?? (budget || flags.out?.some((path) => /\.html$/i.test(path)) ? ['group', 'layer'] : ['group']);
+  const quantization = { bits, blockSize, symmetric, activations };
+  const report: NumericsReport = {
+    ...{ format: 'nibblekit-numerics', version: 1, model: flags.model, tokens: lab.ids.length, quantization },
+    ...{ float: lab.float, headroom: lab.headroom },
+  };
+
+  // Those that can refuse their flags go first, so that a refusal comes before the long work.
+  if (elementLimit) {
+    const { context = maxContextLength } = flags;
+    const device = { heads, sequence: context, context, elementLimit };
+    report.attentionBuffer = { ...device, ...planAttentionBuffer(device) };
+  }
+  if (run.includes('split')) report.split = await lab.measure(splitVariants(lab, flags));
+  if (run.includes('custom')) report.custom = await lab.measure({ custom: PRESETS.custom });
+  if (budget)
+    report.recipe = await lab.recipe({
+      budget,
+      blockSize,
+      symmetric,
+      activations,
+      text: otherText,
+      ids: flags.checkIds,
+    });
+  if (run.includes('sensitivity')) {
+    if (by.includes('group')) report.byGroup = await lab.sensitivity({ ...quantization, groups });
+    if (by.includes('layer')) report.byLayer = await lab.sensitivity({ ...quantization, groups, by: 'layer' });
+  }
+  if (run.includes('fp16') || run.includes('norms'))
+    report.half = await lab.measure(halfVariants(run, flags.accumulateHalf));
+  if (run.includes('norms')) report.normSweep = sweepNormForms({ width: hiddenSize, eps: normEps });
+  return report;
+}

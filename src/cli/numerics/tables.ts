@@ -1,0 +1,158 @@
+// A report as titled tables, and those as text, Markdown and CSV.
+import { figure } from '../../bench/report.js';
+import {
+  type Cell,
+  type Column,
+  csvTable,
+  escapeMarkdown,
+  markdownTable,
+  printable,
+  textTable,
+} from '../../common/table.js';
+import type { Headroom, Measurement, NormSweepRow, Place } from '../../numerics/index.js';
+import type { NumericsReport } from './experiments.js';
+
+export interface Section {
+  key: keyof NumericsReport;
+  title: string;
+  columns: Column<never>[];
+  rows: never[];
+}
+
+const describePlace = (place?: Place): string | undefined =>
+  place && (place.layer === undefined ? place.operation : `layer ${place.layer} ${place.operation}`);
+
+export const describeNumber = (value: number | undefined): string =>
+  value === undefined
+    ? 'not finite'
+    : value !== 0 && (value < 1e-3 || value >= 1e6)
+      ? value.toExponential(2)
+      : figure(value);
+
+const numeric = <Row>(title: string, value: (row: Row) => number | undefined, show = describeNumber): Column<Row> => ({
+  title,
+  value,
+  display: (row) => show(value(row)),
+});
+
+function faultColumns<Row extends Pick<Measurement, 'nonFinite' | 'overflow' | 'vanished'>>(
+  inHalves: boolean,
+): Column<Row>[] {
+  const column = (title: string, key: 'nonFinite' | 'overflow' | 'vanished'): Column<Row> => ({
+    title,
+    value: (row) => describePlace(row[key]) ?? 'none',
+  });
+  return [
+    column('first non-finite', 'nonFinite'),
+    ...(inHalves ? [column('first overflow', 'overflow'), column('first to vanish', 'vanished')] : []),
+  ];
+}
+
+const measurementColumns = (inHalves = false): Column<Measurement>[] => [
+  { title: 'variant', value: (row) => row.name },
+  numeric('mean KL', (row) => row.meanKL),
+  numeric(
+    'top-1',
+    (row) => row.top1Agreement,
+    (share) => (share === undefined ? '' : `${(100 * share).toFixed(1)}%`),
+  ),
+  numeric(
+    'perplexity',
+    (row) => row.perplexity,
+    (value) => (value !== undefined && value < 1e4 ? value.toFixed(2) : describeNumber(value)),
+  ),
+  numeric('MB', (row) => row.bytes / 1e6),
+  ...faultColumns<Measurement>(inHalves),
+  { title: 'sample', value: (row) => row.sample },
+];
+
+const HEADROOM_COLUMNS: Column<Headroom>[] = [
+  { title: 'layer', value: (row) => row.layer ?? 'outside' },
+  numeric('largest', (row) => row.largest),
+  { title: 'operation', value: (row) => row.operation },
+  numeric('headroom', (row) => row.headroom),
+  numeric('largest residual', (row) => row.largestResidual),
+];
+
+const SWEEP_COLUMNS: Column<NormSweepRow>[] = [
+  { title: 'largest x', value: (row) => row.magnitude },
+  { title: 'form', value: (row) => row.form },
+  numeric('error', (row) => row.error),
+  ...faultColumns<NormSweepRow>(true),
+];
+
+const BUFFER_COLUMNS = (['heads', 'context', 'elementLimit', 'chunkLength', 'elements', 'bytes'] as const).map(
+  (key): Column<NonNullable<NumericsReport['attentionBuffer']>> => ({ title: key, value: (row) => row[key] }),
+);
+
+export const titleOf = ({ model, tokens }: NumericsReport): string => `${model}, ${tokens} tokens`;
+
+export function sectionsOf(report: NumericsReport): Section[] {
+  const { bits, blockSize, symmetric, activations } = report.quantization;
+  const blocks = blockSize === 'channel' ? 'per channel' : `blocks of ${blockSize}`;
+  const how = `${symmetric ? 'symmetric' : 'asymmetric'} int${bits}, ${blocks}, ${activations} activations`;
+  const section = <Row>(
+    key: Section['key'],
+    title: string,
+    columns: Column<Row>[],
+    rows: Row[] | undefined,
+  ): Section[] => (rows ? [{ key, title, columns, rows: rows as never[] }] : []);
+  const widths = Object.values(report.recipe?.recipe.bits ?? {});
+  const mix = [2, 4, 8]
+    .filter((width) => widths.includes(width as 2))
+    .map((width) => `${widths.filter((w) => w === width).length} at ${width} bits`);
+  return [
+    ...section('float', 'The float model', measurementColumns(), [report.float]),
+    ...section('byGroup', `One group at a time: ${how}`, measurementColumns(), report.byGroup),
+    ...section('byLayer', `One layer at a time: ${how}`, measurementColumns(), report.byLayer),
+    ...section(
+      'recipe',
+      `The recipe (${mix.join(', ')}), on other text`,
+      measurementColumns(),
+      report.recipe?.comparison,
+    ),
+    ...section('half', 'Half floats', measurementColumns(true), report.half),
+    ...section(
+      'headroom',
+      'Headroom below 65504, in the float model',
+      HEADROOM_COLUMNS,
+      report.half && report.headroom,
+    ),
+    ...section('normSweep', 'RMSNorm forms in half floats, against float64', SWEEP_COLUMNS, report.normSweep),
+    ...section('split', 'Feature splitting', measurementColumns(), report.split),
+    ...section('custom', 'The custom preset', measurementColumns(true), report.custom),
+    ...section(
+      'attentionBuffer',
+      'Attention buffer, in f32',
+      BUFFER_COLUMNS,
+      report.attentionBuffer && [report.attentionBuffer],
+    ),
+  ];
+}
+
+export const reportText = (report: NumericsReport): string =>
+  [
+    printable(titleOf(report)),
+    ...sectionsOf(report).map(({ title, columns, rows }) => `${title}\n${textTable(columns, rows)}`),
+  ].join('\n\n');
+
+export const reportMarkdown = (report: NumericsReport): string =>
+  [
+    `# ${escapeMarkdown(titleOf(report))}`,
+    ...sectionsOf(report).map(({ title, columns, rows }) => `## ${title}\n\n${markdownTable(columns, rows)}`),
+  ].join('\n\n');
+
+/** One table, whose first column says which part of the report a row is from. */
+export function reportCsv(report: NumericsReport): string {
+  const records = sectionsOf(report).flatMap(({ key, columns, rows }) =>
+    rows.map((row): Record<string, Cell> => ({
+      table: key,
+      ...Object.fromEntries(columns.map(({ title, value }) => [title, value(row)])),
+    })),
+  );
+  const titles = [...new Set(records.flatMap(Object.keys))];
+  return csvTable(
+    titles.map((title) => ({ title, value: (record: Record<string, Cell>) => record[title] })),
+    records,
+  );
+}

@@ -1,5 +1,5 @@
 // Chooses the build, makes the memory and starts the threads.
-import { instantiate } from '@assemblyscript/loader';
+import { instantiateSync } from '@assemblyscript/loader';
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../common/arguments.js';
 import { BINARIES } from '../generated/embedded.js';
 import { type KernelExports, WIDE } from './exports.js';
@@ -130,8 +130,9 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
   }
   const { memory, maxBytes } = store ?? createMemory(maxMemoryBytes, false, info.notes);
   const module = precompiled ?? (await compile(chooseBuild(simd, info.notes), store !== undefined));
-  // The loader's own exports wrap each function; the instance's cost less to call.
-  const kernels = (await instantiate(module, { env: { memory } })).instance.exports as unknown as KernelExports;
+  // The loader's asynchronous form looks at `Response`, which makes Node load its HTTP client for some 80 ms. Its own
+  // exports wrap each function; the instance's cost less to call.
+  const kernels = instantiateSync(module, { env: { memory } }).instance.exports as unknown as KernelExports;
   if (typeof kernels.bestDotForm !== 'function')
     throw new TypeError("module must be one of nibblekit's .wasm files, got another");
   if (kernels.bestDotForm() !== WIDE) info.simd = 'relaxed';

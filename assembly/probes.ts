@@ -1,10 +1,10 @@
 // What this device can do at best, for benchmarks. It is a module of its own, and no part of the kernels.
-import { multiplyAdd, unrolled } from './lanes';
-import { BYTE16, BYTE32, dotAdd, WIDE } from './matmul/dot';
+import { fence, multiplyAdd, unrolled } from './lanes';
+import { Byte16, BYTE16, Byte32, BYTE32, dotAdd, formOf, Wide } from './matmul/dot';
 
 export { bestDotForm } from './matmul/dot';
 
-const FLOAT: u32 = 3;
+const FLOAT: u32 = 4;
 
 // @inline
 function advance(form: u32, sum: v128, factor: v128): v128 {
@@ -27,19 +27,22 @@ function repeat(form: u32, turns: u32, at: usize): void {
   let j = v128.load(at + 144);
   let k = v128.load(at + 160);
   let l = v128.load(at + 176);
-  for (turns *= 4; turns > 0; turns--) {
-    a = advance(form, a, factor);
-    b = advance(form, b, factor);
-    c = advance(form, c, factor);
-    d = advance(form, d, factor);
-    e = advance(form, e, factor);
-    f = advance(form, f, factor);
-    g = advance(form, g, factor);
-    h = advance(form, h, factor);
-    i = advance(form, i, factor);
-    j = advance(form, j, factor);
-    k = advance(form, k, factor);
-    l = advance(form, l, factor);
+  for (; turns > 0; turns--) {
+    for (let step: u32 = 0; step < unrolled(4); step++) {
+      a = advance(form, a, factor);
+      b = advance(form, b, factor);
+      c = advance(form, c, factor);
+      d = advance(form, d, factor);
+      e = advance(form, e, factor);
+      f = advance(form, f, factor);
+      g = advance(form, g, factor);
+      h = advance(form, h, factor);
+      i = advance(form, i, factor);
+      j = advance(form, j, factor);
+      k = advance(form, k, factor);
+      l = advance(form, l, factor);
+      if (fence(at, step)) break;
+    }
   }
   const first = v128.or(v128.or(v128.or(a, b), v128.or(c, d)), v128.or(e, f));
   v128.store(at, v128.or(first, v128.or(v128.or(v128.or(g, h), v128.or(i, j)), v128.or(k, l))));
@@ -49,10 +52,14 @@ export function issueFloat(turns: u32, at: usize): void {
   repeat(FLOAT, turns, at);
 }
 
+function repeatDot<Form>(turns: u32, at: usize): void {
+  repeat(formOf<Form>(), turns, at);
+}
+
 export function issueDot(form: u32, turns: u32, at: usize): void {
-  if (form == BYTE32) repeat(BYTE32, turns, at);
-  else if (form == BYTE16) repeat(BYTE16, turns, at);
-  else repeat(WIDE, turns, at);
+  if (form == BYTE32) repeatDot<Byte32>(turns, at);
+  else if (form == BYTE16) repeatDot<Byte16>(turns, at);
+  else repeatDot<Wide>(turns, at);
 }
 
 /** Reads every byte once. `bytes` is a multiple of 128. */

@@ -1,7 +1,6 @@
 // Times nibblekit beside ONNX Runtime on one thread. `npm run bench -- WORD` keeps the cases whose line has that word.
-import { cpus } from 'node:os';
 import { createKernels } from 'nibblekit';
-import { printTable } from '../support/data.js';
+import { MACHINE, printTable } from '../support/data.js';
 import { figure, interleave, median, speedUps, withQuartiles } from '../support/interleave.js';
 import { CASES } from './cases.js';
 import { nativePeer, operator, WEB } from './onnx.js';
@@ -45,7 +44,7 @@ async function measure({ name, peer, targets, operations, build }) {
   });
 }
 
-console.log(`${cpus()[0].model}, Node ${process.version}, one thread`);
+console.log(`${MACHINE}, one thread`);
 if (!peers.native) console.log('No native peer: run `npm run bench:install-native` to add it.');
 const rows = [];
 for (const entry of CASES.filter(({ name, peer }) => peers[peer] && `${name} ${peer}`.includes(filter))) {

@@ -1,10 +1,9 @@
-import { build } from 'esbuild';
+import { cpus } from 'node:os';
+import { importSource } from './source.js';
 
-// The source's own helpers, which the package does not export.
-const contents = "export * from './random.ts'; export * from './table.ts';";
-const stdin = { contents, resolveDir: `${import.meta.dirname}/../../src/common` };
-const { outputFiles } = await build({ stdin, bundle: true, format: 'esm', write: false });
-const { Random, markdownTable } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const { Random, markdownTable } = await importSource('common/random.ts', 'common/table.ts');
+
+export const MACHINE = `${cpus()[0].model}, Node ${process.version}`;
 
 export const randomFloats = (length, seed) => new Random(seed).floats(length);
 export const randomBytes = (length, seed) => new Random(seed).bytes(length);

@@ -33,7 +33,7 @@ const MATMULS = [
   ...products('bias and tails', [
     { m: 6, bias: true },
     { rows: 19, bias: true },
-    { m: 7, rows: 33, cols: 65, bias: true },
+    { m: 13, rows: 33, cols: 65, bias: true },
   ]),
   ...products('partial K blocks', each('cols', [1, 33, 49, 65, 200], { blockSize: 64 }), QUANTIZED),
   ...products('zero points', [...each('zeroPoints', ['packed', 'float'], { cols: 300 }), { offsets: true }], QUANTIZED),
@@ -43,8 +43,7 @@ const MATMULS = [
   ...products('zero activation blocks', [{ cols: 128 }, { cols: 32 }], EVERY_KIND, { zeroBlocks: true }),
   ...products('half scales', [{ cols: 96 }], QUANTIZED, { matched: 'f16' }),
   ...products('the same scales as floats', [{ cols: 96 }], QUANTIZED, { matched: 'f32' }),
-  ...products('tile boundaries in M', each('m', [2, 3, 5, 6, 7, 256, 257])),
-  ...products('tile boundaries in M', each('m', [11, 12, 13], { bits: 8 }), QUANTIZED),
+  ...products('tile boundaries in M', each('m', [2, 3, 11, 12, 13, 256, 257])),
   ...products('tile boundaries in N', each('rows', [3, 4, 5, 7, 8, 9, 15, 16, 17], { bias: true })),
   ...products(
     'tile boundaries in K',

@@ -26,7 +26,7 @@ export interface MatmulOperands {
 const TILE_ROWS = 2;
 
 /** Whether the integer tiles save more than unpacking the weights for them costs. */
-export const unpacks = ({ m, layout }: MatmulShape): boolean => m >= (layout.bits === 8 ? 12 : 6);
+export const unpacks = ({ m }: MatmulShape): boolean => m >= 12;
 
 /** Every panel of weights goes through a whole batch of activations, which must therefore stay in the L2 cache. */
 const BATCH_BYTES = 640 * 1024;

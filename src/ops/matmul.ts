@@ -40,7 +40,7 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-block-row',
-    condition: 'int8-block activations, M below 6 (12 at 8 bits)',
+    condition: 'int8-block activations, M below 12',
     applies: (shape) => shape.activations === 'int8-block' && !unpacks(shape),
     ...INTEGER,
   },
@@ -52,7 +52,7 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-row-row',
-    condition: 'int8-row activations, M below 6 (12 at 8 bits)',
+    condition: 'int8-row activations, M below 12',
     applies: (shape) => shape.activations === 'int8-row' && !unpacks(shape),
     ...INTEGER,
   },

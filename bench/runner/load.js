@@ -1,0 +1,19 @@
+// node bench/runner/load.js MODEL ['{ loadModel options }']
+// Loads a model in a fresh process, fills a short context, and prints the time and the process's memory as JSON.
+import { inspectModel, loadModel } from 'nibblekit/llm';
+
+const [source, json = '{}'] = process.argv.slice(2);
+const options = JSON.parse(json);
+const idleBytes = process.memoryUsage.rss();
+const began = performance.now();
+const model = await loadModel(source, options);
+const loadMs = performance.now() - began;
+
+const session = model.session();
+const prompt = model.hasTokenizer ? model.encode('Once upon a time') : [1];
+const generated = [];
+for await (const { token } of session.generate(prompt, { maxTokens: 8, stopTokens: [] })) generated.push(token);
+const peakBytes = 1024 * process.resourceUsage().maxRSS - idleBytes;
+const { weightBytes, sessionBytes } = await inspectModel(source, options);
+console.log(JSON.stringify({ loadMs, peakBytes, weightBytes, sessionBytes, generated }));
+model.dispose();

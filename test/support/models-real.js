@@ -1,0 +1,14 @@
+// Where models-setup.sh put the real model and the tools.
+import { join } from 'node:path';
+
+function prepared(...path) {
+  const { NIBBLEKIT_MODELS: target } = process.env;
+  if (!target) throw new Error('run `test/support/models-setup.sh TARGET`, and set NIBBLEKIT_MODELS=TARGET');
+  return join(target, ...path);
+}
+
+/** The Hugging Face folder, or the GGUF file of a type such as q4_0. */
+export const smollm2 = (type) => prepared('models', type ? `smollm2-${type}.gguf` : 'smollm2');
+
+/** python, llama-tokenize and so on. */
+export const tool = (name) => prepared('py', 'bin', name);

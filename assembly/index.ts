@@ -10,7 +10,7 @@ export { add, swiglu } from './elementwise';
 export { prepareActivations } from './matmul/activations';
 export { bestDotForm } from './matmul/dot';
 export { matmulFloat, matmulFloatRow } from './matmul/float';
-export { matmulInteger } from './matmul/integer';
+export { matmulInteger, matmulIntegerRows } from './matmul/integer';
 export { dequantizePerRow, quantizePerRow } from './per-row';
 export { chooseQParams } from './qparams';
 export { rmsNorm } from './rms-norm';

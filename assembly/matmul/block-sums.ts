@@ -1,15 +1,15 @@
 // How the sums of a block start and end, in the one-row kernel and in the tile. For every output:
 //
 //   total += (f32(Σ x · code - zero · Σ x) · weight scale) · activation scale, block by block
-import { loadBytes, multiplyAdd } from '../lanes';
+import { multiplyAdd } from '../lanes';
 import { SHORT, widen } from './dot';
 
-/** The zero points of four outputs, as the sums of `form` hold theirs. */
+/** The first or the last four of eight 16-bit zero points, as the sums of `form` hold theirs. */
 // @inline
-export function zerosFor(form: u32, zeros: usize): v128 {
-  if (form != SHORT) return loadBytes(zeros);
-  const shorts = v128.load8x8_u(zeros);
-  return v128.shuffle<u16>(shorts, shorts, 0, 0, 1, 1, 2, 2, 3, 3);
+export function zerosFor(form: u32, eight: v128, last: bool): v128 {
+  if (form != SHORT) return last ? i32x4.extend_high_i16x8_u(eight) : i32x4.extend_low_i16x8_u(eight);
+  if (last) return v128.shuffle<u16>(eight, eight, 4, 4, 5, 5, 6, 6, 7, 7);
+  return v128.shuffle<u16>(eight, eight, 0, 0, 1, 1, 2, 2, 3, 3);
 }
 
 // @inline

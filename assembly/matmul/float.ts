@@ -28,7 +28,7 @@ export function matmulFloat(begin: u32, end: u32, scratch: usize, product: Produ
         else denseRow(weights, x, columns, totals + row * LINE);
       }
     }
-    writeTotals(product, panel, m, totals);
+    writeTotals(product, panel, 0, m, totals);
   }
 }
 
@@ -40,6 +40,6 @@ export function matmulFloatRow(begin: u32, end: u32, totals: usize, product: Pro
     for (let column: u32 = 0; column < w.cols; column += RUN) {
       expandAndMultiply(w, panel * PANEL, column, min(column + RUN, w.cols), product.x + column * 4, totals);
     }
-    writeTotals(product, panel, 1, totals);
+    writeTotals(product, panel, 0, 1, totals);
   }
 }

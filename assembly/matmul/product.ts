@@ -15,17 +15,17 @@ export class Product {
   out: usize;
   /** The form of the integer dot product. */
   form: u32;
-  /** How many blocks the integer tiles unpack at once; 0 to take every row alone. */
+  /** How many blocks the integer tiles unpack at once. */
   runBlocks: u32;
 }
 
 /** Adds the bias to the totals of `rows` activation rows, and writes the outputs that are no padding. */
-export function writeTotals(product: Product, panel: u32, rows: u32, totals: usize): void {
+export function writeTotals(product: Product, panel: u32, firstRow: u32, rows: u32, totals: usize): void {
   const width = product.w.rows;
   const first = panel * PANEL;
   const count = min(width - first, PANEL);
   const bias = product.bias;
-  let out = product.out + first * 4;
+  let out = product.out + (firstRow * width + first) * 4;
   for (let row: u32 = 0; row < rows; row++, out += width * 4, totals += LINE) {
     for (let n: u32 = 0; n < count; n += 4) {
       let values = v128.load(totals + n * 4);

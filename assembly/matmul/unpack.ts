@@ -26,7 +26,7 @@ export function unpackBlocks<Form, Bits>(w: Matrix, first: u32, block: u32, endB
     const bytes = min(blockBytes, <u32>(end - codes));
     for (let part: u32 = 0; part < unrolled(4); part++) {
       v128.store(to + part * 16, v128.load(scales + part * 16));
-      let zeroPoints = zerosFor(form, zeros + part * 4);
+      let zeroPoints = zerosFor(form, v128.load8x8_u(zeros + part * 4), false);
       if (form == WIDE) zeroPoints = i32x4.mul(zeroPoints, fields);
       else v128.store(to + (LINE + part * 16), zeroPoints);
       let from = codes;

@@ -29,7 +29,8 @@ export const relativeError = (estimated: number, executed: number): number =>
 /** Which of the matmul kernels a route must have entered. */
 function matmulKernelsOf(route: string): string[] {
   if (route === 'empty') return [];
-  return [route.startsWith('int8') ? 'matmulInteger' : route === 'f32-row' ? 'matmulFloatRow' : 'matmulFloat'];
+  if (route.startsWith('int8')) return [route.endsWith('-tile') ? 'matmulInteger' : 'matmulIntegerRows'];
+  return [route === 'f32-row' ? 'matmulFloatRow' : 'matmulFloat'];
 }
 
 /** A packed matrix is opaque, so it is compared by its weights. */

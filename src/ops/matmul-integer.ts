@@ -33,7 +33,7 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
   const form = formOf(shape, runtime.dotForm);
   const rowBytes = preparedRowBytes(layout, form);
   const unpackedBlockBytes = 2 * LINE + PANEL * blockSize * codeBytes(form);
-  const runBlocks = unpacks(shape) ? Math.ceil(blocks / Math.ceil((blocks * unpackedBlockBytes) / RUN_BYTES)) : 0;
+  const runBlocks = Math.ceil(blocks / Math.ceil((blocks * unpackedBlockBytes) / RUN_BYTES));
   const terms = runtime.read(bias);
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
     const input = runtime.read(x.rows(m, first, count));
@@ -44,13 +44,12 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
       kernels.chooseQParams(count, cols, DIALECTS.indexOf(shape.dialect), -128, 127, 255, input, scales, zeroPoints);
     kernels.prepareActivations(w, form, input, count, scales, zeroPoints, prepared);
     const job = [w, count, prepared, terms, runtime.write(out.rows(m, first, count)), form, runBlocks];
-    runtime.share(
-      'matmulInteger',
-      job,
-      panels,
-      count * PANEL * cols,
-      (2 + count) * LINE + runBlocks * unpackedBlockBytes,
-    );
+    if (unpacks(shape)) {
+      const scratchBytes = (3 + count) * LINE + runBlocks * unpackedBlockBytes;
+      runtime.share('matmulInteger', job, panels, count * PANEL * cols, scratchBytes);
+    } else {
+      runtime.share('matmulIntegerRows', job, Math.ceil(panels / 2), count * 2 * PANEL * cols, 4 * LINE);
+    }
   });
 }
 
@@ -65,27 +64,29 @@ function productIntOps({ cols, blockSize, blocks }: PackedLayout, form: number):
   return 2 * paddedColumns(cols, form) + (form === SHORT ? 3 * blocks : form === BYTE16 ? 4 * spans : 0);
 }
 
-/** Taking the whole zero points out, for one row of weights and all rows of activations. */
-function zeroPointIntOps(shape: MatmulShape, form: number): number {
+/** Taking the whole zero points out, for one row of weights and `passes` rows of activations. */
+function zeroPointIntOps(shape: MatmulShape, form: number, passes: number): number {
   const { m, layout } = shape;
-  const tiled = unpacks(shape) ? m - (m % 2) : 0;
-  const perRow = layout.blocks * (form === SHORT ? 2 : 1);
-  const alone = layout.zeroPoints ? (m - tiled) * perRow : 0;
-  if (form !== WIDE || tiled === 0) return alone + tiled * perRow;
-  const batches = Math.ceil(m / batchRows(m, preparedRowBytes(layout, form)));
-  return alone + batches * (layout.blocks + paddedColumns(layout.cols, form));
+  if (form === WIDE && unpacks(shape)) {
+    const batches = Math.ceil(m / batchRows(m, preparedRowBytes(layout, form)));
+    return batches * (layout.blocks + paddedColumns(layout.cols, form));
+  }
+  return passes * layout.blocks * (form === SHORT ? 2 : 1);
 }
 
 export function integerWork(shape: MatmulShape, best: DotForm): Work {
   const { m, layout, activations, dialect } = shape;
-  const { cols, blocks, zeroPoints, offsets } = layout;
+  const { cols, blocks, panels, zeroPoints, offsets } = layout;
   const form = formOf(shape, best);
-  const paddedRows = layout.panels * PANEL;
+  // A tile takes two rows of activations, and the one-row kernel two panels.
+  const [passes, outputs] = unpacks(shape) ? [roundUp(m, 2), panels * PANEL] : [m, roundUp(panels, 2) * PANEL];
+  const offsetFlops = zeroPoints === 'float' ? 5 : offsets ? 3 : 0;
   return {
     bias: biasFlops(shape),
-    dequant: m * paddedRows * blocks * (zeroPoints === 'float' ? 8 : offsets ? 6 : 3),
+    dequant: blocks * (3 * passes * outputs + offsetFlops * m * panels * PANEL),
     quantize: m * (2 * roundUp(cols, UNIT) + (activations === 'int8-row' ? DIALECT_FLOPS[dialect] + 1 : 2 * blocks)),
     intOps:
-      m * preparingIntOps(layout, form) + paddedRows * (m * productIntOps(layout, form) + zeroPointIntOps(shape, form)),
+      m * preparingIntOps(layout, form) +
+      outputs * (passes * productIntOps(layout, form) + zeroPointIntOps(shape, form, passes)),
   };
 }

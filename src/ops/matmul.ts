@@ -29,7 +29,7 @@ const OPTION_KEYS = ['activations', 'dialect', 'bias', 'out'] as const;
 const FLOAT = { run: multiplyFloats, work: floatWork };
 const INTEGER = { run: multiplyIntegers, work: integerWork };
 
-/** A tile is two rows. An odd last row goes through the one-row kernel, to the same bits. */
+/** The row and the tile route of a kind give the same bits. */
 const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   {
     name: 'empty',

@@ -1,7 +1,13 @@
 /** A kernel that threads share: a range of its output, memory of its own, and the address of a record of its operands. */
 export type RangeKernel = (begin: number, end: number, scratch: number, job: number) => void;
 
-export const RANGE_KERNELS = ['matmulInteger', 'matmulFloat', 'matmulFloatRow', 'attention'] as const;
+export const RANGE_KERNELS = [
+  'matmulInteger',
+  'matmulIntegerRows',
+  'matmulFloat',
+  'matmulFloatRow',
+  'attention',
+] as const;
 export type RangeKernelName = (typeof RANGE_KERNELS)[number];
 
 /** Addresses and sizes, as each kernel's source in assembly/ names them. */

@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config';
 const MINUTE = 60_000;
 
 /** A suite that needs more than a fresh clone has: a browser, a registry or real models. */
-const heavy = (name) => ({
+const heavy = (name, settings) => ({
   test: {
+    ...settings,
     name,
     include: [`test/${name}/**/*.test.js`],
     testTimeout: 15 * MINUTE,
@@ -27,7 +28,7 @@ export default defineConfig({
       },
       heavy('browser'),
       heavy('models'),
-      heavy('package'),
+      heavy('package', { globalSetup: 'test/package/install.js' }),
     ],
   },
 });

@@ -13,7 +13,9 @@ const session = model.session();
 const prompt = model.hasTokenizer ? model.encode('Once upon a time') : [1];
 const generated = [];
 for await (const { token } of session.generate(prompt, { maxTokens: 8, stopTokens: [] })) generated.push(token);
-const peakBytes = 1024 * process.resourceUsage().maxRSS - idleBytes;
+// The system commits the cache's pages only as they are filled, so the whole cache is added to what it reports.
+const { layers, contextLength, kvHeads, headDim } = model.config;
+const peakBytes = 1024 * process.resourceUsage().maxRSS - idleBytes + 8 * layers * contextLength * kvHeads * headDim;
 const { weightBytes, sessionBytes } = await inspectModel(source, options);
 console.log(JSON.stringify({ loadMs, peakBytes, weightBytes, sessionBytes, generated }));
 model.dispose();

@@ -25,6 +25,8 @@ export class Heap {
   /** Free ranges below `top`, by address, none touching another or `top`. */
   private readonly gaps: { address: number; size: number }[] = [];
   private top = FIRST_ADDRESS;
+  /** Memory from here on was never handed out. It is zero, and costs no physical memory until it is written. */
+  private untouched = FIRST_ADDRESS;
 
   constructor(
     private readonly memory: WebAssembly.Memory,
@@ -46,9 +48,8 @@ export class Heap {
   }
 
   allocateZeroed(bytes: number): number {
-    const untouched = this.bytes.length;
+    const { untouched } = this;
     const address = this.allocate(bytes);
-    // New pages are zero already, and cost no physical memory until they are written.
     this.bytes.fill(0, address, Math.min(address + bytes, Math.max(address, untouched)));
     return address;
   }
@@ -87,6 +88,7 @@ export class Heap {
     const address = this.top;
     if (address + size + READ_AHEAD > this.bytes.length) this.grow(address + size + READ_AHEAD, size);
     this.top += size;
+    if (this.top > this.untouched) this.untouched = this.top;
     return address;
   }
 

@@ -9,7 +9,8 @@ import type { Pool } from './pool.js';
 
 /** Multiply-adds below which handing work to other threads costs more than it saves. */
 const LEAST_SHARED_WORK = 200_000;
-const LEAST_CHUNK_WORK = 40_000;
+/** Each chunk starts its streams from memory anew. */
+const LEAST_CHUNK_WORK = 120_000;
 /** Enough that a thread which falls behind leaves the others little to wait for. */
 const CHUNKS_PER_THREAD = 12;
 const JOB_BYTES = 64;

@@ -8,7 +8,7 @@ export type GgufMetadata = Record<string, unknown>;
 function rangeServer(source: ByteSource, start: Uint8Array) {
   const state = { end: Infinity, failure: undefined as Error | undefined };
   const serve = async (_: unknown, init?: RequestInit): Promise<Response> => {
-    const [first, last] = new Headers(init?.headers).get('range')!.match(/\d+/g)!.map(Number);
+    const [first, last] = (init!.headers as { Range: string }).Range.match(/\d+/g)!.map(Number);
     // It asks for one range ahead of need; a second range past the end means that it is parsing the padding.
     if (first - state.end > last - first) throw new RangeError('the header runs past the end of the file');
     const known = start.subarray(first, last + 1) as Uint8Array<ArrayBuffer>;
@@ -19,7 +19,8 @@ function rangeServer(source: ByteSource, start: Uint8Array) {
     );
     const end = first + known.length + rest.length;
     if (end <= last) state.end = Math.min(state.end, end);
-    return new Response(new Blob([known, rest]));
+    // The parser uses only these. A real Response would make Node load its HTTP client, at some 20 MB.
+    return { headers: new Map(), arrayBuffer: () => new Blob([known, rest]).arrayBuffer() } as unknown as Response;
   };
   return { state, serve };
 }

@@ -38,7 +38,7 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
           ['int8-row', 255],
           ['int8-row', -255],
         ]) {
-          for (const m of [1, 5]) {
+          for (const m of [1, 13]) {
             const y = run(nk, product(filled(m * cols, value), w, activations));
             const label = `${activations}, M ${m}, ${value} × ${weight}`;
             expectSameBits(y, filled(m * 2, value * weight * cols + 0), label);
@@ -47,12 +47,14 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
       }
     });
 
-    test('match the reference with signs in any pattern', () => {
+    test.each([32, 128])('match the reference with signs in any pattern, in blocks of %i', (blockSize) => {
       const random = new Random(bits);
-      const w = randomWeights(random, { rows: 5, cols: 256, bits, blockSize: 128 });
+      const w = randomWeights(random, { rows: 5, cols: 256, bits, blockSize });
       w.data = w.data.map(() => random.pick([0, 0xff, 0x0f, 0xf0, 0x33]));
-      const x = Float32Array.from({ length: 7 * 256 }, (_, i) => ((i >> (i >> 8)) & 1 ? 1 : -1));
-      for (const activations of ACTIVATIONS) check(nk, product(x, w, activations));
+      const x = Float32Array.from({ length: 14 * 256 }, (_, i) => ((i >> ((i >> 8) % 7)) & 1 ? 1 : -1));
+      for (const activations of ACTIVATIONS) {
+        for (const rows of [x, x.subarray(0, 7 * 256)]) check(nk, product(rows, w, activations));
+      }
     });
   });
 
@@ -68,7 +70,7 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
     const w = randomWeights(random, { rows: 5, cols: 96, zeroPoints: 'packed' });
     w.scales = w.scales.map((scale) => scale / 64);
     for (const size of [0, 1e-45, 1e-40, 3e-37, 1e-30, 1e-6, 1e30, 3.4e38]) {
-      for (const m of [1, 5]) {
+      for (const m of [1, 13]) {
         const x = random.floats(m * 96, size).fill(0, 32, 64);
         for (const dialect of activations === 'int8-row' ? DIALECTS : [undefined]) {
           expect(allFinite(check(nk, product(x, w, activations, { dialect })))).toBe(true);
@@ -81,7 +83,7 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
     const random = new Random(3);
     for (const size of [0, 1e-40, 1e-20, 1e30]) {
       const w = { ...randomWeights(random, { rows: 5, cols: 64 }), scales: random.floats(10, size) };
-      for (const m of [1, 5]) check(nk, product(random.floats(m * 64), w, activations));
+      for (const m of [1, 13]) check(nk, product(random.floats(m * 64), w, activations));
     }
   });
 
@@ -112,12 +114,12 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
 
     test('a NaN or an infinity spoils its whole row and no other', () => {
       for (const activations of activationsFor(format)) {
-        for (const m of [1, 6]) {
+        for (const m of [1, 13]) {
           const x = new Random(8).floats(m * cols);
           const clean = run(nk, product(x, w, activations));
           [0, 31, 299].forEach((col, i) => {
             for (const bad of NON_FINITE) {
-              const row = [0, 3, 4][i] % m;
+              const row = [0, 3, 12][i] % m;
               const y = run(nk, product(x.with(row * cols + col, bad), w, activations));
               const label = `${activations}, M ${m}, ${bad} at [${row}, ${col}]`;
               expect(rowOf(y, row, rows).some(Number.isFinite), label).toBe(false);
@@ -159,8 +161,15 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
 
 test.runIf(RELAXED_FORMS.length > 0).each(QUANTIZED_FORMATS)('both dot forms give the same bits for %j', (format) => {
   const random = new Random(12);
-  const w = randomWeights(random, { ...format, rows: 20, cols: 200, blockSize: 80 });
-  const call = product(random.floats(7 * 200), w, 'int8-block');
-  const [narrow, wide] = RELAXED_FORMS.map(({ nk }) => run(nk, call));
-  expectSameBits(narrow, wide);
+  for (const [m, blockSize] of [
+    [7, 80],
+    [7, 32],
+    [13, 80],
+    [13, 32],
+  ]) {
+    const w = randomWeights(random, { ...format, rows: 20, cols: 200, blockSize });
+    const call = product(random.floats(m * 200), w, 'int8-block');
+    const [narrow, wide] = RELAXED_FORMS.map(({ nk }) => run(nk, call));
+    expectSameBits(narrow, wide);
+  }
 });

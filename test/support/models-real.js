@@ -12,3 +12,10 @@ export const smollm2 = (type) => prepared('models', type ? `smollm2-${type}.gguf
 
 /** python, llama-tokenize and so on. */
 export const tool = (name) => prepared('py', 'bin', name);
+
+/** The folder of the trained 260K-parameter Llama, with PyTorch's sensitivity.json. */
+export function stories260k() {
+  const { NIBBLEKIT_STORIES: folder } = process.env;
+  if (!folder) throw new Error('set NIBBLEKIT_STORIES to the stories260k folder');
+  return folder;
+}

@@ -1,0 +1,186 @@
+// Every operation but matmul and attention, against the reference and between guards.
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { Random } from '../../src/common/random.ts';
+import { ggmlLayout } from '../../src/index.ts';
+import { checkBackend, reference } from '../../src/reference/index.ts';
+import { check, runTwice } from '../support/kernels-guards.js';
+import { ALL_FORMATS, anyFormat, DIALECTS, randomWeights } from '../support/kernels-weights.js';
+import {
+  allFinite,
+  BUILDS,
+  expectClose,
+  expectSameBits,
+  filled,
+  forAll,
+  LARGEST_FLOAT,
+  NON_FINITE,
+  range,
+  rowOf,
+} from '../support/kernels.js';
+
+const WIDTHS = [...range(1, 19), 31, 32, 33, 64, 257];
+const TYPES = ['f32', 'f16', 'bf16', 'i32', 'i8', 'u8'];
+const floats = (length, seed = 1, size = 1) => new Random(seed).floats(length, size);
+
+describe.each(BUILDS)('$name', ({ nk }) => {
+  test('passes checkBackend on every operation', async () => {
+    const report = await checkBackend(nk);
+    expect(report.ok, report.toString()).toBe(true);
+  });
+
+  test('row-wise operations, at every remainder of the width', () => {
+    for (const cols of WIDTHS) {
+      const [x, other] = [floats(3 * cols, cols, 8), floats(3 * cols, 99)];
+      check(nk, { op: 'add', args: [x, other] });
+      check(nk, { op: 'swiglu', args: [x, other] });
+      check(nk, { op: 'softmax', args: [x], options: { cols } });
+      check(nk, { op: 'argmax', args: [x], options: { cols } });
+      check(nk, { op: 'rmsNorm', args: [x, floats(cols, 2)], options: {} });
+    }
+  });
+
+  test('rmsNorm adds to the residual in place, and normalizes that sum', () => {
+    for (const cols of WIDTHS) {
+      const [x, weight, residual] = [floats(2 * cols), floats(cols, 2), floats(2 * cols, 3)];
+      const sum = nk.add(x, residual);
+      expectSameBits(nk.rmsNorm(x, weight, { residual }), nk.rmsNorm(sum, weight));
+      expectSameBits(residual, sum);
+    }
+  });
+
+  test.each([1e-44, 1e-30, 1e19, 1e30, LARGEST_FLOAT])(
+    'rmsNorm and softmax are right for values of size %d',
+    (size) => {
+      const x = floats(66, 1, size);
+      check(nk, { op: 'rmsNorm', args: [x, floats(33, 2)], options: { eps: 0 } });
+      check(nk, { op: 'softmax', args: [x], options: { cols: 33 } });
+    },
+  );
+
+  test.each(DIALECTS)('qparams, codes and values in the dialect %s', (dialect) => {
+    const arbitraries = {
+      cols: fc.constantFrom(...WIDTHS),
+      size: fc.constantFrom(1, 0, 1e-6, 1e-3, 1e30),
+      range: fc.constantFrom({}, { qmin: 0, qmax: 255 }, { qmin: -8, qmax: 7 }),
+    };
+    forAll(
+      arbitraries,
+      ({ seed, cols, size, range }) => {
+        const x = floats(3 * cols, seed, size);
+        const p = check(nk, { op: 'chooseQParamsPerRow', args: [x], options: { cols, dialect, ...range } });
+        check(nk, {
+          op: 'dequantizePerRow',
+          args: [check(nk, { op: 'quantizePerRow', args: [x, p], options: range }), p],
+        });
+      },
+      40,
+    );
+  });
+
+  test('quantizeBlocks in any shape', () => {
+    forAll(
+      { format: anyFormat, symmetric: fc.boolean() },
+      ({ seed, format: { rows, cols, bits, blockSize }, symmetric }) => {
+        const call = {
+          op: 'quantizeBlocks',
+          args: [floats(rows * cols, seed)],
+          options: { cols, bits: Math.min(bits, 8), blockSize, symmetric },
+        };
+        expectClose(runTwice(nk, call), reference.quantizeBlocks(...call.args, call.options));
+      },
+      40,
+    );
+  });
+
+  test.each(ALL_FORMATS)('dequantizeBlocks and gather on %j', (format) => {
+    for (const cols of [1, 17, 32, 75]) {
+      const w = randomWeights(new Random(cols), { rows: 35, cols, ...format });
+      check(nk, { op: 'gather', args: [w, Int32Array.of(34, 0, 16, 16)] });
+      if (format.bits !== 32) check(nk, { op: 'dequantizeBlocks', args: [w] });
+    }
+  });
+
+  test.each(['Q4_0', 'Q4_1', 'Q5_0', 'Q5_1', 'Q8_0', 'Q4_K', 'Q5_K', 'Q6_K'])(
+    'importGgml keeps the weights of %s',
+    (type) => {
+      const shape = { rows: 3, cols: 512 };
+      const { values, bytes } = ggmlLayout(type);
+      const blocks = new Random(1).bytes((3 * 512 * bytes) / values).map((byte) => byte & 0xbf);
+      expectClose(
+        nk.dequantizeBlocks(runTwice(nk, { op: 'importGgml', args: [type, blocks], options: shape })),
+        reference.importGgml(type, blocks, shape),
+      );
+    },
+  );
+
+  test('rope in both pairings, whole and partial', () => {
+    const arbitraries = { pairs: fc.integer({ min: 1, max: 20 }), rest: fc.nat(5), interleaved: fc.boolean() };
+    forAll(
+      arbitraries,
+      ({ seed, pairs, rest, interleaved }) => {
+        const [rotaryDim, headDim] = [2 * pairs, 2 * pairs + rest];
+        const { cos, sin } = check(nk, { op: 'ropeTable', args: [{ rotaryDim, length: 9 }] });
+        const options = { heads: 2, headDim, interleaved, positions: Int32Array.of(8, 0, 3) };
+        check(nk, { op: 'rope', args: [floats(6 * headDim, seed), { rotaryDim, length: 9, cos, sin }], options });
+      },
+      40,
+    );
+  });
+
+  test.each(TYPES)('convert from %s to every type', (from) => {
+    const edges = Float32Array.of(
+      0,
+      -0,
+      0.5,
+      -1.5,
+      127.9,
+      -128.9,
+      255.5,
+      65519,
+      65520,
+      6e-8,
+      2 ** -25,
+      3e9,
+      -3e9,
+      Infinity,
+      NaN,
+    );
+    const x = nk.convert(Float32Array.of(...edges, ...floats(50, 1, 300)), { from: 'f32', to: from });
+    for (const to of TYPES) {
+      for (const length of [1, 2, 3, x.length])
+        check(nk, { op: 'convert', args: [x.slice(0, length)], options: { from, to } });
+    }
+  });
+
+  describe.each(NON_FINITE)('%d in one row', (bad) => {
+    const cols = 37;
+    const table = nk.ropeTable({ rotaryDim: 36, length: 3 });
+    const roundTrip = (x, p = nk.chooseQParamsPerRow(x, { cols })) => nk.dequantizePerRow(nk.quantizePerRow(x, p), p);
+    const operations = {
+      rmsNorm: (x) => nk.rmsNorm(x, filled(cols, 1)),
+      rope: (x) => nk.rope(x, table, { heads: 1, headDim: cols }),
+      add: (x) => nk.add(x, filled(x.length, 1)),
+      swiglu: (x) => nk.swiglu(x, filled(x.length, 1)),
+      quantizeBlocks: (x) => nk.dequantizeBlocks(nk.quantizeBlocks(x, { cols })),
+      quantizePerRow: roundTrip,
+      ...(bad !== -Infinity && { softmax: (x) => nk.softmax(x, { cols }) }),
+    };
+
+    test.each(Object.keys(operations))('shows in that row of %s, and in no other', (op) => {
+      const clean = operations[op](floats(3 * cols));
+      for (const column of [0, 17, cols - 1]) {
+        const got = operations[op](floats(3 * cols).fill(bad, cols + column, cols + column + 1));
+        expect(allFinite(rowOf(got, 1, cols))).toBe(false);
+        for (const row of [0, 2]) expectSameBits(rowOf(got, row, cols), rowOf(clean, row, cols));
+      }
+    });
+  });
+
+  test('argmax takes the first maximum, and refuses NaN', () => {
+    expect([
+      ...nk.argmax(Float32Array.of(1, 5, 5, 2, 5, -Infinity, -Infinity, -Infinity, -Infinity, -Infinity), { cols: 5 }),
+    ]).toEqual([1, 0]);
+    expect(() => nk.argmax(Float32Array.of(1, 2, 9, NaN), { cols: 2 })).toThrow(/NaN.*row 1/);
+  });
+});

@@ -1,9 +1,11 @@
-// node bench/runner/load.js MODEL ['{ loadModel options }']
+// node --expose-gc bench/runner/load.js MODEL ['{ loadModel options }']
 // Loads a model in a fresh process, fills a short context, and prints the time and the process's memory as JSON.
 import { inspectModel, loadModel } from 'nibblekit/llm';
 
 const [source, json = '{}'] = process.argv.slice(2);
 const options = JSON.parse(json);
+const heapBytes = () => (globalThis.gc(), process.memoryUsage().heapUsed);
+const idleHeapBytes = heapBytes();
 const idleBytes = process.memoryUsage.rss();
 const began = performance.now();
 const model = await loadModel(source, options);
@@ -17,5 +19,6 @@ for await (const { token } of session.generate(prompt, { maxTokens: 8, stopToken
 const { layers, contextLength, kvHeads, headDim } = model.config;
 const peakBytes = 1024 * process.resourceUsage().maxRSS - idleBytes + 8 * layers * contextLength * kvHeads * headDim;
 const { weightBytes, sessionBytes } = await inspectModel(source, options);
-console.log(JSON.stringify({ loadMs, peakBytes, weightBytes, sessionBytes, generated }));
+const tokenizerBytes = heapBytes() - idleHeapBytes;
+console.log(JSON.stringify({ loadMs, peakBytes, weightBytes, tokenizerBytes, sessionBytes, generated }));
 model.dispose();

@@ -27,11 +27,13 @@ async function shapedModel() {
 
 function measureLoad(_, source) {
   const script = fileURLToPath(new URL('load.js', import.meta.url));
-  const { loadMs, peakBytes, weightBytes, sessionBytes } = JSON.parse(execFileSync(process.execPath, [script, source]));
-  const [peak, weights, session] = [peakBytes, weightBytes, sessionBytes].map((bytes) => (bytes / 2 ** 20).toFixed(0));
-  const ratio = (peakBytes / (weightBytes + sessionBytes)).toFixed(2);
+  const { loadMs, ...sizes } = JSON.parse(execFileSync(process.execPath, ['--expose-gc', script, source]));
+  const [weights, tokenizer, session, peak] = ['weight', 'tokenizer', 'session', 'peak'].map((part) =>
+    Math.round(sizes[`${part}Bytes`] / 1e6),
+  );
+  const ratio = (peak / (weights + tokenizer + session)).toFixed(2);
   console.log(
-    `load ${loadMs.toFixed(0)} ms; weights ${weights} MiB, session ${session} MiB, peak ${peak} MiB (${ratio}x)`,
+    `load ${loadMs.toFixed(0)} ms; in MB: weights ${weights}, tokenizer ${tokenizer}, session ${session}, peak ${peak} (${ratio}x)`,
   );
 }
 

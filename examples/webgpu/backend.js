@@ -1,5 +1,4 @@
 // Runs matmul.wgsl as a backend for checkBackend.
-/* global GPUBufferUsage, GPUMapMode */
 
 const WORKGROUP_SIZE = 64;
 const TWO_DEFAULT_ZERO_POINTS = 0x88;

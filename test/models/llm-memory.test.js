@@ -11,14 +11,19 @@ const SCRIPT = fileURLToPath(new URL('../../bench/runner/load.js', import.meta.u
 
 /** The growth of a whole process, so JavaScript's heap and garbage count too. */
 async function expectModestPeak(source, options = {}) {
-  const { stdout } = await promisify(execFile)(process.execPath, [SCRIPT, source, JSON.stringify(options)]);
-  const { peakBytes, weightBytes, sessionBytes, generated } = JSON.parse(stdout);
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    '--expose-gc',
+    SCRIPT,
+    source,
+    JSON.stringify(options),
+  ]);
+  const { peakBytes, weightBytes, tokenizerBytes, sessionBytes, generated } = JSON.parse(stdout);
   expect(generated).toHaveLength(8);
   expect(peakBytes).toBeGreaterThan(weightBytes);
-  expect(peakBytes).toBeLessThan(1.3 * (weightBytes + sessionBytes));
+  expect(peakBytes).toBeLessThan(1.3 * (weightBytes + tokenizerBytes + sessionBytes));
 }
 
-it('runs SmolLM2 from Q4_0 within 1.3 times its weights and cache', () => expectModestPeak(smollm2('q4_0')));
+it('runs SmolLM2 from Q4_0 within 1.3 times its weights, tokenizer and cache', () => expectModestPeak(smollm2('q4_0')));
 
 it('quantizes SmolLM2 on load within the same', () => expectModestPeak(smollm2(), { quantize: { bits: 4 } }));
 

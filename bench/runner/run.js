@@ -11,7 +11,7 @@ import { smollm2 } from '../../test/support/models-real.js';
 import { LLAMA_3_2_1B, writeShapedGguf } from '../../test/support/models-shaped.js';
 import { MACHINE } from '../support/data.js';
 import { measureLookahead } from './lookahead.js';
-import { measureLongContext, measureSpeed } from './speed.js';
+import { measureLongContext, measureSpeed, withMatmulClock } from './speed.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -44,7 +44,7 @@ if (unknown) throw new Error(`there is no measure ${unknown}; choose from ${Obje
 
 const source = values['llama-1b'] ? await shapedModel() : (values.model ?? smollm2('q4_0'));
 const kernels = await createKernels({ threads: Number(values.threads) });
-const model = await loadModel(source, { kernels });
+const model = await loadModel(source, { kernels: withMatmulClock(kernels) });
 console.log(`${MACHINE}, ${kernels.info.simd}, ${kernels.info.threads} thread(s)`);
 for (const name of chosen) await MEASURES[name](model, source);
 kernels.dispose();

@@ -12,13 +12,23 @@ export async function generateAt(session, position, prompt, options) {
   return { ...session.stats, made };
 }
 
-/** The share of wall time outside matmul. It includes the profiler's own cost, so it is an upper bound. */
-async function shareOutsideMatmul({ kernels }, session, position) {
-  const profile = kernels.startProfile();
+/** Kernels that add the time of each matmul to `clock.ms`. A profile would too, but its counting costs more. */
+export function withMatmulClock(kernels) {
+  const clock = { ms: 0 };
+  function matmul(x, w, options) {
+    const began = performance.now();
+    const result = kernels.matmul(x, w, options);
+    clock.ms += performance.now() - began;
+    return result;
+  }
+  return { ...kernels, matmul, clock };
+}
+
+async function shareOutsideMatmul({ kernels: { clock } }, session, position) {
+  clock.ms = 0;
   const began = performance.now();
   await generateAt(session, position, [1], { maxTokens: DECODED });
-  const ms = performance.now() - began;
-  return 1 - profile.stop().rows.reduce((sum, row) => sum + (row.op === 'matmul' ? row.ms : 0), 0) / ms;
+  return 1 - clock.ms / (performance.now() - began);
 }
 
 async function measureDecode(model, session, position) {

@@ -10,6 +10,7 @@ h1 { font-size: 1.3rem; overflow-wrap: anywhere } h2 { margin-top: 2rem; font-si
 div { overflow-x: auto } svg { width: 100%; max-width: 48rem; font-size: 12px }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: 0.15rem 0.6rem; border-bottom: 1px solid #e2e2e2; text-align: left }
+td:last-child:nth-child(n + 7):not([style]) { min-width: 18rem; white-space: normal; overflow-wrap: anywhere }
 .number, .heat td, .heat th { text-align: right } .heat td { border: 1px solid #fff } summary { margin: 0.5rem 0; cursor: pointer }`;
 const HEAT_DECADES = 3;
 const MOST_OPEN_ROWS = 40;
@@ -72,7 +73,7 @@ function headroomPlot(all: readonly Headroom[]): string {
       )
       .join('');
   const limit = (value: number, text: string) =>
-    rule(value, 'stroke="#b3261e" stroke-dasharray="5 4"') + label(left + 4, y(value) - 4, 'start', text, '#b3261e');
+    rule(value, 'stroke="#b3261e" stroke-dasharray="5 4"') + label(right, y(value) - 4, 'end', text, '#b3261e');
   return [
     '<svg viewBox="0 0 720 310" role="img" aria-label="The largest activation of each layer, against the limits of half floats">',
     ...Array.from(

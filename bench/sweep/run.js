@@ -29,6 +29,8 @@ const SHAPES = {
   '49152 x 576': { rows: 49152, cols: 576 },
   '2048 x 2048, 400 MB in turn': { ...SQUARE, copies: 150 },
 };
+/** A system takes some milliseconds to move a woken worker to a core of its own. */
+const THREADED = { rounds: 21, time: 120 };
 const QUICK = { rounds: 9, time: 5, warmUp: 30 };
 
 /** The time of each call's multiply-adds, over that of the first's. */
@@ -88,7 +90,7 @@ const SWEEPS = {
       const instances = await Promise.all([1, 2].map((threads) => createKernels({ simd, threads })));
       const [one, two] = await interleave(
         instances.map((nk) => make(nk).call),
-        { rounds: 31 },
+        THREADED,
       );
       for (const nk of instances) nk.dispose();
       yield { case: name, 'ratio (quartiles)': withQuartiles(speedUps(two, one)) };

@@ -32,7 +32,7 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
   const { kernels } = runtime;
   const form = formOf(shape, runtime.dotForm);
   const rowBytes = preparedRowBytes(layout, form);
-  const unpackedBlockBytes = 2 * LINE + PANEL * blockSize * codeBytes(form);
+  const unpackedBlockBytes = 2 * LINE + PANEL * Math.min(blockSize, paddedColumns(cols, form)) * codeBytes(form);
   const runBlocks = Math.ceil(blocks / Math.ceil((blocks * unpackedBlockBytes) / RUN_BYTES));
   const terms = runtime.read(bias);
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {

@@ -31,7 +31,12 @@ test.each(PAGES)('the links of %s lead somewhere', (page) => {
       expect(
         read(target)
           .match(/^#+ .*/gm)
-          .map((heading) => heading.replace(/^#+ |'/g, '').toLowerCase().replaceAll(' ', '-')),
+          .map((heading) =>
+            heading
+              .replace(/^#+ |'/g, '')
+              .toLowerCase()
+              .replaceAll(' ', '-'),
+          ),
       ).toContain(anchor);
   }
 });

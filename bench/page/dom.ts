@@ -1,5 +1,5 @@
 // What both pages do to their documents. Nothing here parses text as markup.
-import type { Column } from '../../src/common/table.js';
+import { cellText, type Column, isNumeric } from '../../src/common/table.js';
 
 export const find = <Found extends HTMLElement>(selector: string): Found => document.querySelector<Found>(selector)!;
 
@@ -21,11 +21,12 @@ export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row
   const head = table.createTHead().insertRow();
   const body = table.createTBody();
   const lines = rows.map(() => body.insertRow());
-  for (const { title, value, display } of columns) {
-    const className = rows.some((row) => typeof value(row) === 'number') ? 'number' : '';
+  for (const column of columns) {
+    const { title } = column;
+    const className = isNumeric(column, rows) ? 'number' : '';
     head.append(Object.assign(document.createElement('th'), { textContent: title, className }));
     rows.forEach((row, i) => {
-      const textContent = display?.(row) ?? String(value(row) ?? '');
+      const textContent = cellText(column, row);
       Object.assign(lines[i].insertCell(), { textContent, className }).dataset.title = title;
     });
   }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { createKernels, type Simd } from '../index.js';
+import { BYTE16, BYTE32 } from '../runtime/exports.js';
 import type { AuditCase } from './calls.js';
 import { type CaseResult, checkCase } from './check-case.js';
 import { startCounter } from './instrument.js';
@@ -8,8 +9,8 @@ import { startCounter } from './instrument.js';
 /** The relaxed build picks its integer dot product by the CPU, and their work differs. */
 const BUILDS: { name: string; simd: Simd; dotForm?: number }[] = [
   { name: 'simd128', simd: 'simd128' },
-  { name: 'relaxed, 16-bit dot', simd: 'relaxed', dotForm: 1 },
-  { name: 'relaxed, 32-bit dot', simd: 'relaxed', dotForm: 2 },
+  { name: 'relaxed, 16-bit dot', simd: 'relaxed', dotForm: BYTE16 },
+  { name: 'relaxed, 32-bit dot', simd: 'relaxed', dotForm: BYTE32 },
 ];
 
 /** Runs every case on the chosen build, or for 'auto' on each that the engine has. */

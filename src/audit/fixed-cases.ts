@@ -1,7 +1,9 @@
 // The matrix that `nibblekit audit` runs when it is given no other.
+import { GGML_TYPES, type GgmlType } from '../formats/ggml.js';
 import type { Shapes, WeightShape } from '../index.js';
+import { DIALECTS } from '../ops/qparams.js';
+import { ELEMENT_TYPES } from '../runtime/elements.js';
 import type { AuditCase, Data } from './calls.js';
-import { DIALECTS, ELEMENT_TYPES, GGML_TYPES } from './choices.js';
 
 type Product = Partial<Shapes['matmul']>;
 
@@ -86,7 +88,7 @@ export const FIXED_CASES: AuditCase[] = [
   ...casesOf('dequantizeBlocks', [{ rows: 3, ...DENSE, packed: true }]),
   ...casesOf(
     'importGgml',
-    GGML_TYPES.map((type) => ({ type, rows: 3, cols: 512 })),
+    (Object.keys(GGML_TYPES) as GgmlType[]).map((type) => ({ type, rows: 3, cols: 512 })),
   ),
   ...casesOf('pack', [
     { rows: 5, ...DENSE },

@@ -1,8 +1,10 @@
 // Shapes that no work model was fitted to.
 import { Random } from '../common/random.js';
+import { GGML_TYPES, type GgmlType } from '../formats/ggml.js';
 import type { Operation, Shapes, WeightShape } from '../index.js';
+import { DIALECTS } from '../ops/qparams.js';
+import { ELEMENT_TYPES } from '../runtime/elements.js';
 import type { AuditCase } from './calls.js';
-import { DIALECTS, ELEMENT_TYPES, GGML_TYPES } from './choices.js';
 
 function drawersOf(random: Random): { [Op in Operation]: () => Shapes[Op] } {
   const chance = (share = 0.5) => random.next() < share;
@@ -31,7 +33,11 @@ function drawersOf(random: Random): { [Op in Operation]: () => Shapes[Op] } {
       ...format(),
       ...(chance() ? { packed: true } : { halfScales: chance() }),
     }),
-    importGgml: () => ({ type: random.pick(GGML_TYPES), rows: size(20), cols: 256 * size(4) }),
+    importGgml: () => ({
+      type: random.pick(Object.keys(GGML_TYPES) as GgmlType[]),
+      rows: size(20),
+      cols: 256 * size(4),
+    }),
     pack: () => ({ rows: size(200), ...format(), halfScales: chance() }),
     gather: () => ({ count: size(40), ...anyFormat() }),
     chooseQParamsPerRow: () => ({ ...rows(), dialect: random.pick(DIALECTS) }),

@@ -9,8 +9,11 @@ export interface Column<Row> {
   display?: (row: Row) => string;
 }
 
-const isNumeric = <Row>(column: Column<Row>, rows: readonly Row[]): boolean =>
+export const isNumeric = <Row>(column: Column<Row>, rows: readonly Row[]): boolean =>
   rows.some((row) => typeof column.value(row) === 'number');
+
+export const cellText = <Row>(column: Column<Row>, row: Row): string =>
+  column.display?.(row) ?? String(column.value(row) ?? '');
 
 /** Replaces control characters, which a terminal would obey. */
 export const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
@@ -20,7 +23,7 @@ export const escapeMarkdown = (text: string): string =>
 
 function alignedLines<Row>(columns: readonly Column<Row>[], rows: readonly Row[], escape: (text: string) => string) {
   const texts = columns.map((column) => {
-    const cells = [column.title, ...rows.map((row) => column.display?.(row) ?? String(column.value(row) ?? ''))];
+    const cells = [column.title, ...rows.map((row) => cellText(column, row))];
     const escaped = cells.map(escape);
     const width = escaped.reduce((widest, text) => Math.max(widest, text.length), 3);
     const numeric = isNumeric(column, rows);

@@ -1,4 +1,4 @@
-import { checkChoice, checkOptions, checkPositive, wrongType } from '../common/arguments.js';
+import { checkChoice, checkObject, checkOptions, checkPositive, wrongType } from '../common/arguments.js';
 import type { Activations } from '../index.js';
 import type { ModelConfig, QuantizeOptions, Recipe, WeightGroup, WeightInfo } from '../llm/index.js';
 import { checkQuantizeOptions } from '../llm/quantize.js';
@@ -165,7 +165,8 @@ export class Lab {
   }
 
   async #measureAll(baseline: Baseline, variants: Record<string, Variant>): Promise<Measurement[]> {
-    const entries = Object.entries(checkOptions(variants, Object.keys(variants ?? {}), 'variants'));
+    checkObject('variants', variants);
+    const entries = Object.entries(variants);
     for (const [, variant] of entries) planVariant(variant, this.#trials.rig.matrices);
     const results: Measurement[] = [];
     for (const [name, variant] of entries) {

@@ -1,9 +1,9 @@
 // A change to the float model, and what it means for each matrix.
-import { checkBoolean, checkChoice, checkObject, checkOptions } from '../common/arguments.js';
+import { checkBoolean, checkChoice, checkOptions } from '../common/arguments.js';
 import type { Activations } from '../index.js';
 import type { LoadOptions, WeightInfo } from '../llm/index.js';
-import { checkQuantizeOptions, type Quantization, quantizationOf, type QuantizeRule } from '../llm/quantize.js';
-import { checkRecipe, isRecipe, recipeRule } from '../llm/recipe.js';
+import { type Quantization, quantizationOf } from '../llm/quantize.js';
+import { checkQuantizeSetting, ruleOf } from '../llm/quantize-setting.js';
 import { HALF_NORM_FORMS, type HalfNormForm } from './norm-forms.js';
 import { countPieces, type Split } from './split.js';
 
@@ -49,14 +49,6 @@ export const PRESETS = {
   } as Variant,
 };
 
-function ruleOf(quantize: Variant['quantize'], matrices: readonly WeightInfo[]): QuantizeRule {
-  if (quantize === undefined || typeof quantize === 'function') return quantize ?? (() => undefined);
-  checkObject('quantize', quantize);
-  if (isRecipe(quantize)) return recipeRule(checkRecipe(quantize), matrices);
-  const options = checkQuantizeOptions('quantize', quantize);
-  return () => options;
-}
-
 /** Checks a variant, and plans each matrix; undefined where it stays as it is. */
 export function planVariant(variant: Variant, matrices: readonly WeightInfo[]): (MatrixPlan | undefined)[] {
   const {
@@ -72,6 +64,7 @@ export function planVariant(variant: Variant, matrices: readonly WeightInfo[]): 
     if (checkBoolean('half.accumulate', accumulate))
       checkChoice('activations, with half.accumulate,', activations, ['f32']);
   }
+  checkQuantizeSetting(quantize);
   const rule = ruleOf(quantize, matrices);
   return matrices.map((weight) => {
     const chosen =

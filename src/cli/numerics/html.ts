@@ -1,4 +1,5 @@
 // A report as one page with no script and nothing to fetch.
+import { cellText, isNumeric } from '../../common/table.js';
 import { LAYER_GROUPS } from '../../llm/weights.js';
 import type { Headroom, Sensitivity } from '../../numerics/index.js';
 import type { NumericsReport } from './experiments.js';
@@ -18,15 +19,13 @@ const MOST_OPEN_ROWS = 40;
 const escape = (text: string): string => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function table({ columns, rows }: Section): string {
-  const classes = columns.map(({ value }) =>
-    rows.some((row) => typeof value(row) === 'number') ? ' class="number"' : '',
-  );
+  const classes = columns.map((column) => (isNumeric(column, rows) ? ' class="number"' : ''));
   const line = (tag: string, cells: string[]) =>
     `<tr>${cells.map((cell, i) => `<${tag}${classes[i]}>${escape(cell)}</${tag}>`).join('')}</tr>`;
   const body = rows.map((row) =>
     line(
       'td',
-      columns.map(({ value, display }) => display?.(row) ?? String(value(row) ?? '')),
+      columns.map((column) => cellText(column, row)),
     ),
   );
   const html = `<div><table>${line(

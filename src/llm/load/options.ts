@@ -1,7 +1,6 @@
-import { checkChoice, checkInteger, checkObject, checkOptions, wrongType } from '../../common/arguments.js';
+import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import type { Activations, Kernels } from '../../index.js';
-import { checkQuantizeOptions, type QuantizeOptions, type QuantizeRule } from '../quantize.js';
-import { checkRecipe, isRecipe, type Recipe } from '../recipe.js';
+import { checkQuantizeSetting, type QuantizeSetting } from '../quantize-setting.js';
 import { checkSignal } from '../signal.js';
 
 export interface LoadProgress {
@@ -20,7 +19,7 @@ export interface LoadOptions {
   /** The most tokens in one pass: 128 by default. */
   chunkLength?: number;
   /** Without it, weights stay as the file has them. */
-  quantize?: QuantizeOptions | QuantizeRule | Recipe;
+  quantize?: QuantizeSetting;
   /** For quantized layers: 'int8-block' by default. */
   activations?: Activations;
   onProgress?: (progress: LoadProgress) => void;
@@ -44,11 +43,7 @@ export function checkLoadOptions(options: LoadOptions): void {
   }
   if (contextLength !== undefined) checkInteger('contextLength', contextLength, 1);
   if (chunkLength !== undefined) checkInteger('chunkLength', chunkLength, 1, MAX_CHUNK_LENGTH);
-  if (quantize !== undefined && typeof quantize !== 'function') {
-    checkObject('quantize', quantize);
-    if (isRecipe(quantize)) checkRecipe(quantize);
-    else checkQuantizeOptions('quantize', quantize);
-  }
+  checkQuantizeSetting(quantize);
   if (activations !== undefined) checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
   if (onProgress !== undefined && typeof onProgress !== 'function') {
     throw wrongType('onProgress', 'a function', onProgress);

@@ -1,8 +1,8 @@
 import { packedByteLength } from '../../index.js';
 import type { Architecture, ModelConfig } from '../config.js';
 import { blockLayoutOf, type StoredTensor } from '../files/stored-tensor.js';
-import { quantizationOf, type Quantization, type QuantizeRule } from '../quantize.js';
-import { isRecipe, recipeRule } from '../recipe.js';
+import { quantizationOf, type Quantization } from '../quantize.js';
+import { ruleOf } from '../quantize-setting.js';
 import { sessionByteLength } from '../run/buffers.js';
 import type { WeightInfo } from '../weights.js';
 import type { MatchedTensors } from './match-tensors.js';
@@ -40,11 +40,6 @@ function configure(architecture: Architecture, options: LoadOptions): ModelConfi
     throw new RangeError(`contextLength must be at most ${slidingWindow}, the sliding window, got ${contextLength}`);
   }
   return { ...architecture, contextLength, chunkLength };
-}
-
-function ruleOf(quantize: LoadOptions['quantize'], matrices: WeightInfo[]): QuantizeRule {
-  if (typeof quantize === 'function') return quantize;
-  return quantize && isRecipe(quantize) ? recipeRule(quantize, matrices) : () => quantize;
 }
 
 function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quantize']): PlannedMatrix[] {

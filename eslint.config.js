@@ -16,7 +16,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
-    files: ['src/**/*.ts', 'bench/page/**/*.ts'],
+    files: ['src/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },

@@ -59,14 +59,14 @@ const copyStaticFiles = {
   name: 'copy-static-files',
   writeBundle() {
     const filter = (path) => extname(path) !== '.ts' && !PAGES.includes(basename(path));
-    cpSync('bench/page', 'dist/page', { recursive: true, filter });
+    cpSync('src/pages', 'dist/page', { recursive: true, filter });
   },
 };
 
 /** dist/page is a static site with no import from outside itself. */
 const pages = {
   input: Object.fromEntries(
-    PAGES.flatMap((page) => ['page', 'worker'].map((part) => [`${page}-${part}`, `bench/page/${page}/${part}.ts`])),
+    PAGES.flatMap((page) => ['page', 'worker'].map((part) => [`${page}-${part}`, `src/pages/${page}/${part}.ts`])),
   ),
   output: { dir: 'dist/page', chunkFileNames: 'shared-[name].js' },
   treeshake,

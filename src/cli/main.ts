@@ -5,6 +5,7 @@ import { addBenchCommand } from './bench/command.js';
 import { addCasesCommands } from './cases/command.js';
 import { addGenerateCommand } from './generate/command.js';
 import { addNumericsCommand } from './numerics/command.js';
+import { addServeCommand } from './serve/command.js';
 
 const { version, description } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
   version: string;
@@ -20,6 +21,7 @@ addAuditCommand(program);
 addCasesCommands(program);
 addGenerateCommand(program);
 addNumericsCommand(program);
+addServeCommand(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe; that is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

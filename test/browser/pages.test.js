@@ -1,4 +1,4 @@
-// The pages of `nibblekit bench --serve`, and the HTML report of `nibblekit numerics`.
+// The pages of `nibblekit serve`, and the HTML report of `nibblekit numerics`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -13,7 +13,7 @@ import { hubFiles, tinyModel, writeFiles } from '../support/models.js';
 
 const PHONE = { width: 375, height: 700 };
 
-const server = spawn(process.execPath, [CLI, 'bench', '--serve', '0'], { stdio: ['ignore', 'pipe', 'inherit'] });
+const server = spawn(process.execPath, [CLI, 'serve', '--port', '0'], { stdio: ['ignore', 'pipe', 'inherit'] });
 const [site] = /http\S+/.exec((await once(server.stdout, 'data'))[0]);
 const browser = await launchChromium();
 afterAll(() => (server.kill(), browser.close()));

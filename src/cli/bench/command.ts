@@ -2,9 +2,8 @@ import { type Command, Option } from 'commander';
 import { ACTIVATIONS, OPERATIONS } from '../../bench/choices.js';
 import { MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
 import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import { DEFAULT_PORT, parsePort } from '../serve/command.js';
 import type { BenchFlags } from './run.js';
-
-const DEFAULT_PORT = 8420;
 
 export function addBenchCommand(program: Command): void {
   const sizes = commaList(integerFrom(1));
@@ -47,14 +46,14 @@ export function addBenchCommand(program: Command): void {
     .addOption(formatOption())
     .option('--baseline <file>', 'show the change against a run saved with --format json')
     .addOption(
-      new Option('--serve [port]', 'serve the benchmark and chat pages on localhost')
+      new Option('--serve [port]', 'the same as "nibblekit serve"')
         .preset(String(DEFAULT_PORT))
-        .argParser(integerFrom(0, 65535))
+        .argParser(parsePort)
         .conflicts(runFlags),
     )
     .action(async (flags: BenchFlags & { serve?: number }) =>
       flags.serve === undefined
         ? (await import('./run.js')).bench(flags)
-        : (await import('./serve.js')).serve(flags.serve),
+        : (await import('../serve/run.js')).serve(flags.serve),
     );
 }

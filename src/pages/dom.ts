@@ -1,5 +1,5 @@
 // What both pages do to their documents. Nothing here parses text as markup.
-import { cellText, type Column, isNumeric } from '../../src/common/table.js';
+import { cellText, type Column, isNumeric } from '../common/table.js';
 
 export const find = <Found extends HTMLElement>(selector: string): Found => document.querySelector<Found>(selector)!;
 

@@ -1,6 +1,6 @@
-import type { Bits } from '../../../src/index.js';
-import type { SessionStats } from '../../../src/llm/index.js';
-import { SUMMARY_COLUMNS } from '../../../src/profile/report.js';
+import type { Bits } from '../../index.js';
+import type { SessionStats } from '../../llm/index.js';
+import { SUMMARY_COLUMNS } from '../../profile/report.js';
 import { fieldOf, find, showProgress, showStatus, tableOf } from '../dom.js';
 import type { Reply, Request } from './worker.js';
 

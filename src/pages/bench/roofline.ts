@@ -1,6 +1,6 @@
 import { dot, line, plot, text } from '@observablehq/plot';
-import type { Limits } from '../../../src/bench/limits.js';
-import { type BenchRow, figure, gigaOpsOf } from '../../../src/bench/report.js';
+import type { Limits } from '../../bench/limits.js';
+import { type BenchRow, figure, gigaOpsOf } from '../../bench/report.js';
 
 const intensityOf = ({ logicalOps, bytes }: BenchRow): number => logicalOps / bytes;
 

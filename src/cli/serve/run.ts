@@ -14,7 +14,10 @@ export async function serve(port: number): Promise<void> {
   });
   const server = createServer((request, response) => pages(request, response)).listen(port, '127.0.0.1');
   await once(server, 'listening').catch((cause: Error) => {
-    throw new Error(`cannot listen on port ${port} (${cause.message}); give --serve another`, { cause });
+    throw new Error(
+      `cannot listen on port ${port} (${cause.message}); try "nibblekit serve --port 0", which takes a free one`,
+      { cause },
+    );
   });
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   console.log(`Benchmark: ${origin}/\nChat:      ${origin}/chat.html\nCtrl+C stops the server.`);

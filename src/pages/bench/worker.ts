@@ -1,9 +1,9 @@
-import type { Choices } from '../../../src/bench/choices.js';
-import { measureLimits } from '../../../src/bench/limits.js';
-import { measure } from '../../../src/bench/measure.js';
-import { planCases } from '../../../src/bench/plan.js';
-import { type BenchReport, benchReport } from '../../../src/bench/report.js';
-import { createKernels, type KernelOptions } from '../../../src/index.js';
+import type { Choices } from '../../bench/choices.js';
+import { measureLimits } from '../../bench/limits.js';
+import { measure } from '../../bench/measure.js';
+import { planCases } from '../../bench/plan.js';
+import { type BenchReport, benchReport } from '../../bench/report.js';
+import { createKernels, type KernelOptions } from '../../index.js';
 
 export interface Request {
   choices: Choices;

@@ -1,5 +1,5 @@
-import { type Bits, createKernels, type ProfileRow } from '../../../src/index.js';
-import { loadModel, type Model, type ModelSource, type Session, type SessionStats } from '../../../src/llm/index.js';
+import { type Bits, createKernels, type ProfileRow } from '../../index.js';
+import { loadModel, type Model, type ModelSource, type Session, type SessionStats } from '../../llm/index.js';
 
 export type Request =
   | { kind: 'load'; source: ModelSource; bits: Bits | undefined; threads: number }

@@ -1,7 +1,7 @@
-import { type Choices, OPERATIONS } from '../../../src/bench/choices.js';
-import { type BenchReport, columnsFor, figure } from '../../../src/bench/report.js';
-import { csvTable } from '../../../src/common/table.js';
-import type { Operation, Simd } from '../../../src/index.js';
+import { type Choices, OPERATIONS } from '../../bench/choices.js';
+import { type BenchReport, columnsFor, figure } from '../../bench/report.js';
+import { csvTable } from '../../common/table.js';
+import type { Operation, Simd } from '../../index.js';
 import { fieldOf, find, showProgress, showStatus, tableOf } from '../dom.js';
 import { roofline } from './roofline.js';
 import type { Reply, Request } from './worker.js';

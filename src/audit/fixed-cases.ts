@@ -1,7 +1,7 @@
 // The matrix that `nibblekit audit` runs when it is given no other.
 import { GGML_TYPES, type GgmlType } from '../formats/ggml.js';
 import type { Shapes, WeightShape } from '../index.js';
-import { DIALECTS } from '../ops/qparams.js';
+import { DIALECTS } from '../ops/qparams/op.js';
 import { ELEMENT_TYPES } from '../runtime/elements.js';
 import type { AuditCase, Data } from './calls.js';
 

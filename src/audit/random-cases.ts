@@ -2,7 +2,7 @@
 import { Random } from '../common/random.js';
 import { GGML_TYPES, type GgmlType } from '../formats/ggml.js';
 import type { Operation, Shapes, WeightShape } from '../index.js';
-import { DIALECTS } from '../ops/qparams.js';
+import { DIALECTS } from '../ops/qparams/op.js';
 import { ELEMENT_TYPES } from '../runtime/elements.js';
 import type { AuditCase } from './calls.js';
 

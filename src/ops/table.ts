@@ -2,21 +2,21 @@
 import { checkChoice } from '../common/arguments.js';
 import type { RouteWork } from '../profile/work.js';
 import type { DotForm } from '../runtime/exports.js';
-import { ATTENTION } from './attention.js';
-import { CONVERT } from './convert.js';
-import { DEQUANTIZE_BLOCKS, GATHER } from './dequantize.js';
-import { ADD, SWIGLU } from './elementwise.js';
-import { IMPORT_GGML } from './import-ggml.js';
-import { MATMUL } from './matmul.js';
-import { PACK } from './pack.js';
-import { DEQUANTIZE_PER_ROW, QUANTIZE_PER_ROW } from './per-row.js';
-import { CHOOSE_QPARAMS } from './qparams.js';
-import { QUANTIZE_BLOCKS } from './quantize-blocks.js';
-import { RMS_NORM } from './rms-norm.js';
-import { ROPE } from './rope.js';
-import { ROPE_TABLE } from './rope-table.js';
+import { ATTENTION } from './attention/op.js';
+import { CONVERT } from './convert/op.js';
+import { DEQUANTIZE_BLOCKS, GATHER } from './dequantize/op.js';
+import { ADD, SWIGLU } from './elementwise/op.js';
+import { IMPORT_GGML } from './import-ggml/op.js';
+import { MATMUL } from './matmul/op.js';
+import { PACK } from './pack/op.js';
+import { DEQUANTIZE_PER_ROW, QUANTIZE_PER_ROW } from './per-row/op.js';
+import { CHOOSE_QPARAMS } from './qparams/op.js';
+import { QUANTIZE_BLOCKS } from './quantize-blocks/op.js';
+import { RMS_NORM } from './rms-norm/op.js';
+import { ROPE } from './rope/op.js';
+import { ROPE_TABLE } from './rope-table/op.js';
 import { type OperationModel, workOf } from './route.js';
-import { ARGMAX, SOFTMAX } from './softmax.js';
+import { ARGMAX, SOFTMAX } from './softmax/op.js';
 
 const OPERATIONS = {
   matmul: MATMUL,

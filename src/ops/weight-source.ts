@@ -7,7 +7,7 @@ import { DENSE, LINE, PackedLayout, PANEL } from '../runtime/packed-layout.js';
 import type { Weights } from '../runtime/packed-matrix.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ResidentTensor } from '../runtime/tensor.js';
-import { convertIntOps } from './convert.js';
+import { convertIntOps } from './convert/op.js';
 import type { Work } from './route.js';
 
 export interface WeightSource {

@@ -1,10 +1,10 @@
-import { checkInteger, checkOptions } from '../common/arguments.js';
-import { type Operand, operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { lanes } from './shapes.js';
-import { EXP_FLOPS } from './softmax.js';
+import { checkInteger, checkOptions } from '../../common/arguments.js';
+import { type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { lanes } from '../shapes.js';
+import { EXP_FLOPS } from '../softmax/op.js';
 
 type Model = OperationModel<{ length: number }, { length: number }, { a: Operand; b: Operand; out: Operand }>;
 

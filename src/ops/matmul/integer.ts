@@ -1,11 +1,11 @@
 // Calls and counts the kernels of assembly/matmul/activations.ts and integer.ts.
-import { roundUp } from '../common/multiples.js';
-import { BYTE16, type DotForm, WIDE } from '../runtime/exports.js';
-import { LINE, type PackedLayout, PANEL, UNIT } from '../runtime/packed-layout.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, unpacks } from './matmul-product.js';
-import { DIALECT_FLOPS, DIALECTS } from './qparams.js';
-import type { Work } from './route.js';
+import { roundUp } from '../../common/multiples.js';
+import { BYTE16, type DotForm, WIDE } from '../../runtime/exports.js';
+import { LINE, type PackedLayout, PANEL, UNIT } from '../../runtime/packed-layout.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, unpacks } from './product.js';
+import { DIALECT_FLOPS, DIALECTS } from '../qparams/op.js';
+import type { Work } from '../route.js';
 
 const HEADER_BYTES = 16;
 /** Unpacked weights share the L1 cache with the activations that pass by them. */

@@ -1,9 +1,9 @@
-import { checkBoolean, checkInteger, checkOptions, describe, outOfRange } from '../common/arguments.js';
-import { FORMAT_KEYS, layoutOf, PANEL, type WeightShape } from '../runtime/packed-layout.js';
-import { ResidentMatrix, type Weights } from '../runtime/packed-matrix.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { slabOf } from './shapes.js';
+import { checkBoolean, checkInteger, checkOptions, describe, outOfRange } from '../../common/arguments.js';
+import { FORMAT_KEYS, layoutOf, PANEL, type WeightShape } from '../../runtime/packed-layout.js';
+import { ResidentMatrix, type Weights } from '../../runtime/packed-matrix.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { slabOf } from '../shapes.js';
 import {
   checkWeights,
   copyGroupIndex,
@@ -13,7 +13,7 @@ import {
   packRows,
   sourceBytes,
   type WeightSource,
-} from './weight-source.js';
+} from '../weight-source.js';
 
 export interface PackOptions {
   /** Makes a matrix of this many rows, of which the given weights are the first. `setRows` fills in the rest. */

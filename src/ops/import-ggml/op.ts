@@ -1,12 +1,12 @@
-import { checkOptions, outOfRange } from '../common/arguments.js';
-import { type BlockQuantized, zeroPointBytesPerRow } from '../formats/block-quantized.js';
-import { GGML_TYPES, type GgmlLayout, ggmlLayout, type GgmlType } from '../formats/ggml.js';
-import { type Operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Elements } from '../runtime/tensor.js';
-import { convertIntOps } from './convert.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { checkRowsShape, type RowsShape, slabOf } from './shapes.js';
+import { checkOptions, outOfRange } from '../../common/arguments.js';
+import { type BlockQuantized, zeroPointBytesPerRow } from '../../formats/block-quantized.js';
+import { GGML_TYPES, type GgmlLayout, ggmlLayout, type GgmlType } from '../../formats/ggml.js';
+import { type Operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements } from '../../runtime/tensor.js';
+import { convertIntOps } from '../convert/op.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { checkRowsShape, type RowsShape, slabOf } from '../shapes.js';
 
 export type GgmlQuery = RowsShape & { type: GgmlType };
 

@@ -1,9 +1,9 @@
-import { checkChoice, checkInteger, checkObject, checkOptions, countRows } from '../common/arguments.js';
-import { type Operand, operand, output } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Elements, Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { checkRowsShape, type RowsShape } from './shapes.js';
+import { checkChoice, checkInteger, checkObject, checkOptions, countRows } from '../../common/arguments.js';
+import { type Operand, operand, output } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements, Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { checkRowsShape, type RowsShape } from '../shapes.js';
 
 /** ExecuTorch on the CPU (f64), ExecuTorch on Vulkan (f32), PyTorch's per-token op, and torchao's affine one. */
 export type Dialect = 'executorch-cpu' | 'executorch' | 'pytorch' | 'torchao';

@@ -1,12 +1,12 @@
-import { checkObject, checkOptions, countRows, wrongType } from '../common/arguments.js';
-import { roundUp } from '../common/multiples.js';
-import type { ElementType } from '../runtime/elements.js';
-import { elementTypeOf, type Operand, operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Elements, Floats } from '../runtime/tensor.js';
-import { checkCodeRange, type CodeRange, type QParamsLike } from './qparams.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { checkRowsShape, lanes, type RowsShape } from './shapes.js';
+import { checkObject, checkOptions, countRows, wrongType } from '../../common/arguments.js';
+import { roundUp } from '../../common/multiples.js';
+import type { ElementType } from '../../runtime/elements.js';
+import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements, Floats } from '../../runtime/tensor.js';
+import { checkCodeRange, type CodeRange, type QParamsLike } from '../qparams/op.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';
 
 export type Codes = Elements<'i8'> | Elements<'u8'>;
 

@@ -1,9 +1,9 @@
-import { checkChoice, checkInteger, checkOptions } from '../common/arguments.js';
-import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../runtime/elements.js';
-import { type Operand, operand, output } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { lanes, slabOf } from './shapes.js';
+import { checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
+import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
+import { type Operand, operand, output } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { lanes, slabOf } from '../shapes.js';
 
 export interface ConvertShape {
   length: number;

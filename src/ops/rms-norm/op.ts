@@ -1,9 +1,9 @@
-import { checkBoolean, checkFinite, checkOptions, countRows, outOfRange } from '../common/arguments.js';
-import { type Operand, operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { checkRowsShape, lanes, type RowsShape } from './shapes.js';
+import { checkBoolean, checkFinite, checkOptions, countRows, outOfRange } from '../../common/arguments.js';
+import { type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';
 
 export interface RmsNormOptions {
   /** The default is 1e-5. */

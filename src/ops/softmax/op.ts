@@ -1,9 +1,9 @@
-import { checkInteger, checkOptions, countRows } from '../common/arguments.js';
-import { type Operand, operand, output } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Elements, Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { checkRowsShape, lanes, type RowsShape } from './shapes.js';
+import { checkInteger, checkOptions, countRows } from '../../common/arguments.js';
+import { type Operand, operand, output } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements, Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';
 
 type Model = OperationModel<RowsShape, RowsShape, { x: Operand; out: Operand }>;
 

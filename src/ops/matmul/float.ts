@@ -1,8 +1,8 @@
 // Calls and counts the kernels of assembly/matmul/float.ts.
-import { DENSE, LINE, type PackedLayout, PANEL } from '../runtime/packed-layout.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { batchRows, biasFlops, type MatmulOperands, type MatmulShape } from './matmul-product.js';
-import type { Work } from './route.js';
+import { DENSE, LINE, type PackedLayout, PANEL } from '../../runtime/packed-layout.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { batchRows, biasFlops, type MatmulOperands, type MatmulShape } from './product.js';
+import type { Work } from '../route.js';
 
 const RUN = 256;
 /** A float multiply-add takes about as long as this many integer ones, and so does expanding a weight. */

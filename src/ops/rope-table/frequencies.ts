@@ -7,9 +7,9 @@ import {
   checkPositive,
   outOfRange,
   wrongType,
-} from '../common/arguments.js';
-import { exp, log } from '../common/portable-math.js';
-import { ResidentTensor, type Tensor } from '../runtime/tensor.js';
+} from '../../common/arguments.js';
+import { exp, log } from '../../common/portable-math.js';
+import { ResidentTensor, type Tensor } from '../../runtime/tensor.js';
 
 interface YarnScaling {
   type: 'yarn';

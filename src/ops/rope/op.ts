@@ -6,14 +6,14 @@ import {
   checkOptions,
   countRows,
   outOfRange,
-} from '../common/arguments.js';
-import { type Operand, operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { checkIndices, type Indices } from './indices.js';
-import { checkRotaryDim } from './rope-table.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { lanes } from './shapes.js';
+} from '../../common/arguments.js';
+import { type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { checkIndices, type Indices } from '../indices.js';
+import { checkRotaryDim } from '../rope-table/op.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { lanes } from '../shapes.js';
 
 /** What ropeTable returns, or the caller's own. Rows are rotaryDim / 2 or rotaryDim wide; the first rotaryDim / 2 count. */
 export interface RopeAngles {

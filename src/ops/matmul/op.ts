@@ -1,14 +1,21 @@
-import { checkBoolean, checkChoice, checkInteger, checkOptions, countRows, outOfRange } from '../common/arguments.js';
-import { operand, output, sized } from '../runtime/operand.js';
-import { DENSE, FORMAT_KEYS, layoutOf, type PackedLayout, type WeightShape } from '../runtime/packed-layout.js';
-import { checkMatrix, type PackedMatrix } from '../runtime/packed-matrix.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { floatWork, multiplyFloatRow, multiplyFloats } from './matmul-float.js';
-import { integerWork, multiplyIntegers } from './matmul-integer.js';
-import { type Activations, type MatmulOperands, type MatmulShape, unpacks } from './matmul-product.js';
-import { checkDialect, type Dialect } from './qparams.js';
-import { type OperationModel, perform, type Route } from './route.js';
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkOptions,
+  countRows,
+  outOfRange,
+} from '../../common/arguments.js';
+import { operand, output, sized } from '../../runtime/operand.js';
+import { DENSE, FORMAT_KEYS, layoutOf, type PackedLayout, type WeightShape } from '../../runtime/packed-layout.js';
+import { checkMatrix, type PackedMatrix } from '../../runtime/packed-matrix.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { floatWork, multiplyFloatRow, multiplyFloats } from './float.js';
+import { integerWork, multiplyIntegers } from './integer.js';
+import { type Activations, type MatmulOperands, type MatmulShape, unpacks } from './product.js';
+import { checkDialect, type Dialect } from '../qparams/op.js';
+import { type OperationModel, perform, type Route } from '../route.js';
 
 export interface MatmulOptions {
   /** 'f32', the default, is exact. The int8 forms round x first, and are several times faster. */

@@ -6,13 +6,13 @@ import {
   checkOptions,
   countRows,
   outOfRange,
-} from '../common/arguments.js';
-import { elementTypeOf, type Operand, operand, output, sized } from '../runtime/operand.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Elements, Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { lanes } from './shapes.js';
-import { softmaxRowFlops } from './softmax.js';
+} from '../../common/arguments.js';
+import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements, Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { lanes } from '../shapes.js';
+import { softmaxRowFlops } from '../softmax/op.js';
 
 export interface AttentionOptions {
   heads: number;

@@ -1,5 +1,5 @@
-import { checkBoolean, checkInteger, checkOptions, countRows } from '../common/arguments.js';
-import { roundUp } from '../common/multiples.js';
+import { checkBoolean, checkInteger, checkOptions, countRows } from '../../common/arguments.js';
+import { roundUp } from '../../common/multiples.js';
 import {
   type Bits,
   type BlockQuantized,
@@ -8,13 +8,13 @@ import {
   checkBlockShape,
   codeBytesPerRow,
   zeroPointBytesPerRow,
-} from '../formats/block-quantized.js';
-import { type Operand, operand, output } from '../runtime/operand.js';
-import { UNIT } from '../runtime/packed-layout.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
-import { slabOf } from './shapes.js';
+} from '../../formats/block-quantized.js';
+import { type Operand, operand, output } from '../../runtime/operand.js';
+import { UNIT } from '../../runtime/packed-layout.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { slabOf } from '../shapes.js';
 
 export interface QuantizeOptions {
   cols: number;

@@ -1,14 +1,21 @@
-import { checkBoolean, checkInteger, checkOptions } from '../common/arguments.js';
-import type { BlockQuantized } from '../formats/block-quantized.js';
-import { type Operand, output } from '../runtime/operand.js';
-import { DENSE, FORMAT_KEYS, layoutOf, type PackedLayout, PANEL, type WeightFormat } from '../runtime/packed-layout.js';
-import { checkMatrix, type PackedMatrix, ResidentMatrix, writeHeader } from '../runtime/packed-matrix.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Floats } from '../runtime/tensor.js';
-import { checkIndices, type Indices } from './indices.js';
-import { PACK_KEYS, packingShapeFrom, type PackQuery } from './pack.js';
-import { ONLY_ROUTE, type OperationModel, perform, type Work } from './route.js';
-import { lanes, slabOf } from './shapes.js';
+import { checkBoolean, checkInteger, checkOptions } from '../../common/arguments.js';
+import type { BlockQuantized } from '../../formats/block-quantized.js';
+import { type Operand, output } from '../../runtime/operand.js';
+import {
+  DENSE,
+  FORMAT_KEYS,
+  layoutOf,
+  type PackedLayout,
+  PANEL,
+  type WeightFormat,
+} from '../../runtime/packed-layout.js';
+import { checkMatrix, type PackedMatrix, ResidentMatrix, writeHeader } from '../../runtime/packed-matrix.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { checkIndices, type Indices } from '../indices.js';
+import { PACK_KEYS, packingShapeFrom, type PackQuery } from '../pack/op.js';
+import { ONLY_ROUTE, type OperationModel, perform, type Work } from '../route.js';
+import { lanes, slabOf } from '../shapes.js';
 import {
   checkWeights,
   copyGroupIndex,
@@ -18,7 +25,7 @@ import {
   packRows,
   sourceBytes,
   type WeightSource,
-} from './weight-source.js';
+} from '../weight-source.js';
 
 export interface DequantizeQuery extends PackQuery {
   /** The weights are a PackedMatrix. */

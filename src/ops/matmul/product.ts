@@ -1,9 +1,9 @@
 // What the float and the integer routes of matmul share.
-import { roundDown } from '../common/multiples.js';
-import type { Operand } from '../runtime/operand.js';
-import type { PackedLayout } from '../runtime/packed-layout.js';
-import type { Dialect } from './qparams.js';
-import { lanes } from './shapes.js';
+import { roundDown } from '../../common/multiples.js';
+import type { Operand } from '../../runtime/operand.js';
+import type { PackedLayout } from '../../runtime/packed-layout.js';
+import type { Dialect } from '../qparams/op.js';
+import { lanes } from '../shapes.js';
 
 export type Activations = 'f32' | 'int8-block' | 'int8-row';
 

@@ -1,10 +1,10 @@
-import { checkInteger, checkOptions, outOfRange } from '../common/arguments.js';
-import { roundUp } from '../common/multiples.js';
-import { Allocation, DISPOSE } from '../runtime/allocation.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { ResidentTensor, type Tensor } from '../runtime/tensor.js';
-import { ropeFrequencies, type RopeScaling } from './rope-frequencies.js';
-import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
+import { checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
+import { roundUp } from '../../common/multiples.js';
+import { Allocation, DISPOSE } from '../../runtime/allocation.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { ResidentTensor, type Tensor } from '../../runtime/tensor.js';
+import { ropeFrequencies, type RopeScaling } from './frequencies.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 
 export interface RopeTableOptions {
   rotaryDim: number;

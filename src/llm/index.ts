@@ -1,3 +1,4 @@
+export { ContextFullError } from './context-full.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { ContextFullError } from '../../src/llm/index.js';
 import { createKernels } from '../../src/index.js';
 import { loadModel } from '../../src/llm/index.js';
 import { tinyModel } from '../support/models.js';
@@ -39,6 +40,17 @@ describe('forward', () => {
     session.rewind(0);
     expect(await session.forward(someIds(20))).toEqual(want);
     expect(() => session.rewind(21)).toThrow(/position must be an integer from 0 to 20/);
+  });
+
+  it('throws an error that a program can recognise when the context is full', async () => {
+    const session = (await load(folderOf(), { contextLength: 32 })).session();
+    await session.forward([1, 2]);
+    for (const call of [session.forward(someIds(31)), session.generate(someIds(31)).next()].map((p) =>
+      p.catch((e) => e),
+    )) {
+      expect(await call).toBeInstanceOf(ContextFullError);
+      expect(await call).toMatchObject({ name: 'RangeError', code: 'CONTEXT_FULL', needed: 33, contextLength: 32 });
+    }
   });
 
   it.each([

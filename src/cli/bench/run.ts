@@ -6,7 +6,7 @@ import { type BenchReport, benchReport, checkBenchReport, columnsFor } from '../
 import { describeDevice, withBaseline } from '../../bench/report.js';
 import { csvTable, markdownTable, printable, textTable } from '../../common/table.js';
 import { createKernels, type KernelOptions } from '../../index.js';
-import { readJsonFile } from '../json-file.js';
+import { readJsonFile } from '../text-file.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';
 

@@ -1,6 +1,7 @@
 // index.json, which lists the cases of a folder.
 import { join } from 'node:path';
 import { checkChoice, checkInteger, checkObject, outOfRange, wrongType } from '../../common/arguments.js';
+import { decodeText } from '../../common/text.js';
 import { readTolerance, type Tolerance } from '../../reference/bounds.js';
 import type { Shape } from '../../reference/cases/family.js';
 import { OPERATIONS, type Operation } from '../../reference/operations/all.js';
@@ -41,9 +42,9 @@ function checkEntry(name: string, entry: CaseEntry): void {
 
 export function readIndex(folder: string): CaseIndex {
   const path = join(folder, INDEX_FILE);
-  const text = readBytes(path).toString();
+  const bytes = readBytes(path);
   try {
-    const index = JSON.parse(text) as CaseIndex & typeof INDEX_HEADER;
+    const index = JSON.parse(decodeText(bytes)) as CaseIndex & typeof INDEX_HEADER;
     checkObject('its content', index);
     checkChoice('format', index.format, [INDEX_HEADER.format]);
     checkChoice('version', index.version, [INDEX_HEADER.version]);

@@ -1,11 +1,10 @@
-import { text as readAll } from 'node:stream/consumers';
 import { createKernels, type Activations, type KernelOptions } from '../../index.js';
 import { inspectModel, loadModel } from '../../llm/index.js';
 import type { GenerateOptions, LoadOptions, Model, QuantizeOptions, SessionStats } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
-import { readJsonFile } from '../json-file.js';
 import { resolveModelSource } from '../model-source.js';
 import { note, Progress } from '../progress.js';
+import { readJsonFile, readStandardInput } from '../text-file.js';
 
 export interface GenerateFlags
   extends
@@ -89,7 +88,7 @@ export async function generate(flags: GenerateFlags): Promise<void> {
     note('--top-k, --top-p and --seed have no effect without a --temperature');
   }
   const quantize = flags.recipe === undefined ? flags.quantize : readJsonFile(flags.recipe, 'recipe', checkRecipe);
-  const prompt = flags.prompt === '-' ? await readAll(process.stdin) : (flags.prompt ?? '');
+  const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
   const kernels = await createKernels({ simd, threads });
   try {
     if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);

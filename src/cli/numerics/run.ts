@@ -1,4 +1,4 @@
-import { accessSync, constants, readFileSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { createKernels } from '../../index.js';
 import { inspectModel } from '../../llm/index.js';
@@ -6,6 +6,7 @@ import { checkFloatModel } from '../../numerics/float-model.js';
 import { openLab } from '../../numerics/index.js';
 import { resolveModelSource } from '../model-source.js';
 import { note, Progress } from '../progress.js';
+import { readTextFile } from '../text-file.js';
 import { type NumericsFlags, type NumericsReport, runExperiments } from './experiments.js';
 import { reportHtml } from './html.js';
 import { reportCsv, reportMarkdown, reportText } from './tables.js';
@@ -18,17 +19,6 @@ const WRITERS: Record<string, (report: NumericsReport) => string> = {
   '.md': reportMarkdown,
   '.html': reportHtml,
 };
-
-function readText(path: string | undefined): string | undefined {
-  if (path === undefined) return undefined;
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
-    if (text.trim() === '') throw new Error('it is empty');
-    return text;
-  } catch (cause) {
-    throw new Error(`cannot use the text ${path}: ${(cause as Error).message}`, { cause });
-  }
-}
 
 /** Experiments can take many minutes, which a mistyped folder must not waste. */
 function checkWritable(path: string): void {
@@ -45,7 +35,9 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
     throw new Error('--recipe-out, --check-text and --check-ids need a --budget');
   }
   [...out, ...(recipeOut ? [recipeOut] : [])].forEach(checkWritable);
-  const [text, otherText] = [flags.text, flags.checkText].map(readText);
+  const [text, otherText] = [flags.text, flags.checkText].map((path) =>
+    path === undefined ? path : readTextFile(path, 'text'),
+  );
   const source = await resolveModelSource(model, async () => void checkFloatModel(await inspectModel(model)));
 
   const kernels = await createKernels({ simd, threads });

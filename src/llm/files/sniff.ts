@@ -1,3 +1,4 @@
+import { decodeText } from '../../common/text.js';
 import { ifPresent, MissingFileError, readBytes, type ByteSource, type Folder } from './byte-source.js';
 
 const SNIFFED_BYTES = 64;
@@ -25,6 +26,14 @@ export async function readStart(source: ByteSource): Promise<Uint8Array> {
 
 export const isGguf = (start: Uint8Array): boolean => new TextDecoder().decode(start.subarray(0, 4)) === 'GGUF';
 
+function decodeFile(label: string, bytes: Uint8Array): string {
+  try {
+    return decodeText(bytes);
+  } catch (cause) {
+    throw new Error(`cannot use ${label}: ${(cause as Error).message}`, { cause });
+  }
+}
+
 export async function readText(folder: Folder, name: string): Promise<string> {
   const source = await folder.open(name);
   try {
@@ -33,7 +42,7 @@ export async function readText(folder: Folder, name: string): Promise<string> {
       if (offset >= MAX_TEXT_BYTES) throw new Error(`${source.label} is larger than ${MAX_TEXT_BYTES} bytes`);
       pieces.push(await readBytes(source, offset, TEXT_PIECE_BYTES));
     }
-    const text = await new Blob(pieces).text();
+    const text = decodeFile(source.label, new Uint8Array(await new Blob(pieces).arrayBuffer()));
     checkIsReal(source.label, text.slice(0, SNIFFED_BYTES));
     return text;
   } finally {

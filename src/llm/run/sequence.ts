@@ -1,4 +1,5 @@
 import type { Tensor } from '../../index.js';
+import { ContextFullError } from '../context-full.js';
 import type { Transformer } from './transformer.js';
 
 /** A session's tokens, and how far the KV cache has caught up with them. */
@@ -12,12 +13,7 @@ export class Sequence {
   append(name: string, ids: readonly number[]): void {
     const { contextLength } = this.transformer.network.config;
     const { length } = this.tokens;
-    if (length + ids.length > contextLength) {
-      throw new RangeError(
-        `${name} has ${ids.length} tokens, but the context of ${contextLength} has room for ${contextLength - length}; ` +
-          'rewind, or load the model with a larger contextLength',
-      );
-    }
+    if (length + ids.length > contextLength) throw new ContextFullError(name, ids.length, length, contextLength);
     // Lookahead may have filled slots for tokens that were never taken.
     this.truncate(length);
     for (const id of ids) this.tokens.push(id);

@@ -1,0 +1,30 @@
+// Files that users hand to the command. `what` names the file's kind in a refusal.
+import { readFileSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { decodeText } from '../common/text.js';
+
+function naming<Value>(name: string, read: () => Value): Value {
+  try {
+    return read();
+  } catch (cause) {
+    throw new Error(`cannot use the ${name}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+/** Refuses a file that holds no text. */
+export const readTextFile = (path: string, what: string): string =>
+  naming(`${what} ${path}`, () => {
+    const text = decodeText(readFileSync(path));
+    if (text.trim() === '') throw new Error('it is empty');
+    return text;
+  });
+
+export function readJsonFile<Value>(path: string, what: string, check: (value: Value) => Value): Value {
+  const text = readTextFile(path, what);
+  return naming(`${what} ${path}`, () => check(JSON.parse(text) as Value));
+}
+
+export async function readStandardInput(): Promise<string> {
+  const bytes = await buffer(process.stdin);
+  return naming('standard input', () => decodeText(bytes));
+}

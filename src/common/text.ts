@@ -1,0 +1,17 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+
+/**
+ * The one reader of text that users save. A byte order mark selects UTF-16, which PowerShell's `>` writes, and every
+ * line ends in LF, as when Python reads a file. Anything else that is not UTF-8 is refused, since a guess could be wrong.
+ */
+export function decodeText(bytes: Uint8Array): string {
+  const advice = 'save it as UTF-8, or as UTF-16 with a byte order mark';
+  let text: string;
+  try {
+    text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new Error(`it is not valid Unicode text; ${advice}`, { cause });
+  }
+  if (text.includes('\0')) throw new Error(`it holds NUL characters, which text does not; ${advice}`);
+  return text.replace(/\r\n?/g, '\n');
+}

@@ -1,0 +1,17 @@
+/** The input does not fit the session's context. The session is as it was before the call. */
+export class ContextFullError extends RangeError {
+  readonly code = 'CONTEXT_FULL';
+  /** The length of context that the session's tokens and the input would take together. */
+  readonly needed: number;
+  readonly contextLength: number;
+
+  /** @internal */
+  constructor(name: string, count: number, position: number, contextLength: number) {
+    super(
+      `${name} has ${count} tokens, but the context of ${contextLength} has room for ${contextLength - position}; ` +
+        'rewind, or load the model with a larger contextLength',
+    );
+    this.needed = position + count;
+    this.contextLength = contextLength;
+  }
+}

@@ -35,6 +35,8 @@ export class Attention {
   keyStep: u32;
   headStep: u32;
   scale: f32;
+  /** How many keys a query sees, its own included, or 0 for no limit. */
+  window: u32;
 
   /** The slots that causality leaves to a query. */
   // @inline
@@ -54,18 +56,19 @@ function listVisible(job: Attention, query: u32, list: usize, terms: usize): u32
   const reach = job.reachOf(query);
   const keyStep = job.keyStep;
   const first = query * job.keys;
+  const oldest = job.window ? reach - min(reach, job.window) : 0;
   let count: u32 = 0;
   if (!job.mask) {
-    for (; count < reach; count++) store<u32>(list + count * 4, count * keyStep);
+    for (; oldest + count < reach; count++) store<u32>(list + count * 4, (oldest + count) * keyStep);
   } else if (job.additive) {
-    for (let key: u32 = 0; key < reach; key++) {
+    for (let key = oldest; key < reach; key++) {
       const term = load<f32>(job.mask + (first + key) * 4);
       store<u32>(list + count * 4, key * keyStep);
       store<f32>(terms + count * 4, term);
       count += <u32>(term != <f32>-Infinity);
     }
   } else {
-    for (let key: u32 = 0, mask = job.mask + first; key < reach; key++) {
+    for (let key = oldest, mask = job.mask + first; key < reach; key++) {
       store<u32>(list + count * 4, key * keyStep);
       count += <u32>(load<u8>(mask + key) != 0);
     }
@@ -123,7 +126,7 @@ function attendUnit(job: Attention, kvHead: u32, first: u32, rows: u32, scratch:
   // Later queries see no fewer keys, so the last row's list starts with every other's.
   const most = listVisible(job, (first + rows - 1) / job.group, list, terms);
   for (let row: u32 = 0; row < rows; row++) {
-    store<u32>(counts + row * 4, job.mask ? most : job.reachOf((first + row) / job.group));
+    store<u32>(counts + row * 4, job.mask || job.window ? most : job.reachOf((first + row) / job.group));
     const q = job.q + job.offsetOf(kvHead, first + row);
     for (let i: u32 = 0; i < headDim; i += 4)
       v128.store(heads + row * rowStep + i * 4, loadOrZero(q + i * 4, headDim - i));
@@ -173,7 +176,7 @@ function attendUnit(job: Attention, kvHead: u32, first: u32, rows: u32, scratch:
 
 export function attention(begin: u32, end: u32, scratch: usize, job: Attention): void {
   const rows = job.queries * job.group;
-  const rowsPerList = job.mask ? job.group : rows;
+  const rowsPerList = job.mask || job.window ? job.group : rows;
   const unitsPerList = ceilDiv(rowsPerList, UNIT_ROWS);
   const unitsPerHead = (rows / rowsPerList) * unitsPerList;
   for (let unit = begin; unit < end; unit++) {

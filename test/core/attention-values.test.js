@@ -40,6 +40,15 @@ describe.each(BUILDS)('attention on $name', ({ nk, start }) => {
       expectSameBits(nk.attention(q, keys, values, { ...shape, mask: terms }), whole, 'additive');
     });
 
+    test.each([1, 2, 7, 33, 70, 1000])('a window of %i gives the bits of its keys alone', (window) => {
+      const y = nk.attention(q, k, v, { ...shape, window });
+      for (const token of range(0, TOKENS - 1)) {
+        const first = Math.max(token + 1 - window, 0);
+        const [keys, values] = [k, v].map((all) => all.subarray(first * keyWidth, (token + 1) * keyWidth));
+        expectSameBits(rowOf(y, token, width), nk.attention(rowOf(q, token, width), keys, values, shape), `${token}`);
+      }
+    });
+
     test('the layout of keys and values changes no bit', () => {
       const [keys, values] = [k, v].map((all) =>
         all.map((_, at) => {

@@ -21,6 +21,8 @@ export interface AttentionOptions {
   headDim: number;
   /** Aligns the last query with the last key. */
   causal?: boolean;
+  /** A query sees only the last `window` keys, its own included. It implies `causal`. */
+  window?: number;
   /** [queries, keys]. Bytes: 0 hides a key. Floats are added to the scores, and -Infinity hides. */
   mask?: Elements<'u8'> | Floats;
   /** The default is 1 / sqrt(headDim). */
@@ -29,14 +31,15 @@ export interface AttentionOptions {
   kvLayout?: 'token-major' | 'head-major';
 }
 
-export interface AttentionQuery extends Pick<AttentionOptions, 'heads' | 'kvHeads' | 'headDim' | 'causal'> {
+export interface AttentionQuery extends Pick<AttentionOptions, 'heads' | 'kvHeads' | 'headDim' | 'causal' | 'window'> {
   queries: number;
   keys: number;
   /** true for a mask of bytes. An estimate counts it as hiding nothing. */
   mask?: boolean | 'additive';
 }
 
-export interface Shape extends Required<AttentionQuery> {
+export interface Shape extends Required<Omit<AttentionQuery, 'window'>> {
+  window: number | undefined;
   /** For a profile: how many keys the mask leaves to each query. */
   visible?: number[];
 }
@@ -51,7 +54,7 @@ export interface Operands {
   headMajor: boolean;
 }
 
-const OPTION_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'mask', 'scale', 'kvLayout', 'out'] as const;
+const OPTION_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask', 'scale', 'kvLayout', 'out'] as const;
 const KV_LAYOUTS = ['token-major', 'head-major'] as const;
 const LARGEST_FLOAT = 3.4028234663852886e38;
 const UNIT_ROWS = 16;
@@ -62,7 +65,7 @@ const float = new Float32Array(1);
 const floatBits = new Uint32Array(float.buffer);
 
 function attend(runtime: Runtime, shape: Shape, { q, k, v, mask, out, scale, headMajor }: Operands): void {
-  const { queries, keys, heads, kvHeads, headDim, causal } = shape;
+  const { queries, keys, heads, kvHeads, headDim, causal, window } = shape;
   if (queries === 0) return;
   const group = heads / kvHeads;
   const headBytes = 4 * headDim;
@@ -83,8 +86,9 @@ function attend(runtime: Runtime, shape: Shape, { q, k, v, mask, out, scale, hea
     headMajor ? headBytes : kvHeads * headBytes,
     headMajor ? keys * headBytes : headBytes,
     floatBits[0],
+    window ?? 0,
   ];
-  const rowsPerList = mask ? group : queries * group;
+  const rowsPerList = mask || window ? group : queries * group;
   const units = ((queries * heads) / rowsPerList) * Math.ceil(rowsPerList / UNIT_ROWS);
   const rows = Math.min(rowsPerList, UNIT_ROWS);
   const scratchFloats = UNIT_ROWS + 2 * lanes(keys + 4) + rows * (lanes(headDim) + lanes(keys + 4));
@@ -94,10 +98,12 @@ function attend(runtime: Runtime, shape: Shape, { q, k, v, mask, out, scale, hea
 const reachOf = ({ queries, keys, causal }: Shape, query: number): number =>
   causal ? Math.max(query + 1 + keys - queries, 0) : keys;
 
+const countInReach = (shape: Shape, query: number): number => Math.min(reachOf(shape, query), shape.window ?? Infinity);
+
 /** Sums a function of the number of visible keys over all heads of all queries. */
 function sumOverRows(shape: Shape, term: (visible: number) => number): number {
   let sum = 0;
-  for (let query = 0; query < shape.queries; query++) sum += term(shape.visible?.[query] ?? reachOf(shape, query));
+  for (let query = 0; query < shape.queries; query++) sum += term(shape.visible?.[query] ?? countInReach(shape, query));
   return sum * shape.heads;
 }
 
@@ -106,8 +112,8 @@ function countVisible(runtime: Runtime, shape: Shape, mask: Operand): number[] {
   const hidden = shape.mask === 'additive' ? -Infinity : 0;
   return Array.from({ length: shape.queries }, (_, query) => {
     let count = 0;
-    for (let at = query * shape.keys, end = at + reachOf(shape, query); at < end; at++)
-      count += +(values[at] !== hidden);
+    const end = query * shape.keys + reachOf(shape, query);
+    for (let at = end - countInReach(shape, query); at < end; at++) count += +(values[at] !== hidden);
     return count;
   });
 }
@@ -119,11 +125,26 @@ function checkHeads(heads: number, kvHeads: number, headDim: number): void {
   }
 }
 
+function checkWindow(window: number | undefined, causal: boolean): number | undefined {
+  if (window === undefined) return window;
+  if (!causal) throw outOfRange('causal', 'true or left out where there is a window', causal);
+  return checkInteger('window', window, 1);
+}
+
 export const ATTENTION: OperationModel<AttentionQuery, Shape, Operands> = {
   name: 'attention',
   shapeOf(query) {
-    checkOptions(query, ['queries', 'keys', 'heads', 'kvHeads', 'headDim', 'causal', 'mask'], 'shape');
-    const { queries, keys, heads, kvHeads = heads, headDim, causal = false, mask = false } = query;
+    checkOptions(query, ['queries', 'keys', 'heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask'], 'shape');
+    const {
+      queries,
+      keys,
+      heads,
+      kvHeads = heads,
+      headDim,
+      window,
+      causal = window !== undefined,
+      mask = false,
+    } = query;
     checkHeads(heads, kvHeads, headDim);
     return {
       queries: checkInteger('queries', queries, 0),
@@ -132,6 +153,7 @@ export const ATTENTION: OperationModel<AttentionQuery, Shape, Operands> = {
       kvHeads,
       headDim,
       causal: checkBoolean('causal', causal),
+      window: checkWindow(window, causal),
       mask: mask === 'additive' ? mask : checkBoolean('mask', mask),
     };
   },
@@ -169,7 +191,8 @@ export function attention(
     heads,
     kvHeads = heads,
     headDim,
-    causal = false,
+    window,
+    causal = window !== undefined,
     mask,
     kvLayout = 'token-major',
   } = checkOptions(options, OPTION_KEYS);
@@ -201,6 +224,7 @@ export function attention(
     kvHeads,
     headDim,
     causal: checkBoolean('causal', causal),
+    window: checkWindow(window, causal),
     mask: additive ? 'additive' : mask !== undefined,
   };
   if (operands.mask && runtime.recorders.length > 0) shape.visible = countVisible(runtime, shape, operands.mask);

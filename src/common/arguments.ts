@@ -35,6 +35,12 @@ export function checkOptions<T extends object>(options: T, known: readonly (keyo
   return options;
 }
 
+/** For a function with no options. An argument that is no object passes, as does the index that `map` adds. */
+export function checkNoOptions(name: string, extra: unknown): void {
+  const keys = typeof extra === 'object' && extra !== null ? Object.keys(extra) : [];
+  if (keys.length > 0) throw new TypeError(`${name} takes no options, got ${keys.join(', ')}`);
+}
+
 export function checkInteger(name: string, value: unknown, min: number, max = 2 ** 31 - 1): number {
   if (typeof value !== 'number') throw wrongType(name, 'an integer', value);
   if (!Number.isInteger(value) || value < min || value > max) {

@@ -1,10 +1,8 @@
 import type { RopeScaling } from '../index.js';
+import type { LayerGroup } from './weights.js';
 
-export const ARCHITECTURES = ['llama', 'qwen2', 'qwen3'] as const;
-
-/** What a model's files say of it. */
-export interface Architecture {
-  architecture: (typeof ARCHITECTURES)[number];
+/** The network that a model's files describe, as its family reads them. */
+export interface Design {
   layers: number;
   hiddenSize: number;
   feedForwardSize: number;
@@ -14,11 +12,21 @@ export interface Architecture {
   vocabSize: number;
   normEps: number;
   rope: { base: number; rotaryDim: number; interleaved: boolean; scaling?: RopeScaling };
+  /** The matrices that must have a bias. */
+  biases: LayerGroup[];
   tiedEmbeddings: boolean;
   /** The longest context that the model was made for. */
   maxContextLength: number;
   /** Where set, the context cannot be longer. */
   slidingWindow?: number;
+  /** The layers that attend through that window. */
+  slidingLayers?: number[];
+}
+
+/** What a model's files say of it. */
+export interface Architecture extends Design {
+  /** The family, as in 'llama'. */
+  architecture: string;
   bosToken?: number;
   eosTokens: number[];
 }
@@ -29,3 +37,7 @@ export interface ModelConfig extends Architecture {
   /** The most tokens in one pass through the model. */
   chunkLength: number;
 }
+
+/** How many of the latest keys a layer's queries see; undefined for all. */
+export const windowOf = ({ slidingWindow, slidingLayers }: Design, layer: number): number | undefined =>
+  slidingLayers?.includes(layer) ? slidingWindow : undefined;

@@ -1,8 +1,9 @@
-import { checkBoolean, checkObject, checkOptions, wrongType } from '../common/arguments.js';
+import { checkBoolean, checkNoOptions, checkObject, checkOptions, wrongType } from '../common/arguments.js';
 import type { Kernels } from '../index.js';
 import type { ModelConfig } from './config.js';
 import type { Resources } from './resources.js';
 import type { Network } from './run/network.js';
+import type { Watcher } from './run/steps.js';
 import { Session } from './session.js';
 import type { ChatMessage, TextCodec } from './text/codec.js';
 import { checkTokens } from './tokens.js';
@@ -59,9 +60,14 @@ export class Model {
   }
 
   /** Allocates a KV cache and scratch. */
-  session(): Session {
-    if (this.#resources.disposed) throw new TypeError('the model has been disposed');
-    return new Session(this.#network, this.#codec, this.#resources);
+  session(options?: never): Session {
+    checkNoOptions('session', options);
+    return this.#newSession(this.#network);
+  }
+
+  /** @internal A session that hands each step of its passes to `watcher`. */
+  watchedSession(watcher: Watcher): Session {
+    return this.#newSession({ ...this.#network, watcher });
   }
 
   /** Frees the weights and every session, and the kernels unless the caller supplied them. */
@@ -71,5 +77,10 @@ export class Model {
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  #newSession(network: Network): Session {
+    if (this.#resources.disposed) throw new TypeError('the model has been disposed');
+    return new Session(network, this.#codec, this.#resources);
   }
 }

@@ -1,4 +1,4 @@
-import { checkChoice, checkInteger, checkOptions } from '../common/arguments.js';
+import { checkChoice, checkInteger, checkNoOptions, checkOptions } from '../common/arguments.js';
 import type { ModelConfig } from './config.js';
 import { Resources } from './resources.js';
 import { Decoder } from './run/decoder.js';
@@ -85,14 +85,16 @@ export class Session {
   }
 
   /** Forgets the tokens from `position` on. */
-  rewind(position: number): void {
+  rewind(position: number, options?: never): void {
+    checkNoOptions('rewind', options);
     this.#checkIsIdle();
     this.#sequence.truncate(checkInteger('position', position, 0, this.position));
     this.#changes++;
   }
 
   /** Rewinds to the start that the session shares with `ids`, and returns the rest of them, to be fed next. */
-  reusePrefix(ids: ArrayLike<number>): number[] {
+  reusePrefix(ids: ArrayLike<number>, options?: never): number[] {
+    checkNoOptions('reusePrefix', options);
     const wanted = checkTokens('ids', ids, this.#config.vocabSize);
     const { tokens } = this.#sequence;
     let shared = 0;

@@ -6,7 +6,8 @@ export const WEIGHT_GROUPS = ['embedding', ...LAYER_GROUPS, 'lm_head'] as const;
 
 export type LayerGroup = (typeof LAYER_GROUPS)[number];
 export type WeightGroup = (typeof WEIGHT_GROUPS)[number];
-export type VectorGroup = 'attention_norm' | 'ffn_norm' | 'q_norm' | 'k_norm' | 'final_norm' | `${LayerGroup}_bias`;
+export type NormGroup = 'attention_norm' | 'ffn_norm' | 'q_norm' | 'k_norm' | 'final_norm';
+export type VectorGroup = NormGroup | `${LayerGroup}_bias`;
 
 export interface WeightInfo<Group = WeightGroup> {
   /** The group, with its layer where it has one: "embedding", "layers.3.q". The same in every file format. */
@@ -19,6 +20,8 @@ export interface WeightInfo<Group = WeightGroup> {
 
 /** `handle` is the very object that the runner passes to the kernels. Tied weights share one. */
 export type Weight = (WeightInfo & { handle: PackedMatrix }) | (WeightInfo<VectorGroup> & { handle: Tensor });
+
+export const isMatrix = (weight: Weight): weight is WeightInfo & { handle: PackedMatrix } => 'rows' in weight.handle;
 
 export const weightName = (group: WeightGroup | VectorGroup, layer?: number): string =>
   layer === undefined ? group : `layers.${layer}.${group}`;

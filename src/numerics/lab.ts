@@ -1,4 +1,11 @@
-import { checkChoice, checkObject, checkOptions, checkPositive, wrongType } from '../common/arguments.js';
+import {
+  checkChoice,
+  checkNoOptions,
+  checkObject,
+  checkOptions,
+  checkPositive,
+  wrongType,
+} from '../common/arguments.js';
 import type { Activations } from '../index.js';
 import type { ModelConfig, QuantizeOptions, Recipe, WeightGroup, WeightInfo } from '../llm/index.js';
 import { checkQuantizeOptions } from '../llm/quantize.js';
@@ -80,7 +87,8 @@ export class Lab {
   }
 
   /** Each named variant against the float model. All are checked before any runs. */
-  measure(variants: Record<string, Variant>): Promise<Measurement[]> {
+  async measure(variants: Record<string, Variant>, options?: never): Promise<Measurement[]> {
+    checkNoOptions('measure', options);
     return this.#measureAll(this.#baseline, variants);
   }
 

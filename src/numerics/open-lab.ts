@@ -48,16 +48,14 @@ export async function openLab(source: ModelSource, options: LabOptions = {}): Pr
   let model: Model | undefined;
   const dispose = () => (kernels ? model?.dispose() : (model?.dispose(), nk.dispose()));
   try {
-    const rig = new Rig(nk);
     model = await loadModel(source, {
-      kernels: rig.kernels,
+      kernels: nk,
       contextLength: Math.max(maxTokens, PROMPT_TOKENS + SAMPLE_TOKENS),
       chunkLength: CHUNK_LENGTH,
       onProgress: ({ loaded, total }) => onProgress?.({ name: 'loading', done: loaded, total }),
       signal,
     });
-    rig.attach(model.weights);
-    const trials = new Trials(model, rig, signal);
+    const trials = new Trials(model, new Rig(model), signal);
     onProgress?.({ name: 'float', done: 0, total: 1 });
     return new Lab(
       trials,

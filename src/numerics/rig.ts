@@ -1,7 +1,8 @@
-// The kernels that the runner is handed. They tell each call by the weight in it, and run it as the current variant asks.
-import type { Activations, AttentionOptions, Kernels, MatmulOptions, PackedMatrix, RmsNormOptions } from '../index.js';
-import type { RopeAngles, RopeOptions, Tensor } from '../index.js';
-import type { Weight, WeightInfo } from '../llm/index.js';
+// Watches each step of the model's passes, and runs it as the current variant asks.
+import type { Activations, Kernels, PackedMatrix } from '../index.js';
+import type { Model, WeightInfo } from '../llm/index.js';
+import type { Step, Watcher } from '../llm/run/steps.js';
+import { isMatrix, type WeightGroup, weightName } from '../llm/weights.js';
 import { toHalf } from './half.js';
 import { normalizeRow } from './norm-forms.js';
 import { StandIn } from './stand-in.js';
@@ -9,34 +10,25 @@ import { attendStepwise } from './stepwise-attention.js';
 import { type HalfOptions, planVariant, type Variant } from './variant.js';
 import { Watch } from './watch.js';
 
-/** The runner passes resident tensors, and always an `out`. */
-interface Out {
-  out: Tensor;
-}
-
-const isMatrix = (weight: Weight): weight is WeightInfo & { handle: PackedMatrix } => 'rows' in weight.handle;
+type StepOf<Kind> = Extract<Step, { kind: Kind }>;
 
 export class Rig {
-  readonly kernels: Kernels;
-  matrices: WeightInfo[] = [];
+  readonly matrices: WeightInfo[] = [];
   watch = new Watch(false);
   /** The float kernel never forms its unscaled scores, so they are worked out beside it only when asked for. */
   showsScores = false;
-  private readonly weights = new Map<unknown, Weight>();
+  private readonly nk: Kernels;
+  private readonly contextLength: number;
   private readonly handles = new Map<string, PackedMatrix>();
   private readonly standIns = new Map<string, StandIn>();
+  /** Each layer's keys and values so far, for attention that is worked out here. */
+  private readonly history: Float32Array[][] = [];
   private activations: Activations = 'f32';
   private half: HalfOptions | undefined;
 
-  constructor(private readonly nk: Kernels) {
-    const names = ['gather', 'matmul', 'rmsNorm', 'rope', 'attention', 'swiglu'] as const;
-    this.kernels = { ...nk, ...Object.fromEntries(names.map((name) => [name, this[name].bind(this)])) };
-  }
-
-  /** The model's weights, once it has loaded. */
-  attach(weights: readonly Weight[]): void {
-    // Tied embeddings share a handle. As the operand of a matmul it is the head.
-    for (const weight of weights) if (weight.group !== 'embedding') this.weights.set(weight.handle, weight);
+  constructor({ kernels, config, weights }: Model) {
+    this.nk = kernels;
+    this.contextLength = config.contextLength;
     for (const { handle, ...info } of weights.filter(isMatrix)) {
       this.matrices.push(info);
       this.handles.set(info.name, handle);
@@ -58,7 +50,7 @@ export class Rig {
     let bytes = 0;
     this.matrices.forEach(({ name }, index) => {
       const [handle, plan] = [this.handles.get(name)!, plans[index]];
-      const key = JSON.stringify([this.weights.get(handle)?.name ?? name, plan]);
+      const key = JSON.stringify([name === 'embedding' && this.isTied() ? 'lm_head' : name, plan]);
       if (!made.has(key)) {
         made.set(key, plan && new StandIn(this.nk, handle, plan));
         const size = (made.get(key)?.pieces.flat() ?? [handle]).reduce((sum, { byteLength }) => sum + byteLength, 0);
@@ -74,69 +66,76 @@ export class Rig {
     this.standIns.clear();
   }
 
-  private seen(operation: string, out: Tensor, width: number): Tensor {
-    this.watch.see(operation, out.data, width);
-    return out;
+  readonly watcher: Watcher = (step, run) => {
+    this.watch.layer = step.layer;
+    if (step.kind === 'embedding') return this.embed(step, run);
+    if (step.kind === 'linear') return this.multiply(step, run);
+    if (step.kind === 'rmsNorm') return this.normalize(step, run);
+    if (step.kind === 'attention') return this.attend(step, run);
+    run();
+    // Reports do not tell a layer's two rotations apart, nor its two sums.
+    this.see(step, step.kind === 'elementwise' ? step.name : step.kind);
+  };
+
+  private see({ name, output, width }: Step, operation = name): void {
+    this.watch.see(operation, output.data, width);
   }
 
-  private gather(w: PackedMatrix, ids: ArrayLike<number>, options: Out): Tensor {
-    this.watch.layer = undefined;
-    return this.seen(
-      'embedding',
-      this.nk.gather(this.standIns.get('embedding')?.pieces[0][0] ?? w, ids, options),
-      w.cols,
-    );
+  private embed(step: StepOf<'embedding'>, run: () => void): void {
+    const standIn = this.standIns.get(step.name);
+    if (standIn) this.nk.gather(standIn.pieces[0][0], step.ids, { out: step.output });
+    else run();
+    this.see(step);
   }
 
-  private matmul(x: Tensor, w: PackedMatrix, options: MatmulOptions & Out): Tensor {
-    const { name, group } = this.weights.get(w)!;
-    const standIn = this.standIns.get(name);
-    if (!standIn) return this.seen(group, this.nk.matmul(x, w, options), w.rows);
+  private multiply(step: StepOf<'linear'>, run: () => void): void {
+    const { name, layer, input, weight, output, width } = step;
+    const standIn = this.standIns.get(weightName(name as WeightGroup, layer));
+    if (!standIn) {
+      run();
+      return this.see(step);
+    }
     const inHalves = this.half?.accumulate;
     const see = (operation: string, sums: Float32Array, width?: number) =>
       inHalves ? this.watch.seeHalfSums(operation, sums, width) : this.watch.see(operation, sums, width);
     const route = inHalves ? 'half sums' : this.activations;
-    const result = standIn.multiply(x.data.slice(), options.bias, route, (partial) => see(`${group} piece`, partial));
-    see(group, result, w.rows);
-    options.out.set(result);
-    return options.out;
+    const result = standIn.multiply(input.data.slice(), weight.bias, route, (partial) => see(`${name} piece`, partial));
+    see(name, result, width);
+    output.set(result);
   }
 
-  private rmsNorm(x: Tensor, weight: Tensor, { eps, residual, out }: RmsNormOptions & Out): Tensor {
-    const { group, layer } = this.weights.get(weight)!;
-    const width = weight.length;
-    // The sum belongs to the layer whose block it ends.
-    const input = residual ? this.seen('residual', this.nk.add(residual, x, { out: residual as Tensor }), width) : x;
-    this.watch.layer = layer;
+  private normalize({ name, input, weight: { gain }, eps, output }: StepOf<'rmsNorm'>, run: () => void): void {
+    const width = gain.length;
     const { norm: form = 'f32', accumulate = false } = this.half ?? {};
-    if (form === 'f32')
-      return this.seen(
-        group,
-        this.nk.rmsNorm(input, this.half ? weight.data.map(toHalf) : weight, { eps, out }),
-        width,
-      );
-    out.set(input.data);
-    for (let at = 0; at < out.length; at += width) {
-      normalizeRow(this.watch, group, out.data.subarray(at, at + width), weight.data, { form, accumulate, eps: eps! });
+    if (form === 'f32') {
+      if (this.half) this.nk.rmsNorm(input, gain.data.map(toHalf), { eps, out: output });
+      else run();
+      return this.watch.see(name, output.data, width);
     }
-    return out;
+    output.set(input.data);
+    for (let at = 0; at < output.length; at += width) {
+      normalizeRow(this.watch, name, output.data.subarray(at, at + width), gain.data, { form, accumulate, eps });
+    }
   }
 
-  private rope(x: Tensor, table: RopeAngles, options: RopeOptions & Out): Tensor {
-    return this.seen('rope', this.nk.rope(x, table, options), options.heads * options.headDim);
-  }
-
-  private attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOptions & Out): Tensor {
+  private attend(step: StepOf<'attention'>, run: () => void): void {
     const { watch, half } = this;
-    if (half || this.showsScores)
-      attendStepwise(watch, !!half?.accumulate, [q.data, k.data, v.data], options, half && options.out.data);
-    return half
-      ? options.out
-      : this.seen('attention', this.nk.attention(q, k, v, options), options.heads * options.headDim);
+    if (half || this.showsScores) {
+      const inputs = [step.query.data, ...this.remember(step)];
+      attendStepwise(watch, !!half?.accumulate, inputs, step.options, half && step.output.data);
+    }
+    if (half) return;
+    run();
+    this.see(step);
   }
 
-  private swiglu(gate: Tensor, up: Tensor, options: Out): Tensor {
-    const { cols } = this.matrices.find(({ group }) => group === 'w2')!;
-    return this.seen('swiglu', this.nk.swiglu(gate, up, options), cols);
+  /** The layer's keys and values up to the end of this step's. */
+  private remember({ layer, position, key, value, output, width }: StepOf<'attention'>): Float32Array[] {
+    const kvWidth = key.length / (output.length / width);
+    const kept = (this.history[layer!] ??= [key, value].map(() => new Float32Array(this.contextLength * kvWidth)));
+    return [key, value].map((rows, i) => {
+      kept[i].set(rows.data, position * kvWidth);
+      return kept[i].subarray(0, position * kvWidth + rows.length);
+    });
   }
 }

@@ -25,7 +25,7 @@ export class Trials {
     readonly rig: Rig,
     private readonly signal: AbortSignal | undefined,
   ) {
-    this.session = model.session();
+    this.session = model.watchedSession(rig.watcher);
   }
 
   async runFloat(ids: number[]): Promise<{ baseline: Baseline; measurement: Measurement; peaks: Peak[] }> {

@@ -84,5 +84,5 @@ it('lets a wrapper of the kernels see each weight by name, in order', async () =
   const kernels = { ...nk, gather: watch('gather', 0), matmul: watch('matmul', 1), rmsNorm: watch('rmsNorm', 1) };
   const model = await load(folderOf(tinyModel({ model_type: 'qwen3', num_hidden_layers: 1 })), { kernels });
   await logitsOf(model);
-  expect(seen.join(' ')).toBe('embedding attention_norm k k_norm v q q_norm o ffn_norm w1 w3 w2 final_norm lm_head');
+  expect(seen.join(' ')).toBe('embedding attention_norm q k v q_norm k_norm o ffn_norm w1 w3 w2 final_norm lm_head');
 });

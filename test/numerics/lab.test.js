@@ -94,6 +94,7 @@ test('refusals name their cause', async () => {
   await expect(openLab(folderOf(), { text: ' \n' })).rejects.toThrow(/text is empty/);
   await expect(openLab(folderOf(), { ids: someIds(257) })).rejects.toThrow(/number of ids must be .* 2 to 256/);
   await expect(openLab(folderOf(tinyModel(), { tokenizer: false }))).rejects.toThrow(/no tokenizer.*token ids/);
+  await expect((await labOf()).measure({}, { bits: 4 })).rejects.toThrow(/measure takes no options, got bits/);
   await expect((await labOf()).sensitivity({ groups: ['mlp'] })).rejects.toThrow(
     /group must be one of "embedding".*got "mlp"/,
   );

@@ -1,5 +1,4 @@
 import { describe } from '../../common/arguments.js';
-import { ARCHITECTURES, type Architecture } from '../config.js';
 
 /** The file is sound, but holds what the runner cannot run. */
 export class UnsupportedError extends Error {}
@@ -12,7 +11,7 @@ export const MAX_CONTEXT = 2 ** 31 - 1;
 export class Fields {
   constructor(
     private readonly values: Record<string, unknown>,
-    private readonly label: string,
+    protected readonly label: string,
     private readonly prefix = '',
   ) {}
 
@@ -43,13 +42,10 @@ export class Fields {
     return [this.get(key)].flat().filter(isToken);
   }
 
-  architecture(key: string): Architecture['architecture'] {
-    const found = ARCHITECTURES.find((name) => name === this.get(key));
-    if (found) return found;
-    if (this.get(key) === undefined) throw this.wrong(key, 'a name', undefined);
-    throw new UnsupportedError(
-      `the architecture ${describe(this.get(key))} is not supported, only ${ARCHITECTURES.join(', ')}`,
-    );
+  name(key: string): string {
+    const value = this.get(key);
+    if (typeof value === 'string') return value;
+    throw this.wrong(key, 'a name', value);
   }
 
   private wrong(key: string, expected: string, value: unknown): Error {

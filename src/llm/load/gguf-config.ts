@@ -1,9 +1,12 @@
 // GGUF metadata, with the defaults that llama.cpp gives to absent keys.
 import type { RopeScaling } from '../../index.js';
-import type { Architecture } from '../config.js';
+import type { Architecture, Design } from '../config.js';
+import type { StoredTensor } from '../files/stored-tensor.js';
 import type { WeightFile } from '../files/weight-file.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError, unsupportedScaling } from './fields.js';
-import { GGUF_NAMES, ROPE_DIVISORS } from './tensor-names.js';
+
+/** How GGUF stores llama3 RoPE scaling. */
+export const ROPE_DIVISORS = 'rope_freqs.weight';
 
 /** A GGUF file has room for one EOS id, where chat models have several. llama.cpp too knows the rest by their text. */
 const END_MARKERS = ['<|eot_id|>', '<|eom_id|>', '<|end_of_text|>', '<|im_end|>', '<|endoftext|>'];
@@ -26,7 +29,7 @@ function ropeScaling(model: Fields, maxLength: number): RopeScaling | undefined 
   };
 }
 
-function specialTokens(tokenizer: Fields, vocabSize: number): Pick<Architecture, 'bosToken' | 'eosTokens'> {
+export function specialTokens(tokenizer: Fields, vocabSize: number): Pick<Architecture, 'bosToken' | 'eosTokens'> {
   const texts = tokenizer.get('tokens');
   const isSentencePiece = tokenizer.get('model') === 'llama';
   const ends = ['eos', 'eot', 'eom'].flatMap((kind) => tokenizer.tokens(`${kind}_token_id`, vocabSize));
@@ -38,41 +41,51 @@ function specialTokens(tokenizer: Fields, vocabSize: number): Pick<Architecture,
   };
 }
 
-export function ggufArchitecture({ metadata, tensors }: WeightFile, label: string): Architecture {
-  const architecture = new Fields(metadata, label).architecture('general.architecture');
-  const model = new Fields(metadata, label, `${architecture}.`);
-  if (model.get('expert_count')) throw new UnsupportedError('mixture-of-experts models are not supported');
-  const find = (wanted: string) => tensors.find(({ name }) => name === wanted);
-  const embedding = find(`${GGUF_NAMES.model.embedding}.weight`);
-  if (!embedding) throw new UnsupportedError(`tensor ${GGUF_NAMES.model.embedding}.weight is missing`);
-
-  const hiddenSize = model.size('embedding_length');
-  const heads = model.size('attention.head_count');
-  const headDim = model.size('attention.key_length', Math.floor(hiddenSize / heads));
-  const maxContextLength = model.size('context_length', 2048, MAX_CONTEXT);
-  const scaling = ropeScaling(model, maxContextLength);
-  if (scaling && find(ROPE_DIVISORS)) {
-    throw new UnsupportedError(`the RoPE scaling ${scaling.type} together with ${ROPE_DIVISORS} is not supported`);
+/** The metadata under an architecture's prefix, and what families read from it alike. */
+export class GgufConfig extends Fields {
+  constructor(
+    private readonly file: WeightFile,
+    label: string,
+    architecture: string,
+  ) {
+    super(file.metadata, label, `${architecture}.`);
   }
-  return {
-    architecture,
-    layers: model.size('block_count', undefined, MAX_LAYERS),
-    hiddenSize,
-    feedForwardSize: model.size('feed_forward_length'),
-    heads,
-    kvHeads: model.size('attention.head_count_kv', heads),
-    headDim,
-    vocabSize: embedding.rows,
-    normEps: model.positive('attention.layer_norm_rms_epsilon'),
-    rope: {
-      base: model.positive('rope.freq_base', 10000),
-      rotaryDim: model.size('rope.dimension_count', headDim),
-      // llama.cpp's converter reorders the rows of Q and K for this architecture alone.
-      interleaved: architecture === 'llama',
-      scaling,
-    },
-    tiedEmbeddings: !find(`${GGUF_NAMES.model.lm_head}.weight`),
-    maxContextLength,
-    ...specialTokens(new Fields(metadata, label, 'tokenizer.ggml.'), embedding.rows),
-  };
+
+  tensor(name: string): StoredTensor | undefined {
+    return this.file.tensors.find((tensor) => tensor.name === name);
+  }
+
+  /** The keys that all decoders have. Whether RoPE is interleaved follows from the architecture, and is in no key. */
+  decoder({ interleaved = false } = {}): Design {
+    if (this.get('expert_count')) throw new UnsupportedError('mixture-of-experts models are not supported');
+    const embedding = this.tensor('token_embd.weight');
+    if (!embedding) throw new UnsupportedError('tensor token_embd.weight is missing');
+    const hiddenSize = this.size('embedding_length');
+    const heads = this.size('attention.head_count');
+    const headDim = this.size('attention.key_length', Math.floor(hiddenSize / heads));
+    const maxContextLength = this.size('context_length', 2048, MAX_CONTEXT);
+    const scaling = ropeScaling(this, maxContextLength);
+    if (scaling && this.tensor(ROPE_DIVISORS)) {
+      throw new UnsupportedError(`the RoPE scaling ${scaling.type} together with ${ROPE_DIVISORS} is not supported`);
+    }
+    return {
+      layers: this.size('block_count', undefined, MAX_LAYERS),
+      hiddenSize,
+      feedForwardSize: this.size('feed_forward_length'),
+      heads,
+      kvHeads: this.size('attention.head_count_kv', heads),
+      headDim,
+      vocabSize: embedding.rows,
+      normEps: this.positive('attention.layer_norm_rms_epsilon'),
+      rope: {
+        base: this.positive('rope.freq_base', 10000),
+        rotaryDim: this.size('rope.dimension_count', headDim),
+        interleaved,
+        scaling,
+      },
+      biases: [],
+      tiedEmbeddings: !this.tensor('output.weight'),
+      maxContextLength,
+    };
+  }
 }

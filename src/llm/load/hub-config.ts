@@ -1,8 +1,9 @@
 // config.json, with the defaults that transformers gives to absent keys.
 import { describe } from '../../common/arguments.js';
 import type { RopeScaling } from '../../index.js';
-import type { Architecture } from '../config.js';
+import type { Design } from '../config.js';
 import type { Json } from '../files/sniff.js';
+import type { LayerGroup } from '../weights.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError, unsupportedScaling } from './fields.js';
 
 function yarnAttentionFactor(rope: Fields, factor: number): number | undefined {
@@ -57,39 +58,53 @@ function checkIsPlain(config: Fields): void {
   }
 }
 
-export function hubArchitecture(json: Json, generation: Json, label: string): Architecture {
-  const config = new Fields(json, label);
-  const architecture = config.architecture('model_type');
-  checkIsPlain(config);
-  const hiddenSize = config.size('hidden_size');
-  const heads = config.size('num_attention_heads');
-  const headDim = config.size('head_dim', architecture === 'qwen3' ? 128 : Math.floor(hiddenSize / heads));
-  const vocabSize = config.size('vocab_size');
-  const maxContextLength = config.size('max_position_embeddings', 2048, MAX_CONTEXT);
-  // transformers 5 keeps in rope_parameters what earlier versions spread over rope_scaling and the top level.
-  const rope = new Fields({ ...json, ...(json.rope_parameters as Json), ...(json.rope_scaling as Json) }, label);
-  const slides = config.get('use_sliding_window') === true && config.get('sliding_window') !== undefined;
-  const tokens = (key: string) => [new Fields(generation, label), config].flatMap((f) => f.tokens(key, vocabSize));
-  return {
-    architecture,
-    layers: config.size('num_hidden_layers', undefined, MAX_LAYERS),
-    hiddenSize,
-    feedForwardSize: config.size('intermediate_size'),
-    heads,
-    kvHeads: config.size('num_key_value_heads', heads),
-    headDim,
-    vocabSize,
-    normEps: config.positive('rms_norm_eps', 1e-6),
-    rope: {
-      base: rope.positive('rope_theta', 10000),
-      rotaryDim: Math.floor(headDim * rope.positive('partial_rotary_factor', 1)),
-      interleaved: false,
-      scaling: ropeScaling(rope, maxContextLength),
-    },
-    tiedEmbeddings: config.get('tie_word_embeddings') === true,
-    maxContextLength,
-    slidingWindow: slides ? config.size('sliding_window', undefined, MAX_CONTEXT) : undefined,
-    bosToken: tokens('bos_token_id')[0],
-    eosTokens: [...new Set(tokens('eos_token_id'))],
-  };
+/** config.json, and what families read from it alike. */
+export class HubConfig extends Fields {
+  constructor(
+    private readonly json: Json,
+    label: string,
+  ) {
+    super(json, label);
+  }
+
+  /** The keys that all decoders have. */
+  decoder(defaults: { head_dim?: number } = {}): Design {
+    const { json } = this;
+    checkIsPlain(this);
+    const hiddenSize = this.size('hidden_size');
+    const heads = this.size('num_attention_heads');
+    const headDim = this.size('head_dim', defaults.head_dim ?? Math.floor(hiddenSize / heads));
+    const maxContextLength = this.size('max_position_embeddings', 2048, MAX_CONTEXT);
+    // transformers 5 keeps in rope_parameters what earlier versions spread over rope_scaling and the top level.
+    const rope = new Fields({ ...json, ...(json.rope_parameters as Json), ...(json.rope_scaling as Json) }, this.label);
+    const slides = this.get('use_sliding_window') === true && this.get('sliding_window') !== undefined;
+    return {
+      layers: this.size('num_hidden_layers', undefined, MAX_LAYERS),
+      hiddenSize,
+      feedForwardSize: this.size('intermediate_size'),
+      heads,
+      kvHeads: this.size('num_key_value_heads', heads),
+      headDim,
+      vocabSize: this.size('vocab_size'),
+      normEps: this.positive('rms_norm_eps', 1e-6),
+      rope: {
+        base: rope.positive('rope_theta', 10000),
+        rotaryDim: Math.floor(headDim * rope.positive('partial_rotary_factor', 1)),
+        interleaved: false,
+        scaling: ropeScaling(rope, maxContextLength),
+      },
+      biases: [],
+      tiedEmbeddings: this.get('tie_word_embeddings') === true,
+      maxContextLength,
+      slidingWindow: slides ? this.size('sliding_window', undefined, MAX_CONTEXT) : undefined,
+    };
+  }
+
+  attentionBiases(): LayerGroup[] {
+    return this.get('attention_bias') ? ['q', 'k', 'v', 'o'] : [];
+  }
+
+  feedForwardBiases(): LayerGroup[] {
+    return this.get('mlp_bias') ? ['w1', 'w2', 'w3'] : [];
+  }
 }

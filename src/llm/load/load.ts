@@ -16,7 +16,7 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
   checkLoadOptions(options);
   const location = await locate(source, options.signal);
   const opened = await openModel(location);
-  const { file } = opened;
+  const { file, family } = opened;
   const resources = new Resources();
   try {
     const { config, matrices, problems } = planModel(opened, options);
@@ -29,7 +29,7 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
     if (ropeDivisors) config.rope.scaling = { type: 'divisors', divisors: ropeDivisors };
     const { base, rotaryDim, scaling } = config.rope;
     const ropeTable = resources.add(nk.ropeTable({ rotaryDim, length: config.contextLength, base, scaling }));
-    const network = arrangeNetwork({ nk, config, ropeTable }, weights, options.activations ?? 'int8-block');
+    const network = arrangeNetwork({ nk, family, config, ropeTable }, weights, options.activations ?? 'int8-block');
     return new Model(network, weights, new TextCodec(vocabulary), resources);
   } catch (error) {
     resources.dispose();

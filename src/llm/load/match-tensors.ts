@@ -1,7 +1,9 @@
-import type { Architecture } from '../config.js';
+import type { Design } from '../config.js';
+import type { TensorSpec, TensorSpecs, TensorTable } from '../families/family.js';
 import { isFloat, type StoredTensor } from '../files/stored-tensor.js';
-import { LAYER_GROUPS, weightName, type VectorGroup, type WeightGroup, type WeightInfo } from '../weights.js';
-import { ROPE_DIVISORS, type TensorNames } from './tensor-names.js';
+import type { WeightFile } from '../files/weight-file.js';
+import { weightName, type LayerGroup, type VectorGroup, type WeightGroup, type WeightInfo } from '../weights.js';
+import { ROPE_DIVISORS } from './gguf-config.js';
 
 export interface Match<Group> {
   info: WeightInfo<Group>;
@@ -11,7 +13,7 @@ export interface Match<Group> {
 /** Older checkpoints store the RoPE frequencies, which follow from the config. */
 const IGNORED = /\.rotary_emb\.inv_freq$/;
 
-/** Finds in a file each weight that an architecture has, and notes whatever does not fit. */
+/** Finds in a file each weight of a family's table, and notes whatever does not fit. */
 export class MatchedTensors {
   readonly matrices: Match<WeightGroup>[] = [];
   readonly vectors: Match<VectorGroup>[] = [];
@@ -20,28 +22,22 @@ export class MatchedTensors {
   private readonly faults = new Map<string, string[]>();
   private readonly byName: Map<string, StoredTensor>;
   private readonly unused: Set<string>;
+  private readonly naming: 'gguf' | 'folder';
 
   constructor(
-    private readonly model: Architecture,
-    private readonly names: TensorNames,
-    tensors: readonly StoredTensor[],
-    /** The biases that the config promises. Others are used where they are present. */
-    private readonly biased: readonly WeightGroup[],
+    private readonly design: Design,
+    table: TensorTable,
+    { format, tensors }: WeightFile,
   ) {
+    this.naming = format === 'gguf' ? 'gguf' : 'folder';
     this.byName = new Map(tensors.map((tensor) => [tensor.name, tensor]));
     this.unused = new Set(this.byName.keys());
-    const { vocabSize, hiddenSize, tiedEmbeddings, layers, rope } = model;
-    let [embedding, head] = [`${names.model.embedding}.weight`, `${names.model.lm_head}.weight`];
-    if (tiedEmbeddings) {
-      // A checkpoint may hold a tied matrix under either name, or both.
-      this.unused.delete(head);
-      embedding = head = this.byName.has(head) && !this.byName.has(embedding) ? head : embedding;
-    }
-    this.matrix('embedding', undefined, embedding, vocabSize, hiddenSize);
-    for (let layer = 0; layer < layers; layer++) this.layer(layer);
-    this.vector('final_norm', undefined, `${names.model.final_norm}.weight`, hiddenSize);
-    this.matrix('lm_head', undefined, head, vocabSize, hiddenSize);
-    if (this.byName.has(ROPE_DIVISORS)) this.ropeDivisors = this.take(ROPE_DIVISORS, [rope.rotaryDim / 2]);
+    const { input, output } = design.tiedEmbeddings ? this.tie(table) : table;
+    const layerPrefix = format === 'gguf' ? 'blk' : table.layerPrefix;
+    this.addAll(input, undefined, '');
+    for (let layer = 0; layer < design.layers; layer++) this.addAll(table.layer, layer, `${layerPrefix}.${layer}.`);
+    this.addAll(output, undefined, '');
+    if (this.byName.has(ROPE_DIVISORS)) this.ropeDivisors = this.take(ROPE_DIVISORS, [design.rope.rotaryDim / 2]);
     for (const name of this.unused) {
       if (!IGNORED.test(name))
         this.note('unused', `tensor ${name} has no place in the model that the header describes`);
@@ -54,39 +50,34 @@ export class MatchedTensors {
     );
   }
 
-  private layer(layer: number): void {
-    const { architecture, hiddenSize, feedForwardSize, heads, kvHeads, headDim } = this.model;
-    const stem = (part: keyof TensorNames['layer']) => `${this.names.layerPrefix}.${layer}.${this.names.layer[part]}`;
-    const shapes = {
-      q: [heads * headDim, hiddenSize],
-      k: [kvHeads * headDim, hiddenSize],
-      v: [kvHeads * headDim, hiddenSize],
-      o: [hiddenSize, heads * headDim],
-      w1: [feedForwardSize, hiddenSize],
-      w2: [hiddenSize, feedForwardSize],
-      w3: [feedForwardSize, hiddenSize],
-    };
-    for (const group of LAYER_GROUPS) {
-      const [rows, cols] = shapes[group];
-      this.matrix(group, layer, `${stem(group)}.weight`, rows, cols);
-      const bias = `${stem(group)}.bias`;
-      if (this.byName.has(bias) || this.biased.includes(group)) this.vector(`${group}_bias`, layer, bias, rows);
-    }
-    for (const norm of ['attention_norm', 'ffn_norm'] as const) {
-      this.vector(norm, layer, `${stem(norm)}.weight`, hiddenSize);
-    }
-    if (architecture !== 'qwen3') return;
-    for (const norm of ['q_norm', 'k_norm'] as const) this.vector(norm, layer, `${stem(norm)}.weight`, headDim);
+  /** A checkpoint may hold a tied matrix under either name, or both. */
+  private tie({ input, output }: TensorTable): Pick<TensorTable, 'input' | 'output'> {
+    const nameOf = (spec: TensorSpec) => `${spec[this.naming]}.weight`;
+    const [embedding, head] = [input.embedding!, output.lm_head!];
+    this.unused.delete(nameOf(head));
+    const shared = this.byName.has(nameOf(head)) && !this.byName.has(nameOf(embedding)) ? head : embedding;
+    return { input: { ...input, embedding: shared }, output: { ...output, lm_head: shared } };
   }
 
-  private matrix(group: WeightGroup, layer: number | undefined, name: string, rows: number, cols: number): void {
-    const tensor = this.take(name, [rows, cols]);
-    if (tensor) this.matrices.push({ info: { name: weightName(group, layer), group, layer, rows, cols }, tensor });
+  private addAll(specs: TensorSpecs, layer: number | undefined, prefix: string): void {
+    for (const [group, spec] of Object.entries(specs)) {
+      const stem = prefix + spec[this.naming];
+      this.add(group as WeightGroup, layer, `${stem}.weight`, spec.shape);
+      if (layer === undefined || spec.shape.length === 1) continue;
+      if (this.byName.has(`${stem}.bias`) || this.design.biases.includes(group as LayerGroup)) {
+        this.add(`${group as LayerGroup}_bias`, layer, `${stem}.bias`, [spec.shape[0]]);
+      }
+    }
   }
 
-  private vector(group: VectorGroup, layer: number | undefined, name: string, cols: number): void {
-    const tensor = this.take(name, [cols]);
-    if (tensor) this.vectors.push({ info: { name: weightName(group, layer), group, layer, rows: 1, cols }, tensor });
+  private add(group: WeightGroup | VectorGroup, layer: number | undefined, name: string, shape: number[]): void {
+    const tensor = this.take(name, shape);
+    if (!tensor) return;
+    const matches: Match<WeightGroup | VectorGroup>[] = shape.length === 1 ? this.vectors : this.matrices;
+    matches.push({
+      info: { name: weightName(group, layer), group, layer, rows: tensor.rows, cols: tensor.cols },
+      tensor,
+    });
   }
 
   private take(name: string, shape: number[]): StoredTensor | undefined {

@@ -1,20 +1,25 @@
+import { describe } from '../../common/arguments.js';
 import type { Architecture } from '../config.js';
+import { DECODERS } from '../families/all.js';
+import type { Family } from '../families/family.js';
 import { MissingFileError, type Folder } from '../files/byte-source.js';
 import type { Location } from '../files/locate.js';
 import { readJson, readOptionalJson, type Json } from '../files/sniff.js';
 import { WeightFile } from '../files/weight-file.js';
-import type { WeightGroup } from '../weights.js';
-import { ggufArchitecture } from './gguf-config.js';
-import { hubArchitecture } from './hub-config.js';
+import { Fields, UnsupportedError } from './fields.js';
+import { GgufConfig, specialTokens } from './gguf-config.js';
+import { HubConfig } from './hub-config.js';
 import { MatchedTensors } from './match-tensors.js';
-import { GGUF_NAMES, HUB_NAMES } from './tensor-names.js';
 
 /** A model of which only the headers have been read. Close `file` when done. */
 export interface OpenModel {
   file: WeightFile;
+  family: Family;
   architecture: Architecture;
   tensors: MatchedTensors;
 }
+
+type Description = Pick<OpenModel, 'family' | 'architecture'>;
 
 export const labelOf = ({ folder, file }: Location): string => file?.name || folder.label;
 
@@ -28,10 +33,30 @@ async function readConfig(folder: Folder): Promise<Json> {
   }
 }
 
-function promisedBiases({ architecture }: Architecture, config: Json): WeightGroup[] {
-  if (architecture === 'qwen2') return ['q', 'k', 'v'];
-  const attention = config.attention_bias ? (['q', 'k', 'v', 'o'] as const) : [];
-  return [...attention, ...(config.mlp_bias ? (['w1', 'w2', 'w3'] as const) : [])];
+function findFamily(families: readonly Family[], list: 'modelTypes' | 'ggufArchitectures', name: string): Family {
+  const family = families.find((candidate) => candidate[list].includes(name));
+  if (family) return family;
+  const known = families.flatMap((candidate) => candidate[list]).join(', ');
+  throw new UnsupportedError(`the architecture ${describe(name)} is not supported, only ${known}`);
+}
+
+function describeGguf(file: WeightFile, label: string, families: readonly Family[]): Description {
+  const name = new Fields(file.metadata, label).name('general.architecture');
+  const family = findFamily(families, 'ggufArchitectures', name);
+  const design = family.fromGguf(new GgufConfig(file, label, name));
+  const tokens = specialTokens(new Fields(file.metadata, label, 'tokenizer.ggml.'), design.vocabSize);
+  return { family, architecture: { architecture: family.name, ...design, ...tokens } };
+}
+
+async function describeFolder(folder: Folder, families: readonly Family[]): Promise<Description> {
+  const label = `config.json of ${folder.label}`;
+  const config = new HubConfig(await readConfig(folder), label);
+  const generation = new Fields((await readOptionalJson(folder, 'generation_config.json')) ?? {}, label);
+  const family = findFamily(families, 'modelTypes', config.name('model_type'));
+  const design = family.fromFolder(config);
+  const tokens = (key: string) => [generation, config].flatMap((fields) => fields.tokens(key, design.vocabSize));
+  const [bosToken, eosTokens] = [tokens('bos_token_id')[0], [...new Set(tokens('eos_token_id'))]];
+  return { family, architecture: { architecture: family.name, ...design, bosToken, eosTokens } };
 }
 
 function checkHeads({ heads, kvHeads, headDim, rope: { rotaryDim } }: Architecture, label: string): void {
@@ -42,21 +67,21 @@ function checkHeads({ heads, kvHeads, headDim, rope: { rotaryDim } }: Architectu
   }
 }
 
-export async function openModel(location: Location): Promise<OpenModel> {
-  const { folder } = location;
+export async function openModel(location: Location, families = DECODERS): Promise<OpenModel> {
   let file = location.file && (await WeightFile.open(location));
   try {
-    const isGguf = file?.format === 'gguf';
-    const config = isGguf ? {} : await readConfig(folder);
-    const generation = (!isGguf && (await readOptionalJson(folder, 'generation_config.json'))) || {};
-    const architecture = isGguf
-      ? ggufArchitecture(file!, labelOf(location))
-      : hubArchitecture(config, generation, `config.json of ${folder.label}`);
+    const { family, architecture } =
+      file?.format === 'gguf'
+        ? describeGguf(file, labelOf(location), families)
+        : await describeFolder(location.folder, families);
     checkHeads(architecture, labelOf(location));
     file ??= await WeightFile.open(location);
-    const biased = promisedBiases(architecture, config);
-    const tensors = new MatchedTensors(architecture, isGguf ? GGUF_NAMES : HUB_NAMES, file.tensors, biased);
-    return { file, architecture, tensors };
+    return {
+      file,
+      family,
+      architecture,
+      tensors: new MatchedTensors(architecture, family.tensors(architecture), file),
+    };
   } catch (error) {
     file?.close();
     throw error;

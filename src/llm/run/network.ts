@@ -1,56 +1,55 @@
 import type { Activations, Kernels, PackedMatrix, RopeTable, Tensor } from '../../index.js';
 import type { ModelConfig } from '../config.js';
-import { LAYER_GROUPS, weightName, type LayerGroup, type VectorGroup, type Weight } from '../weights.js';
+import type { Family } from '../families/family.js';
+import { isMatrix, type LayerGroup, type NormGroup, type Weight, type WeightGroup } from '../weights.js';
+import type { Watcher } from './steps.js';
 
 export interface Linear {
+  /** Its group. */
+  name: string;
   matrix: PackedMatrix;
   bias: Tensor | undefined;
   activations: Activations;
 }
 
-export interface Layer extends Record<LayerGroup, Linear> {
-  attentionNorm: Tensor;
-  ffnNorm: Tensor;
-  qNorm: Tensor | undefined;
-  kNorm: Tensor | undefined;
+export interface Norm {
+  /** Its group. */
+  name: string;
+  gain: Tensor;
+  bias: Tensor | undefined;
 }
+
+/** By group. Only those in the family's table of tensors are there. */
+export type LayerWeights = Record<LayerGroup, Linear> & Record<NormGroup, Norm>;
+export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup>, Linear> & Record<NormGroup, Norm>;
 
 /** All that the sessions of one model share. */
 export interface Network {
   nk: Kernels;
+  family: Family;
   config: ModelConfig;
   ropeTable: RopeTable;
-  embedding: PackedMatrix;
-  layers: Layer[];
-  finalNorm: Tensor;
-  head: Linear;
+  /** The weights before the first layer and after the last. */
+  outer: OuterWeights;
+  layers: LayerWeights[];
+  /** Set in the copy that a watched session holds. */
+  watcher?: Watcher;
 }
 
 export function arrangeNetwork(
-  base: Pick<Network, 'nk' | 'config' | 'ropeTable'>,
+  base: Omit<Network, 'outer' | 'layers'>,
   weights: readonly Weight[],
   activations: Activations,
 ): Network {
   const handles = new Map(weights.map(({ name, handle }) => [name, handle]));
-  const vector = (group: VectorGroup, layer?: number) => handles.get(weightName(group, layer)) as Tensor | undefined;
-  const linear = (name: string, bias?: Tensor): Linear => {
-    const matrix = handles.get(name) as PackedMatrix;
-    return { matrix, bias, activations: matrix.bits === 32 ? 'f32' : activations };
-  };
-  const layerAt = (layer: number): Layer => ({
-    ...(Object.fromEntries(
-      LAYER_GROUPS.map((group) => [group, linear(weightName(group, layer), vector(`${group}_bias`, layer))]),
-    ) as Record<LayerGroup, Linear>),
-    attentionNorm: vector('attention_norm', layer)!,
-    ffnNorm: vector('ffn_norm', layer)!,
-    qNorm: vector('q_norm', layer),
-    kNorm: vector('k_norm', layer),
-  });
-  return {
-    ...base,
-    embedding: handles.get('embedding') as PackedMatrix,
-    layers: Array.from({ length: base.config.layers }, (_, layer) => layerAt(layer)),
-    finalNorm: vector('final_norm')!,
-    head: linear('lm_head'),
-  };
+  const byGroup = (): Record<string, Linear | Norm> => ({});
+  const [outer, layers] = [byGroup(), Array.from({ length: base.config.layers }, byGroup)];
+  for (const weight of weights.filter(({ group }) => !group.endsWith('_bias'))) {
+    const { group: name, layer } = weight;
+    const bias = handles.get(`${weight.name}_bias`) as Tensor | undefined;
+    (layer === undefined ? outer : layers[layer])[name] = isMatrix(weight)
+      ? { name, matrix: weight.handle, bias, activations: weight.handle.bits === 32 ? 'f32' : activations }
+      : { name, gain: weight.handle, bias };
+  }
+  return { ...base, outer: outer as OuterWeights, layers: layers as LayerWeights[] };
 }

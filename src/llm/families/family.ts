@@ -1,0 +1,49 @@
+import type { Design } from '../config.js';
+import type { GgufConfig } from '../load/gguf-config.js';
+import type { HubConfig } from '../load/hub-config.js';
+import type { Blocks } from '../run/blocks.js';
+import type { LayerWeights, OuterWeights } from '../run/network.js';
+import type { Scratch } from '../run/scratch.js';
+import type { NormGroup, WeightGroup } from '../weights.js';
+
+/** Where files keep one weight. The names lack the final ".weight" or ".bias". */
+export interface TensorSpec {
+  folder: string;
+  gguf: string;
+  /** [rows, cols] of a matrix, or [cols] of a norm. */
+  shape: number[];
+}
+
+export type TensorSpecs = Partial<Record<WeightGroup | NormGroup, TensorSpec>>;
+
+export interface TensorTable {
+  /** Before the first layer. */
+  input: TensorSpecs;
+  /** In each layer, where a name follows the prefix and the layer's number. GGUF's prefix is always "blk". */
+  layer: TensorSpecs;
+  layerPrefix: string;
+  /** After the last layer. */
+  output: TensorSpecs;
+}
+
+/**
+ * All that is particular to one kind of model. The forward pass comes in three parts, so that the runner can yield to
+ * the event loop between layers. Each part hands the next only the residual stream.
+ */
+export interface Family {
+  /** Becomes `config.architecture`. */
+  name: string;
+  /** The values of `model_type` in config.json that mean this family. */
+  modelTypes: string[];
+  /** The values of `general.architecture` in a GGUF file that do. */
+  ggufArchitectures: string[];
+  fromFolder(config: HubConfig): Design;
+  fromGguf(config: GgufConfig): Design;
+  tensors(design: Design): TensorTable;
+
+  /** From token ids to the residual stream. */
+  embed(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
+  layer(blocks: Blocks, weights: LayerWeights, rows: Scratch): void;
+  /** From the residual stream to `rows.hidden`, which the head turns into logits. */
+  finish(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
+}

@@ -1,0 +1,153 @@
+// The pieces that families build their forward passes from. Each is one or two named steps.
+import type { AttentionOptions, Tensor } from '../../index.js';
+import { windowOf } from '../config.js';
+import type { LayerWeights, Linear, Network, Norm } from './network.js';
+import type { Scratch } from './scratch.js';
+import type { Computation } from './steps.js';
+
+/** The tokens of one pass, and what they can attend to. */
+export interface Batch {
+  ids: ArrayLike<number>;
+  rows: Scratch;
+  /** Of the first token. The others follow it, unless `positions` gives each its own. */
+  position: number;
+  positions?: Tensor<'i32'>;
+  /** The last few of `rows`, where only those need an output. Of the others, the last layer makes only keys and values. */
+  outputRows?: Scratch;
+  attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
+}
+
+/** One pass of a batch through a network. */
+export class Blocks {
+  /** The layer that is running. */
+  layer: number | undefined;
+  /** Of the first row that is still being computed. */
+  position: number;
+  /** A block's output that has yet to join the residual stream. The next norm adds it on the way. */
+  private pending: Tensor | undefined;
+
+  constructor(
+    private readonly network: Network,
+    private readonly batch: Batch,
+  ) {
+    this.position = batch.position;
+  }
+
+  embed(weight: Linear, output: Tensor): void {
+    const { ids } = this.batch;
+    this.step({ kind: 'embedding', name: weight.name, output, width: weight.matrix.cols, ids, weight }, () =>
+      this.network.nk.gather(weight.matrix, ids, { out: output }),
+    );
+  }
+
+  linear(input: Tensor, weight: Linear, output: Tensor): void {
+    const { name, matrix, activations, bias } = weight;
+    this.step({ kind: 'linear', name, output, width: matrix.rows, input, weight }, () =>
+      this.network.nk.matmul(input, matrix, { activations, bias, out: output }),
+    );
+  }
+
+  /** Fills `rows.query`, `rows.key` and `rows.value`. */
+  projectQkv(input: Tensor, { q, k, v }: LayerWeights): void {
+    const { rows, outputRows } = this.batch;
+    const { config, watcher } = this.network;
+    const { query, key, value } = rows;
+    if (!outputRows || watcher || this.layer !== config.layers - 1) {
+      return this.project(input, [q, k, v], [query, key, value]);
+    }
+    this.project(input, [k, v], [key, value]);
+    this.position += (query.length - outputRows.query.length) / q.matrix.rows;
+    Object.assign(rows, outputRows, { key, value });
+    this.linear(input.subarray(-rows.hidden.length), q, rows.query);
+  }
+
+  /** Fills `rows.gate` and `rows.up`. */
+  projectGateAndUp(input: Tensor, { w1, w3 }: LayerWeights): void {
+    const { gate, up } = this.batch.rows;
+    this.project(input, [w1, w3], [gate, up]);
+  }
+
+  rmsNorm(input: Tensor, weight: Norm, output: Tensor, width = weight.gain.length): void {
+    const { nk, config } = this.network;
+    const eps = config.normEps;
+    this.step({ kind: 'rmsNorm', name: weight.name, output, width, input, weight, eps }, () =>
+      nk.rmsNorm(input, weight.gain, { eps, out: output }),
+    );
+  }
+
+  /** Normalizes each head of the queries and keys, in place. */
+  normHeads(query: Tensor, key: Tensor, weights: LayerWeights): void {
+    const { heads, kvHeads, headDim } = this.network.config;
+    this.rmsNorm(query, weights.q_norm, query, heads * headDim);
+    this.rmsNorm(key, weights.k_norm, key, kvHeads * headDim);
+  }
+
+  /** `change` must stay as it is until the `normResidual` that follows. */
+  addToResidual(name: string, change: Tensor): void {
+    const { nk, config, watcher } = this.network;
+    if (!watcher) {
+      this.pending = change;
+      return;
+    }
+    const { residual } = this.batch.rows;
+    this.step({ kind: 'residual', name, output: residual, width: config.hiddenSize }, () =>
+      nk.add(residual, change, { out: residual }),
+    );
+  }
+
+  /** The RMSNorm of the residual stream. */
+  normResidual(weight: Norm, output: Tensor): void {
+    const { nk, config } = this.network;
+    const { residual } = this.batch.rows;
+    if (!this.pending) return this.rmsNorm(residual, weight, output);
+    nk.rmsNorm(this.pending, weight.gain, { eps: config.normEps, residual, out: output });
+    this.pending = undefined;
+  }
+
+  /** RoPE, in place. */
+  rotate(query: Tensor, key: Tensor): void {
+    const { heads, kvHeads } = this.network.config;
+    this.rotateHeads('q_rope', query, heads, this.position);
+    this.rotateHeads('k_rope', key, kvHeads, this.batch.position);
+  }
+
+  attend(query: Tensor, key: Tensor, value: Tensor, output: Tensor): void {
+    const { config } = this.network;
+    const { heads, kvHeads, headDim } = config;
+    const options = { heads, kvHeads, headDim, causal: true, window: windowOf(config, this.layer!) };
+    this.step(
+      { kind: 'attention', name: 'attention', output, width: heads * headDim, query, key, value, options },
+      () => this.batch.attend(this.layer!, query, key, value, options, output),
+    );
+  }
+
+  swiglu(gate: Tensor, up: Tensor, output: Tensor): void {
+    const { nk, config } = this.network;
+    this.step({ kind: 'elementwise', name: 'swiglu', output, width: config.feedForwardSize }, () =>
+      nk.swiglu(gate, up, { out: output }),
+    );
+  }
+
+  /** One input times several matrices. */
+  private project(input: Tensor, weights: Linear[], outputs: Tensor[]): void {
+    for (let i = 0; i < weights.length; i++) this.linear(input, weights[i], outputs[i]);
+  }
+
+  private rotateHeads(name: string, x: Tensor, heads: number, position: number): void {
+    const { nk, config, ropeTable } = this.network;
+    const { positions } = this.batch;
+    const { headDim } = config;
+    const { interleaved } = config.rope;
+    this.step({ kind: 'rope', name, output: x, width: heads * headDim }, () =>
+      positions
+        ? nk.rope(x, ropeTable, { heads, headDim, interleaved, positions, out: x })
+        : nk.rope(x, ropeTable, { heads, headDim, interleaved, position, out: x }),
+    );
+  }
+
+  private step(computation: Computation, run: () => void): void {
+    const { watcher } = this.network;
+    if (watcher) watcher({ ...computation, layer: this.layer, position: this.position }, run);
+    else run();
+  }
+}

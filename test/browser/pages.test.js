@@ -140,7 +140,10 @@ test('the numerics report has its heat map and plot, and fetches nothing', async
   writeFiles(cwd, hubFiles(tinyModel()));
   await nibblekit(['numerics', '--model', '.', '--max-tokens', '16', '--out', 'report.html'], { cwd });
   const page = await open(pathToFileURL(join(cwd, 'report.html')).href, PHONE);
-  expect([await page.locator('.heat td').count(), await page.locator('svg circle').count()]).toEqual([2 * 7, 2 * 2]);
+  expect([await page.locator('.heat td').count(), await page.locator('svg circle').count()]).toEqual([
+    2 * 7 + 2,
+    2 * 3,
+  ]);
   expect(await page.evaluate(() => performance.getEntriesByType('resource').length)).toBe(0);
   expect(await overflowsSideways(page)).toBe(false);
 });

@@ -19,7 +19,7 @@ export interface Section {
   rows: never[];
 }
 
-const describePlace = (place?: Place): string | undefined =>
+export const describePlace = (place?: Place): string | undefined =>
   place && (place.layer === undefined ? place.operation : `layer ${place.layer} ${place.operation}`);
 
 export const describeNumber = (value: number | undefined): string =>

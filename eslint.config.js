@@ -12,7 +12,7 @@ const mayNotImport = (folders, forbidden) => ({
 });
 
 export default defineConfig(
-  globalIgnores(['**/dist', 'src/generated']),
+  globalIgnores(['**/dist', 'build', 'src/generated']),
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {

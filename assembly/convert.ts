@@ -3,25 +3,28 @@
 import { floatToBfloat, floatToHalf, halfToFloat } from './halves';
 import { loadBytes, storeBytes } from './lanes';
 
-// In the order of ELEMENT_TYPES in src/runtime/elements.ts.
-const F32 = 0;
-const F16 = 1;
-const BF16 = 2;
-const I32 = 3;
-const I8 = 4;
+// @shared
+export const enum ElementCode {
+  f32,
+  f16,
+  bf16,
+  i32,
+  i8,
+  u8,
+}
 
 // @inline
-function bytesOf(type: i32): i32 {
-  return type == F32 || type == I32 ? 4 : type >= I8 ? 1 : 2;
+function bytesOf(type: ElementCode): i32 {
+  return type == ElementCode.f32 || type == ElementCode.i32 ? 4 : type >= ElementCode.i8 ? 1 : 2;
 }
 
 /** As f32 or as i32. */
 // @inline
-function loadFour(type: i32, at: usize): v128 {
-  if (type == F16) return halfToFloat(v128.load16x4_u(at));
-  if (type == BF16) return i32x4.shl(v128.load16x4_u(at), 16);
-  if (type == I8) return i32x4.extend_low_i16x8_s(v128.load8x8_s(at));
-  return type > I8 ? loadBytes(at) : v128.load(at);
+function loadFour(type: ElementCode, at: usize): v128 {
+  if (type == ElementCode.f16) return halfToFloat(v128.load16x4_u(at));
+  if (type == ElementCode.bf16) return i32x4.shl(v128.load16x4_u(at), 16);
+  if (type == ElementCode.i8) return i32x4.extend_low_i16x8_s(v128.load8x8_s(at));
+  return type > ElementCode.i8 ? loadBytes(at) : v128.load(at);
 }
 
 /** Folds the bits that f32 would round off into one, so that rounding on to bfloat16 sees them and is the only rounding. */
@@ -34,23 +37,24 @@ function keepSticky(integers: v128): v128 {
 }
 
 // @inline
-function narrowTo(type: i32, lanes: v128): v128 {
-  if (type == F32 || type == I32) return lanes;
-  if (type < I32) {
-    const halves = type == F16 ? floatToHalf(lanes) : floatToBfloat(lanes);
+function narrowTo(type: ElementCode, lanes: v128): v128 {
+  if (type == ElementCode.f32 || type == ElementCode.i32) return lanes;
+  if (type < ElementCode.i32) {
+    const halves = type == ElementCode.f16 ? floatToHalf(lanes) : floatToBfloat(lanes);
     return i16x8.narrow_i32x4_u(halves, halves);
   }
   const shorts = i16x8.narrow_i32x4_s(lanes, lanes);
-  return type == I8 ? i8x16.narrow_i16x8_s(shorts, shorts) : i8x16.narrow_i16x8_u(shorts, shorts);
+  return type == ElementCode.i8 ? i8x16.narrow_i16x8_s(shorts, shorts) : i8x16.narrow_i16x8_u(shorts, shorts);
 }
 
 // @inline
-function convertAll(from: i32, to: i32, length: u32, x: usize, out: usize): void {
+function convertAll(from: ElementCode, to: ElementCode, length: u32, x: usize, out: usize): void {
   const step = 4 * bytesOf(to);
   for (const end = out + length * bytesOf(to); out < end; x += 4 * bytesOf(from), out += step) {
     let lanes = loadFour(from, x);
-    if (from < I32 && to >= I32) lanes = i32x4.trunc_sat_f32x4_s(lanes);
-    if (from >= I32 && to < I32) lanes = f32x4.convert_i32x4_s(to == BF16 ? keepSticky(lanes) : lanes);
+    if (from < ElementCode.i32 && to >= ElementCode.i32) lanes = i32x4.trunc_sat_f32x4_s(lanes);
+    if (from >= ElementCode.i32 && to < ElementCode.i32)
+      lanes = f32x4.convert_i32x4_s(to == ElementCode.bf16 ? keepSticky(lanes) : lanes);
     lanes = narrowTo(to, lanes);
     const bytes = <i32>min<usize>(step, end - out);
     if (bytes == 16) v128.store(out, lanes);
@@ -59,10 +63,11 @@ function convertAll(from: i32, to: i32, length: u32, x: usize, out: usize): void
   }
 }
 
-export function convert(from: i32, to: i32, length: u32, x: usize, out: usize): void {
+export function convert(from: ElementCode, to: ElementCode, length: u32, x: usize, out: usize): void {
   // Loading a model goes through the first two, which get loops without a choice in them.
-  if (from == BF16 && to == F32) convertAll(BF16, F32, length, x, out);
-  else if (from == F16 && to == F32) convertAll(F16, F32, length, x, out);
+  if (from == ElementCode.bf16 && to == ElementCode.f32) convertAll(ElementCode.bf16, ElementCode.f32, length, x, out);
+  else if (from == ElementCode.f16 && to == ElementCode.f32)
+    convertAll(ElementCode.f16, ElementCode.f32, length, x, out);
   else if (from == to) memory.copy(out, x, length * bytesOf(to));
   else convertAll(from, to, length, x, out);
 }

@@ -11,10 +11,13 @@
 // takes the same operations, so that their count is exact.
 import { isFiniteSpan, spanOf, widthOf } from './span';
 
-// In the order of DIALECTS in src/ops/qparams.ts.
-const EXECUTORCH_CPU = 0;
-const PYTORCH = 2;
-const TORCHAO = 3;
+// @shared
+export const enum DialectCode {
+  ExecutorchCpu,
+  Executorch,
+  Pytorch,
+  Torchao,
+}
 
 const SMALLEST_SCALE: f32 = 6.1e-5;
 
@@ -27,7 +30,7 @@ function fit(value: f64, wide: bool): f64 {
 export function chooseQParams(
   rows: u32,
   cols: u32,
-  dialect: i32,
+  dialect: DialectCode,
   qmin: f64,
   qmax: f64,
   steps: f64,
@@ -35,7 +38,7 @@ export function chooseQParams(
   scales: usize,
   zeroPoints: usize,
 ): void {
-  const wide = dialect == EXECUTORCH_CPU;
+  const wide = dialect == DialectCode.ExecutorchCpu;
   for (; rows > 0; rows--, x += cols * 4, scales += 4, zeroPoints += 4) {
     const span = spanOf(x, cols);
     let low = f32x4.extract_lane(span, 0);
@@ -43,7 +46,7 @@ export function chooseQParams(
     const finite = isFiniteSpan(low, high);
     let scale = fit((wide ? <f64>high - <f64>low : widthOf(low, high)) / steps, wide);
 
-    if (dialect >= PYTORCH) {
+    if (dialect >= DialectCode.Pytorch) {
       scale = max(scale, <f64>f32.EPSILON);
     } else {
       // 1 / s overflows f32 up to 2⁻¹²⁸.
@@ -61,12 +64,12 @@ export function chooseQParams(
 
     const below = fit(<f64>low / scale, wide);
     let zeroPoint: f64;
-    if (dialect == TORCHAO) {
+    if (dialect == DialectCode.Torchao) {
       zeroPoint = qmin - nearest(below);
     } else {
       const over = fit(<f64>high / scale, wide);
       const fromLow =
-        dialect == PYTORCH
+        dialect == DialectCode.Pytorch
           ? fit(qmin + below, wide) + fit(qmax + over, wide) > 0
           : fit(abs(qmin) - abs(below), wide) < fit(abs(qmax) - abs(over), wide);
       zeroPoint = select<f64>(qmin, qmax, fromLow) - select<f64>(below, over, fromLow);

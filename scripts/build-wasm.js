@@ -1,34 +1,69 @@
-// Compiles both SIMD builds into dist/, and writes them, the worker's source and the probes into src/generated/ as text.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import asc from 'assemblyscript/asc';
+// Compiles both SIMD builds into dist/, and writes into src/generated/ what the TypeScript needs of them.
+//
+// While tuning, WASM_TARGET=relaxed or simd128 compiles that build alone and leaves the other empty, and WASM_NAMES=1 keeps
+// the names of the functions, for profilers and `node --print-wasm-code`.
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { Worker } from 'node:worker_threads';
 import { build } from 'esbuild';
-import KernelTransform from './kernel-transform.js';
-import { tightenLoops } from './tighten-loops.js';
+import { compiledFolder, TARGETS } from './targets.js';
 
 /** `env.memory`, of kind memory, with a maximum. The last byte is the flag that marks it shared. */
 const MEMORY_IMPORT = Buffer.from('\x03env\x06memory\x02\x01', 'latin1');
 
-async function compile(entry, target) {
-  let bytes;
-  const writeFile = (_, contents) => void (bytes = contents);
-  const { error } = await asc.main([entry, '--target', target, '--outFile', 'module.wasm'], {
-    stderr: process.stderr,
-    transforms: [KernelTransform],
-    writeFile,
-  });
-  if (error) throw error;
-  return Buffer.from(tightenLoops(bytes));
+const { WASM_TARGET, WASM_NAMES } = process.env;
+if (WASM_TARGET && !TARGETS.includes(WASM_TARGET)) throw new Error(`WASM_TARGET must be ${TARGETS.join(' or ')}`);
+const targets = WASM_TARGET ? [WASM_TARGET] : TARGETS;
+
+function hashSources() {
+  const inside = (folder) => readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
+  const files = [...inside('assembly'), ...inside('scripts')].filter((path) => /\.[jt]s$/.test(path)).sort();
+  const hash = createHash('sha256');
+  for (const path of [...files, 'asconfig.json', 'node_modules/assemblyscript/package.json']) {
+    hash.update(path).update(readFileSync(path));
+  }
+  return hash.digest('hex');
 }
 
-const [binaries, probes] = [{}, {}];
-mkdirSync('dist', { recursive: true });
-for (const target of ['simd128', 'relaxed']) {
-  const bytes = await compile('assembly/index.ts', target);
-  writeFileSync(`dist/${target}.wasm`, bytes);
+/** The compiler takes most of the build's time, so it runs only when its sources have changed. */
+async function compileIfStale(target, hash) {
+  const folder = compiledFolder(target);
+  const stamp = `${folder}/${hash}`;
+  if (existsSync(stamp)) return;
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  const [status] = await once(new Worker('./scripts/build-target.js', { workerData: { target, folder } }), 'exit');
+  if (status !== 0) throw new Error(`compiling ${target} ended with status ${status}`);
+  writeFileSync(stamp, '');
+}
+
+const read = (target, name) => readFileSync(`${compiledFolder(target)}/${name}`);
+
+function embed(bytes) {
   const importAt = bytes.indexOf(MEMORY_IMPORT);
-  if (importAt < 0) throw new Error(`${target}.wasm imports no memory with a maximum`);
-  binaries[target] = { base64: bytes.toString('base64'), sharedFlagAt: importAt + MEMORY_IMPORT.length - 1 };
-  probes[target] = [...(await compile('assembly/probes.ts', target))];
+  if (importAt < 0) throw new Error('the kernels import no memory with a maximum');
+  return { base64: bytes.toString('base64'), sharedFlagAt: importAt + MEMORY_IMPORT.length - 1 };
+}
+
+const hash = hashSources();
+await Promise.all(targets.map((target) => compileIfStale(target, hash)));
+mkdirSync('dist', { recursive: true });
+mkdirSync('src/generated', { recursive: true });
+
+const [shared, ...others] = targets.map((target) => read(target, 'kernels.ts'));
+if (others.some((other) => !other.equals(shared))) {
+  throw new Error('the SIMD builds differ in their exports or in something marked // @shared');
+}
+writeFileSync('src/generated/kernels.ts', shared);
+
+const [binaries, probes] = [{}, {}];
+for (const target of TARGETS) {
+  const isBuilt = targets.includes(target);
+  const bytes = isBuilt ? read(target, WASM_NAMES ? 'named.wasm' : 'kernels.wasm') : Buffer.alloc(0);
+  writeFileSync(`dist/${target}.wasm`, bytes);
+  binaries[target] = isBuilt ? embed(bytes) : { base64: '', sharedFlagAt: 0 };
+  probes[target] = isBuilt ? [...read(target, 'probes.wasm')] : [];
 }
 
 await build({
@@ -39,11 +74,13 @@ await build({
   target: 'es2022',
 });
 
-mkdirSync('src/generated', { recursive: true });
 writeFileSync(
   'src/generated/embedded.ts',
   `export const BINARIES = ${JSON.stringify(binaries)};
 export const WORKER_SOURCE: string = ${JSON.stringify(readFileSync('dist/nibblekit-worker.js', 'utf8'))};
 `,
 );
-writeFileSync('src/generated/probes.ts', `export const PROBES = ${JSON.stringify(probes)};\n`);
+writeFileSync(
+  'src/generated/probes.ts',
+  `export const PROBES = ${JSON.stringify(probes)};\n${read(targets[0], 'probes.ts')}\n`,
+);

@@ -1,40 +1,28 @@
 // Gives the kernels control of their own shape, in source that TypeScript's tools still parse:
 // - a function under a `// @inline` line is always inlined, and no other is, but for reading a field;
-// - `for (let i = 0; i < unrolled(N); i++)` becomes N copies of its body, each with a constant `i`.
-import { CommonFlags, Node, NodeKind, SourceKind } from 'assemblyscript';
+// - a loop bounded by `unrolled(N)` is unrolled: see unroll.js.
+import { Node, NodeKind } from 'assemblyscript';
 import { Transform } from 'assemblyscript/transform';
+import { checkMarks, isMarked, isOurs, walk } from './syntax.js';
+import { unrollLoops } from './unroll.js';
 
-const INLINE_MARK = /\/\/ @inline\s*$/;
+const FUNCTIONS = [NodeKind.FunctionDeclaration, NodeKind.MethodDeclaration];
 
-function markInline(declaration) {
-  const { range } = declaration;
-  if (!INLINE_MARK.test(range.source.text.slice(0, range.start))) return;
-  declaration.decorators = [Node.createDecorator(Node.createIdentifierExpression('inline', range), null, range)];
-}
-
-function unroll({ initializer, condition, body, range }) {
-  const [{ name, type }] = initializer.declarations;
-  const copies = Array.from({ length: Number(condition.right.args[0].range.toString()) }, (_, index) => {
-    const value = Node.createIntegerLiteralExpression(globalThis.i64_new(index), range);
-    const counter = Node.createVariableDeclaration(name, null, CommonFlags.Const, type, value, range);
-    return Node.createBlockStatement([Node.createVariableStatement(null, [counter], range), body], range);
-  });
-  // A loop that runs once gives `break` its meaning.
-  return Node.createDoStatement(Node.createBlockStatement(copies, range), Node.createFalseExpression(range), range);
-}
-
-function rewrite(node) {
-  if (Array.isArray(node)) return node.map(rewrite);
-  if (!(node instanceof Node)) return node;
-  for (const key of Object.keys(node)) node[key] = rewrite(node[key]);
-  if (node.kind === NodeKind.FunctionDeclaration || node.kind === NodeKind.MethodDeclaration) markInline(node);
-  return node.kind === NodeKind.For && node.condition?.right?.expression?.text === 'unrolled' ? unroll(node) : node;
+function markInline(source) {
+  const marked = [...walk(source)].filter((node) => FUNCTIONS.includes(node.kind) && isMarked(node, 'inline'));
+  checkMarks(source, 'inline', marked, 'a function');
+  for (const declaration of marked) {
+    const { range } = declaration;
+    const inline = Node.createDecorator(Node.createIdentifierExpression('inline', range), null, range);
+    declaration.decorators = [...(declaration.decorators ?? []), inline];
+  }
 }
 
 export default class KernelTransform extends Transform {
   afterParse({ sources }) {
-    for (const source of sources) {
-      if (source.sourceKind <= SourceKind.UserEntry) source.statements = rewrite(source.statements);
+    for (const source of sources.filter(isOurs)) {
+      markInline(source);
+      unrollLoops(source, sources);
     }
   }
 

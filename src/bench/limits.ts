@@ -1,5 +1,5 @@
 // The roofs over every kernel: how fast one thread issues multiply-adds, and how fast it reads.
-import { PROBES } from '../generated/probes.js';
+import { type ProbeExports, PROBES } from '../generated/probes.js';
 import type { Simd } from '../index.js';
 import { WIDE } from '../runtime/exports.js';
 import { timeCall } from './timing.js';
@@ -15,13 +15,6 @@ export interface Limits {
   cache: number;
   /** GB/s of reading 256 MB. */
   memory: number;
-}
-
-interface ProbeExports {
-  bestDotForm(): number;
-  issueFloat(turns: number, at: number): void;
-  issueDot(form: number, turns: number, at: number): void;
-  stream(at: number, bytes: number): number;
 }
 
 export interface Probe {

@@ -1,7 +1,7 @@
 // Weights as the caller gave them, checked, and their way into a packed matrix.
 import { checkInteger, checkOptions, tagOf } from '../common/arguments.js';
 import { type BlockQuantized, checkBlockQuantized } from '../formats/block-quantized.js';
-import { ELEMENT_TYPES } from '../runtime/elements.js';
+import { ElementCode } from '../generated/kernels.js';
 import { type Operand, operand, sized } from '../runtime/operand.js';
 import { DENSE, LINE, PackedLayout, PANEL } from '../runtime/packed-layout.js';
 import type { Weights } from '../runtime/packed-matrix.js';
@@ -90,7 +90,7 @@ export function packRows(
   kernels.interleave(read(data), data.bytes / rows, count, words, address + planes.codes + panel * words * LINE);
   if (scales?.type === 'f16') {
     const floats = runtime.scratch(count * blocks * 4);
-    kernels.convert(ELEMENT_TYPES.indexOf('f16'), ELEMENT_TYPES.indexOf('f32'), count * blocks, read(scales), floats);
+    kernels.convert(ElementCode.f16, ElementCode.f32, count * blocks, read(scales), floats);
     packPerBlock(floats, planes.scales);
   } else if (scales) {
     packPerBlock(read(scales), planes.scales);

@@ -1,6 +1,6 @@
 // How threads share a call. The caller describes it in the control words and then sets UNCLAIMED. Every thread, the caller
 // too, claims chunks by counting that down, and reads the description only while it holds a chunk, when it cannot change.
-import { type KernelExports, RANGE_KERNELS } from './exports.js';
+import { type KernelExports, RANGE_KERNELS } from '../generated/kernels.js';
 
 // Words that different threads write are a cache line apart.
 export const UNCLAIMED = 0;

@@ -1,3 +1,5 @@
+import { ElementCode } from '../generated/kernels.js';
+
 /** The typed array that holds each element type. Half floats and bfloat16 are held as their bits. */
 export interface ArrayOf {
   f32: Float32Array;
@@ -26,7 +28,7 @@ export const ARRAY_CLASSES: Record<ElementType, ArrayClass & { readonly name: st
   u8: Uint8Array,
 };
 
-export const ELEMENT_TYPES: readonly ElementType[] = ['f32', 'f16', 'bf16', 'i32', 'i8', 'u8'];
+export const ELEMENT_TYPES: readonly ElementType[] = Object.keys(ElementCode) as (keyof typeof ElementCode)[];
 
 export const ELEMENT_BYTES: Record<ElementType, number> = { f32: 4, f16: 2, bf16: 2, i32: 4, i8: 1, u8: 1 };
 

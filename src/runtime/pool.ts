@@ -1,5 +1,5 @@
 import * as shared from './chunks.js';
-import { type KernelExports, RANGE_KERNELS, type RangeKernelName } from './exports.js';
+import { type KernelExports, RANGE_KERNELS, type RangeKernelName } from '../generated/kernels.js';
 import { type RunningWorker, spawnWorker } from './spawn.js';
 
 /** Waking a sleeping thread takes longer than a small matmul, so between the calls of a model's step workers stay awake. */

@@ -1,8 +1,9 @@
 import { roundUp } from '../common/multiples.js';
+import { type KernelExports, LARGEST_JOB_BYTES, type RangeKernelName } from '../generated/kernels.js';
 import type { Recorder } from '../profile/recorder.js';
 import type { Owner } from './allocation.js';
 import { ARRAY_CLASSES } from './elements.js';
-import type { DotForm, KernelExports, RangeKernelName } from './exports.js';
+import type { DotForm } from './exports.js';
 import { ALIGNMENT, type Heap } from './heap.js';
 import type { Operand } from './operand.js';
 import type { Pool } from './pool.js';
@@ -13,7 +14,6 @@ const LEAST_SHARED_WORK = 200_000;
 const LEAST_CHUNK_WORK = 120_000;
 /** Enough that a thread which falls behind leaves the others little to wait for. */
 const CHUNKS_PER_THREAD = 12;
-const JOB_BYTES = 64;
 
 /** One instance: its kernels, its memory, its threads, and the temporary memory of the call in progress. */
 export class Runtime implements Owner {
@@ -32,8 +32,8 @@ export class Runtime implements Owner {
     private pool: Pool | undefined,
     private readonly onWorkersLost: (reason: string) => void,
   ) {
-    this.dotForm = this.kernels.bestDotForm();
-    this.job = this.heap.allocate(JOB_BYTES);
+    this.dotForm = this.kernels.bestDotForm() as DotForm;
+    this.job = this.heap.allocate(LARGEST_JOB_BYTES);
   }
 
   get heap(): Heap {
@@ -118,7 +118,7 @@ export class Runtime implements Owner {
         pool.stop();
         this.pool = undefined;
         this.onWorkersLost(failure);
-        this.job = heap.allocate(JOB_BYTES);
+        this.job = heap.allocate(LARGEST_JOB_BYTES);
         return this.share(kernel, job, units, unitWork, scratchBytes);
       }
     }

@@ -2,7 +2,8 @@
 import { instantiateSync } from '@assemblyscript/loader';
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../common/arguments.js';
 import { BINARIES } from '../generated/embedded.js';
-import { type KernelExports, WIDE } from './exports.js';
+import type { KernelExports } from '../generated/kernels.js';
+import { WIDE } from './exports.js';
 import { Heap, MAX_MEMORY_BYTES, PAGE } from './heap.js';
 import { countCores, Pool } from './pool.js';
 import { Runtime } from './runtime.js';

@@ -1,6 +1,6 @@
 // The whole program of a worker. The build turns it into a string.
 import { runChunks, SIGNAL, SLEEPERS, spinWhile, STOPPED, type WorkerStart } from './chunks.js';
-import type { KernelExports } from './exports.js';
+import type { KernelExports } from '../generated/kernels.js';
 
 function serve({ module, memory, control, thread, spinMs }: WorkerStart, reportReady: () => void): void {
   const kernels = new WebAssembly.Instance(module, { env: { memory } }).exports as unknown as KernelExports;

@@ -1,4 +1,5 @@
 import { checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
+import { ElementCode } from '../../generated/kernels.js';
 import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -36,8 +37,8 @@ export const CONVERT: OperationModel<ConvertShape, ConvertShape, { x: Operand; o
       ...ONLY_ROUTE,
       run(runtime, { length, from, to }, { x, out }) {
         runtime.inSlabs(length, slabOf(4, 4), (first, count) => {
-          const addresses = [runtime.read(x.part(first, count)), runtime.write(out.part(first, count))];
-          runtime.kernels.convert(ELEMENT_TYPES.indexOf(from), ELEMENT_TYPES.indexOf(to), count, ...addresses);
+          const addresses = [runtime.read(x.part(first, count)), runtime.write(out.part(first, count))] as const;
+          runtime.kernels.convert(ElementCode[from], ElementCode[to], count, ...addresses);
         });
       },
       work: (shape) => ({ intOps: convertIntOps(shape) }),

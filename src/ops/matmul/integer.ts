@@ -4,7 +4,7 @@ import { BYTE16, type DotForm, WIDE } from '../../runtime/exports.js';
 import { LINE, type PackedLayout, PANEL, UNIT } from '../../runtime/packed-layout.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, unpacks } from './product.js';
-import { DIALECT_FLOPS, DIALECTS } from '../qparams/op.js';
+import { DIALECT_FLOPS, DIALECT_CODES } from '../qparams/op.js';
 import type { Work } from '../route.js';
 
 const HEADER_BYTES = 16;
@@ -41,7 +41,7 @@ export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, b
     const scales = shape.activations === 'int8-row' ? runtime.scratch(count * 8) : 0;
     const zeroPoints = scales + count * 4;
     if (scales)
-      kernels.chooseQParams(count, cols, DIALECTS.indexOf(shape.dialect), -128, 127, 255, input, scales, zeroPoints);
+      kernels.chooseQParams(count, cols, DIALECT_CODES[shape.dialect], -128, 127, 255, input, scales, zeroPoints);
     kernels.prepareActivations(w, form, input, count, scales, zeroPoints, prepared);
     const job = [w, count, prepared, terms, runtime.write(out.rows(m, first, count)), form, runBlocks];
     if (unpacks(shape)) {

@@ -17,12 +17,8 @@ export interface Operands {
   out: Operand;
 }
 
-const addressesOf = (runtime: Runtime, { input, scales, zeroPoints, out }: Operands) => [
-  runtime.read(input),
-  runtime.read(scales),
-  runtime.read(zeroPoints),
-  runtime.write(out),
-];
+const addressesOf = (runtime: Runtime, { input, scales, zeroPoints, out }: Operands) =>
+  [runtime.read(input), runtime.read(scales), runtime.read(zeroPoints), runtime.write(out)] as const;
 
 const EITHER_WAY = {
   shapeOf: (query: RowsShape) => checkRowsShape(checkOptions(query, ['rows', 'cols'], 'shape')),

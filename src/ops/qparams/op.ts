@@ -1,4 +1,5 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, countRows } from '../../common/arguments.js';
+import { DialectCode } from '../../generated/kernels.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
@@ -32,7 +33,13 @@ export interface QParamsOptions extends CodeRange {
   dialect?: Dialect;
 }
 
-export const DIALECTS: readonly Dialect[] = ['executorch-cpu', 'executorch', 'pytorch', 'torchao'];
+export const DIALECT_CODES: Record<Dialect, DialectCode> = {
+  'executorch-cpu': DialectCode.ExecutorchCpu,
+  executorch: DialectCode.Executorch,
+  pytorch: DialectCode.Pytorch,
+  torchao: DialectCode.Torchao,
+};
+export const DIALECTS = Object.keys(DIALECT_CODES) as readonly Dialect[];
 
 /** For one row. */
 export const DIALECT_FLOPS: Record<Dialect, number> = { 'executorch-cpu': 10, executorch: 10, pytorch: 8, torchao: 4 };
@@ -67,8 +74,8 @@ export const CHOOSE_QPARAMS: OperationModel<
     {
       ...ONLY_ROUTE,
       run(runtime, { rows, cols, dialect }, { x, scales, zeroPoints, qmin, qmax }) {
-        const addresses = [runtime.read(x), runtime.write(scales), runtime.write(zeroPoints)];
-        runtime.kernels.chooseQParams(rows, cols, DIALECTS.indexOf(dialect), qmin, qmax, qmax - qmin, ...addresses);
+        const addresses = [runtime.read(x), runtime.write(scales), runtime.write(zeroPoints)] as const;
+        runtime.kernels.chooseQParams(rows, cols, DIALECT_CODES[dialect], qmin, qmax, qmax - qmin, ...addresses);
       },
       work: ({ rows, dialect }) => ({ quantize: rows * DIALECT_FLOPS[dialect] }),
     },

@@ -57,7 +57,8 @@ export const QUANTIZE_BLOCKS: OperationModel<
         runtime.inSlabs(rows, slabOf((w.bytes + data.bytes) / rows || 1), (first, count) => {
           const rowsOf = (plane: Operand) => plane.rows(rows, first, count);
           // The kernel needs the codes and the zero points to start as zeros, which the new arrays are.
-          const planes = [data, scales, zeroPoints].map((plane) => runtime.update(plane && rowsOf(plane)));
+          const update = (plane?: Operand) => runtime.update(plane && rowsOf(plane));
+          const planes = [update(data), update(scales), update(zeroPoints)] as const;
           runtime.kernels.quantizeBlocks(count, cols, bits, blockSize, runtime.read(rowsOf(w)), ...planes);
         });
       },

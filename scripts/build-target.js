@@ -1,0 +1,21 @@
+// The thread that compiles one SIMD build into a folder.
+import { writeFileSync } from 'node:fs';
+import { workerData } from 'node:worker_threads';
+import binaryen from 'assemblyscript/binaryen';
+import { compile } from './compile.js';
+import { describeKernels, describeProbes } from './shared-source.js';
+import { tightenLoops } from './tighten-loops.js';
+
+const { target, folder } = workerData;
+const save = (name, contents) => writeFileSync(`${folder}/${name}`, contents);
+
+const kernels = await compile('assembly/index.ts', target, describeKernels);
+save('kernels.ts', kernels.description);
+const { plain, named } = tightenLoops(kernels.bytes);
+save('kernels.wasm', plain);
+save('named.wasm', named);
+
+const probes = await compile('assembly/probes.ts', target, describeProbes);
+save('probes.ts', probes.description);
+binaryen.setDebugInfo(false);
+save('probes.wasm', binaryen.readBinary(probes.bytes).emitBinary());

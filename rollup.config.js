@@ -49,7 +49,7 @@ const cli = {
     chunkFileNames: 'cli-[name].js',
     banner: (chunk) => (chunk.isEntry ? '#!/usr/bin/env node' : ''),
   },
-  external: ['binaryen', 'commander'],
+  external: ['commander'],
   makeAbsoluteExternalsRelative: false,
   treeshake,
   plugins: [keepEntriesApart('cli'), ...plugins('cli', { browser: false })],

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { workerData } from 'node:worker_threads';
 import binaryen from 'assemblyscript/binaryen';
 import { compile } from './compile.js';
+import { instrument } from './instrument.js';
 import { describeKernels, describeProbes } from './shared-source.js';
 import { tightenLoops } from './tighten-loops.js';
 
@@ -14,6 +15,7 @@ save('kernels.ts', kernels.description);
 const { plain, named } = tightenLoops(kernels.bytes);
 save('kernels.wasm', plain);
 save('named.wasm', named);
+save('counting.wasm', instrument(plain));
 
 const probes = await compile('assembly/probes.ts', target, describeProbes);
 save('probes.ts', probes.description);

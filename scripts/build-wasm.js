@@ -60,10 +60,13 @@ writeFileSync('src/generated/kernels.ts', shared);
 const [binaries, probes] = [{}, {}];
 for (const target of TARGETS) {
   const isBuilt = targets.includes(target);
-  const bytes = isBuilt ? read(target, WASM_NAMES ? 'named.wasm' : 'kernels.wasm') : Buffer.alloc(0);
-  writeFileSync(`dist/${target}.wasm`, bytes);
-  binaries[target] = isBuilt ? embed(bytes) : { base64: '', sharedFlagAt: 0 };
-  probes[target] = isBuilt ? [...read(target, 'probes.wasm')] : [];
+  const contents = (name) => (isBuilt ? read(target, name) : Buffer.alloc(0));
+  writeFileSync(`dist/${target}.wasm`, contents('kernels.wasm'));
+  writeFileSync(`dist/${target}.counting.wasm`, contents('counting.wasm'));
+  binaries[target] = isBuilt
+    ? embed(contents(WASM_NAMES ? 'named.wasm' : 'kernels.wasm'))
+    : { base64: '', sharedFlagAt: 0 };
+  probes[target] = [...contents('probes.wasm')];
 }
 
 await build({

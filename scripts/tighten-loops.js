@@ -1,8 +1,7 @@
 // Two rewrites of the optimized module's text, for work that V8 would otherwise repeat in every turn of a loop. Without them
 // the kernels are right but slower, which no test would notice. So the build stops when Binaryen's text no longer matches.
 import binaryen from 'assemblyscript/binaryen';
-
-const { SIMD128, RelaxedSIMD, BulkMemory, BulkMemoryOpt, NontrappingFPToInt, SignExt } = binaryen.Features;
+import { parseModule } from './wasm-text.js';
 
 const count = (text, pattern) => text.match(pattern)?.length ?? 0;
 const mismatch = (problem) => new Error(`scripts/tighten-loops.js no longer matches Binaryen's text: ${problem}`);
@@ -44,9 +43,7 @@ export function hoistConstants(text) {
 
 /** Returns the binary twice: as it ships, and with the names of its functions. */
 export function tightenLoops(bytes) {
-  const module = binaryen.parseText(hoistConstants(joinSplatLoads(binaryen.readBinary(bytes).emitText())));
-  module.setFeatures(SIMD128 | RelaxedSIMD | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt);
-  if (!module.validate()) throw new Error('tightening the loops broke the module');
+  const module = parseModule(hoistConstants(joinSplatLoads(binaryen.readBinary(bytes).emitText())));
   const [plain, named] = [false, true].map((withNames) => {
     binaryen.setDebugInfo(withNames);
     return Buffer.from(module.emitBinary());

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Prepare, withCall } from '../bench/with-call.js';
 import type { Kernels, PackedMatrix, RouteWork } from '../index.js';
 import { type AuditCase, CALLS } from './calls.js';
-import type { Counter, Executed } from './instrument.js';
+import type { Counter, Executed } from './counter.js';
 import { type NominalEstimate, onnxRuntimeEstimate } from './onnxruntime-estimate.js';
 
 export interface CaseResult {
@@ -20,7 +20,7 @@ export interface CaseResult {
   problems: string[];
 }
 
-/** For counts that are not marked exact, and for integer operations. */
+/** For FLOP counts that are not marked exact. */
 export const TOLERANCE = 0.01;
 
 export const relativeError = (estimated: number, executed: number): number =>
@@ -90,10 +90,7 @@ export function checkCase(build: string, plain: Kernels, counter: Counter, entry
     relativeError(work.flops.total, executed.flops) <= (work.exact ? 0 : TOLERANCE),
     `${work.flops.total} FLOPs estimated, ${executed.flops} executed`,
   );
-  expect(
-    relativeError(work.intOps, executed.intOps) <= TOLERANCE,
-    `${work.intOps} integer operations estimated, ${executed.intOps} executed`,
-  );
+  expect(work.intOps === executed.intOps, `${work.intOps} integer operations estimated, ${executed.intOps} executed`);
   expect(isDeepStrictEqual(unprofiled, withProfile), 'profiling changes the output');
   expect(isDeepStrictEqual(unprofiled, instrumented), 'instrumenting changes the output');
 

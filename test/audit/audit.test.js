@@ -2,7 +2,7 @@ import { chmodSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { onnxRuntimeEstimate } from '../../src/audit/onnxruntime-estimate.ts';
-import { ruleFor } from '../../src/audit/opcodes.ts';
+import { ruleFor } from '../../scripts/counting-rule.js';
 import { audit } from '../../src/cli/audit/run.ts';
 import { ADD } from '../../src/ops/elementwise/op.ts';
 import { MATMUL } from '../../src/ops/matmul/op.ts';
@@ -23,6 +23,9 @@ test('the fixed matrix passes, and covers every route on every build', async () 
   expect(report).toMatchObject({ format: 'nibblekit-audit', version: 1, ok: true });
   const builds = new Set(report.routes.map(({ build }) => build));
   expect(builds.size).toBe(HAS_RELAXED ? 3 : 1);
+  // Each form of the dot product does different work, which shows that it was really forced.
+  const intOpsOf = (name) => report.routes.reduce((sum, { build, intOps }) => sum + (build === name ? intOps : 0), 0);
+  expect(new Set([...builds].map(intOpsOf)).size).toBe(builds.size);
   const names = (routes) => routes.map(({ op, route }) => `${op} ${route}`).sort();
   for (const name of builds)
     expect(names(report.routes.filter(({ build }) => build === name))).toEqual(names(BUILDS[0].nk.routes()));
@@ -67,10 +70,10 @@ describe('a planted fault fails, and its case is named', () => {
       () => vi.spyOn(ADD, 'logical').mockImplementation(({ length }) => ({ core: 2 * length })),
     ],
     [
-      'integer work 2% high',
+      'one integer operation too many',
       'matmul',
       /int8-row-tile.*integer operations estimated/,
-      () => changeWork(route('int8-row-tile'), (work) => ({ ...work, intOps: 1.02 * work.intOps })),
+      () => changeWork(route('int8-row-tile'), (work) => ({ ...work, intOps: work.intOps + 1 })),
     ],
     [
       'a route that runs on another kernel',

@@ -1,5 +1,5 @@
 // The installed package outside browsers.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, inject, test } from 'vitest';
@@ -40,6 +40,20 @@ test('publint and arethetypeswrong find nothing', async () => {
 
 test('the audit runs from the installed package', async () => {
   expect(await run('npx', ['--no', 'nibblekit', 'audit', '--random', '40'])).toMatch(/^(\d+) of \1 cases passed/m);
+});
+
+test('an install takes at most 20 MB', () => {
+  const modules = join(project, 'node_modules');
+  const sizes = readdirSync(modules, { recursive: true }).map((name) => statSync(join(modules, name)).size);
+  expect(sizes.reduce((a, b) => a + b)).toBeLessThanOrEqual(20e6);
+});
+
+test('the audit refuses a binary that its counting copy was not made from', async () => {
+  const user = temporaryFolder();
+  cpSync(join(project, 'node_modules'), join(user, 'node_modules'), { recursive: true });
+  const dist = join(user, 'node_modules/nibblekit/dist');
+  cpSync(join(dist, 'relaxed.wasm'), join(dist, 'simd128.wasm'));
+  await expect(run(process.execPath, [join(dist, 'cli.js'), 'audit'], user)).rejects.toThrow('is not the binary');
 });
 
 test('it installs from a git URL, and its benchmark runs there', async () => {

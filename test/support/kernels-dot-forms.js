@@ -4,7 +4,7 @@ import { BYTE16, BYTE32 } from '../../src/runtime/exports.ts';
 import { buildOf, BUILDS, HAS_RELAXED } from './kernels.js';
 
 async function relaxedWith(name, form) {
-  const { default: binaryen } = await import('binaryen');
+  const { default: binaryen } = await import('assemblyscript/binaryen');
   const module = binaryen.readBinary(readFileSync(new URL('../../dist/relaxed.wasm', import.meta.url)));
   module.setFeatures(binaryen.Features.MVP | binaryen.Features.SIMD128 | binaryen.Features.RelaxedSIMD);
   module.removeExport('bestDotForm');

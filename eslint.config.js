@@ -26,8 +26,30 @@ export default defineConfig(
   },
   mayNotImport(['common'], ['runtime', 'ops', 'formats', 'profile', 'reference', 'llm', 'numerics', 'cli']),
   mayNotImport(['runtime'], ['ops', 'reference', 'llm', 'numerics', 'cli']),
-  mayNotImport(['ops', 'formats', 'profile'], ['reference', 'llm', 'numerics', 'cli']),
-  mayNotImport(['reference'], ['runtime', 'ops', 'llm', 'numerics', 'cli']),
+  mayNotImport(['formats', 'profile'], ['reference', 'llm', 'numerics', 'cli']),
+  {
+    files: ['src/ops/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '/(reference|llm|numerics|cli)/|/(reference[\\w-]*|cases)\\.js$' }] },
+      ],
+    },
+  },
+  {
+    // The reference shares no arithmetic with the kernels: of src/ops it may import only references and cases.
+    files: ['src/reference/**', 'src/ops/*/{reference*,cases}.ts'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '/(runtime|generated|llm|numerics|cli)/|/op\\.js$|/ops/(?!.*/(reference[\\w-]*|cases)\\.js$)' },
+          ],
+        },
+      ],
+    },
+  },
   mayNotImport(['llm'], ['runtime', 'ops', 'reference', 'numerics', 'cli']),
   mayNotImport(['numerics'], ['runtime', 'ops', 'cli']),
 );

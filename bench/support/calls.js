@@ -1,29 +1,32 @@
-// Calls on resident, seeded operands. Each returns { call, work }.
-import { createKernels, ggmlLayout } from 'nibblekit';
-import { randomBytes, randomFloats } from './data.js';
+// The operations' sample calls, on resident operands. Each returns { call, work }.
+import { createKernels } from 'nibblekit';
+import { importSource } from './source.js';
+
+const { benchSample, buildGgmlBlocks, CaseData, GGML_TYPES, residentCall } = await importSource(
+  'bench/workloads.ts',
+  'reference/cases/data.ts',
+  'reference/weights/ggml.ts',
+  'reference/weights/samples.ts',
+);
 
 export const BUILDS = [...new Set(['simd128', (await createKernels()).info.simd])];
 
-function weightsOf(nk, { rows, cols, bits = 4, blockSize = 32, ggml }) {
-  if (bits === 32) return { rows, cols, data: randomFloats(rows * cols, 2) };
-  if (ggml) {
-    const { values, bytes } = ggmlLayout(ggml);
-    // These bits keep every half float among the bytes normal and finite.
-    return nk.importGgml(
-      ggml,
-      randomBytes((rows * cols * bytes) / values, 2).map((byte) => (byte & 0xbf) | 0x20),
-      { rows, cols },
-    );
-  }
-  const blocks = rows * Math.ceil(cols / blockSize);
-  return {
-    rows,
-    cols,
-    bits,
-    blockSize,
-    data: randomBytes((blocks * blockSize * bits) / 8, 2),
-    scales: randomFloats(blocks, 3),
-  };
+/** The benchmarks dispose of whole instances. */
+const keep = (handle) => handle;
+
+function described(nk, call) {
+  const profile = nk.startProfile();
+  call();
+  return { call, work: profile.stop().rows[0] };
+}
+
+export const sampleOf = (nk, op, shape) => described(nk, residentCall(nk, benchSample(op, shape), keep));
+
+function weightsOf(nk, { ggml, ...shape }) {
+  if (!ggml) return benchSample('pack', shape).args[0];
+  const { rows, cols } = shape;
+  const bytes = buildGgmlBlocks(ggml, (rows * cols) / GGML_TYPES[ggml].values, new CaseData(2, 'f32'));
+  return nk.importGgml(ggml, bytes, { rows, cols });
 }
 
 /** One set of weights for any M. With `copies`, each call takes the next copy, so that none is in the cache. */
@@ -32,23 +35,12 @@ export function matmulsOf(nk, { activations = 'int8-block', copies = 1, ...shape
   const matrices = Array.from({ length: copies }, () => nk.pack(weights));
   let turn = 0;
   return (m) => {
-    const x = nk.tensor(randomFloats(m * shape.cols, 1));
+    const x = nk.tensor(benchSample('matmul', { m, cols: shape.cols }).args[0]);
     const options = { activations: shape.bits === 32 ? 'f32' : activations, out: nk.tensor(m * shape.rows) };
     return described(nk, () => nk.matmul(x, matrices[turn++ % copies], options));
   };
 }
 
 /** Nine heads of 64 on three KV heads, as in SmolLM2-135M. */
-export function attentionOf(nk, queries, keys) {
-  const [q, k, v] = [queries * 576, keys * 192, keys * 192].map((length, seed) =>
-    nk.tensor(randomFloats(length, seed)),
-  );
-  const options = { heads: 9, kvHeads: 3, headDim: 64, causal: true, out: nk.tensor(q.length) };
-  return described(nk, () => nk.attention(q, k, v, options));
-}
-
-function described(nk, call) {
-  const profile = nk.startProfile();
-  call();
-  return { call, work: profile.stop().rows[0] };
-}
+export const attentionOf = (nk, queries, keys) =>
+  sampleOf(nk, 'attention', { queries, keys, heads: 9, kvHeads: 3, headDim: 64, causal: true });

@@ -1,6 +1,6 @@
 import { createKernels, type Simd } from '../index.js';
 import { BYTE16, BYTE32 } from '../runtime/exports.js';
-import type { AuditCase } from './calls.js';
+import type { AuditCase } from './cases.js';
 import { type CaseResult, checkCase } from './check-case.js';
 import { type Choices, startCounter } from './counter.js';
 

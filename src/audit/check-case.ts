@@ -1,7 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { contentsOf, methodOf, withHandles } from '../bench/sample-call.js';
 import { type Prepare, withCall } from '../bench/with-call.js';
-import type { Kernels, PackedMatrix, RouteWork } from '../index.js';
-import { type AuditCase, CALLS } from './calls.js';
+import type { Kernels, RouteWork, Shapes } from '../index.js';
+import { describeShape } from '../reference/cases/cases.js';
+import { CaseData } from '../reference/cases/data.js';
+import { casesOf } from '../reference/operations.js';
+import type { AuditCase } from './cases.js';
 import type { Counter, Executed } from './counter.js';
 import { type NominalEstimate, onnxRuntimeEstimate } from './onnxruntime-estimate.js';
 
@@ -33,10 +37,6 @@ function matmulKernelsOf(route: string): string[] {
   return [route === 'f32-row' ? 'matmulFloatRow' : 'matmulFloat'];
 }
 
-/** A packed matrix is opaque, so it is compared by its weights. */
-const contentsOf = (nk: Kernels, { op }: AuditCase, result: unknown): unknown =>
-  op === 'pack' ? nk.dequantizeBlocks(result as PackedMatrix) : result;
-
 function profiled<Result>(nk: Kernels, call: () => Result) {
   const profile = nk.startProfile();
   return { result: call(), rows: profile.stop().rows };
@@ -53,23 +53,27 @@ const workOf = ({ op, route, logical, flops, intOps, bytes, exact }: RouteWork) 
 ];
 
 export function checkCase(build: string, plain: Kernels, counter: Counter, entry: AuditCase): CaseResult {
-  const { op, group, shape, data = {} } = entry;
-  const definition = CALLS[op] as (typeof CALLS)['matmul'];
-  const prepare: Prepare = (nk, keep) => definition.prepare(nk, shape as never, data, keep);
-  const [unprofiled, withProfile] = withCall(plain, prepare, (call) =>
-    [call(), profiled(plain, call).result].map((result) => contentsOf(plain, entry, result)),
-  );
+  const { op, group, shape } = entry;
+  const cases = casesOf(op);
+  const args = cases.build(shape, new CaseData(1, 'f32'));
+  // Each call gets arguments of its own, as it may update them.
+  const prepare: Prepare = (nk, keep) => {
+    const given = withHandles(nk, { op, shape, args: structuredClone(args) }, keep);
+    return () => methodOf(nk, op)(...given);
+  };
+  const unprofiled = withCall(plain, prepare, (call) => contentsOf(plain, op, call()));
+  const withProfile = withCall(plain, prepare, (call) => contentsOf(plain, op, profiled(plain, call).result));
   const { rows, executed, instrumented } = withCall(counter.nk, prepare, (call) => {
     const { result: counted, rows } = profiled(counter.nk, () => counter.count(call));
-    return { rows, executed: counted.executed, instrumented: contentsOf(counter.nk, entry, counted.result) };
+    return { rows, executed: counted.executed, instrumented: contentsOf(counter.nk, op, counted.result) };
   });
 
-  const estimate = counter.nk.estimate(op, shape);
-  // An estimate cannot see into a mask, and a profile can.
-  const work = data.hiding ? (rows[0] ?? estimate) : estimate;
+  const query = cases.query(shape) as Shapes[typeof op];
+  const estimate = counter.nk.estimate(op, query);
+  const work = cases.workDependsOnData?.(shape) ? (rows[0] ?? estimate) : estimate;
   const problems: string[] = [];
   const expect = (holds: boolean, problem: string) => holds || problems.push(problem);
-  const [core, bias = 0] = definition.logical(shape as never, data);
+  const { core, bias = 0 } = cases.logical(shape, args);
   expect(
     isDeepStrictEqual(work.logical, { core, bias }),
     `logical count ${work.logical.core} + ${work.logical.bias}, not ${core} + ${bias}`,
@@ -94,18 +98,17 @@ export function checkCase(build: string, plain: Kernels, counter: Counter, entry
   expect(isDeepStrictEqual(unprofiled, withProfile), 'profiling changes the output');
   expect(isDeepStrictEqual(unprofiled, instrumented), 'instrumenting changes the output');
 
-  const settings = Object.entries({ ...shape, ...data }).filter(([, value]) => value !== undefined && value !== false);
   return {
     build,
     op,
     route: work.route,
     group,
-    shape: settings.map(([key, value]) => (value === true ? key : `${key}=${value as string}`)).join(' '),
+    shape: describeShape(shape),
     logicalOps: core + bias,
     exact: work.exact,
     estimated: { flops: work.flops.total, intOps: work.intOps },
     executed,
-    onnxRuntime: entry.op === 'matmul' ? onnxRuntimeEstimate(entry.shape) : undefined,
+    onnxRuntime: op === 'matmul' ? onnxRuntimeEstimate(query as Shapes['matmul']) : undefined,
     problems,
   };
 }

@@ -1,25 +1,6 @@
 import type { Activations, Bits, Operation } from '../index.js';
 
-export const OPERATIONS = [
-  'matmul',
-  'attention',
-  'rmsNorm',
-  'rope',
-  'add',
-  'swiglu',
-  'softmax',
-  'argmax',
-  'convert',
-  'chooseQParamsPerRow',
-  'quantizePerRow',
-  'dequantizePerRow',
-  'gather',
-  'quantizeBlocks',
-  'dequantizeBlocks',
-  'pack',
-  'importGgml',
-  'ropeTable',
-] as const satisfies readonly Operation[];
+export { KERNEL_OPERATIONS as OPERATIONS } from '../reference/operations.js';
 
 export const ACTIVATIONS = ['int8-block', 'int8-row', 'f32'] as const satisfies readonly Activations[];
 

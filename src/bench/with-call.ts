@@ -1,7 +1,5 @@
 import type { Kernels } from '../index.js';
-
-/** Keeps a handle until the case ends. */
-export type Keep = <Handle extends { dispose(): void }>(handle: Handle) => Handle;
+import type { Keep } from '../reference/cases/cases.js';
 
 /** Makes the operands of a call, and returns that call. */
 export type Prepare = (nk: Kernels, keep: Keep) => () => unknown;

@@ -1,19 +1,11 @@
 // One call of each operation on seeded data, resident wherever the operation allows.
-import { Random } from '../common/random.js';
-import { type Activations, type Bits, type BlockQuantized, type DenseWeights, type Kernels } from '../index.js';
-import { ggmlLayout, type Operation, type Tensor } from '../index.js';
-import type { Keep } from './with-call.js';
+import type { Kernels, Operation, Tensor } from '../index.js';
+import type { Keep, Shape, Size } from '../reference/cases/cases.js';
+import { CaseData } from '../reference/cases/data.js';
+import { casesOf, KERNEL_OPERATIONS } from '../reference/operations.js';
+import { methodOf, type Sample, withHandles, withOut } from './sample-call.js';
 
-/** M rows of K activations, and N rows of K weights. Attention has M queries, N keys and a width of K. */
-export interface Size {
-  m: number;
-  n: number;
-  k: number;
-  /** 32 for dense floats. */
-  bits: Bits | 32;
-  blockSize: number;
-  activations: Activations;
-}
+export type { Size };
 
 interface Workload {
   /** The parts of a size that matter to it. */
@@ -21,147 +13,83 @@ interface Workload {
   prepare(nk: Kernels, size: Size, keep: Keep): () => unknown;
 }
 
-const HEAD_DIM = 64;
 const PATTERN_LENGTH = 65521;
 
-/** Large arrays repeat a pattern of prime length, which is far quicker to make and takes a kernel no less time. */
-function repeated<Values extends Float32Array | Uint8Array>(target: Values, pattern: Values): Values {
+function repeated<Values extends Float32Array | Uint16Array | Uint8Array>(
+  target: Values,
+  make: (length: number) => Values,
+): Values {
+  const pattern = make(Math.min(target.length, PATTERN_LENGTH));
   for (let at = 0; at < target.length; at += pattern.length) target.set(pattern.subarray(0, target.length - at), at);
   return target;
 }
 
-export const seededFloats = (length: number, seed = 1): Float32Array =>
-  repeated(new Float32Array(length), new Random(seed).floats(Math.min(length, PATTERN_LENGTH)));
+/** Large arrays repeat a pattern of prime length, which is far quicker to make and takes a kernel no less time. */
+class BenchData extends CaseData {
+  constructor(seed = 1) {
+    super(seed, 'f32');
+  }
 
-const seededBytes = (length: number): Uint8Array =>
-  repeated(new Uint8Array(length), new Random(2).bytes(Math.min(length, PATTERN_LENGTH)));
+  override array(length: number, value: (i: number) => number): Float32Array {
+    return repeated<Float32Array>(new Float32Array(length), (count) => super.array(count, value));
+  }
 
-function seededWeights({ n: rows, k: cols, bits, blockSize }: Size): BlockQuantized | DenseWeights {
-  if (bits === 32) return { rows, cols, data: seededFloats(rows * cols, 2) };
-  const blocks = rows * Math.ceil(cols / blockSize);
-  const data = seededBytes((blocks * blockSize * bits) / 8);
-  return { rows, cols, bits, blockSize, data, scales: seededFloats(blocks, 3) };
+  override halves(length: number, value: (i: number) => number): Uint16Array {
+    return repeated<Uint16Array>(new Uint16Array(length), (count) => super.halves(count, value));
+  }
+
+  override bytes(length: number): Uint8Array<ArrayBuffer> {
+    return repeated(new Uint8Array(length), (count) => super.bytes(count));
+  }
+
+  // No result is judged, so values may lie on a quantizer's ties.
+  override snapSymmetric(): void {}
+  override snapAsymmetric(): void {}
 }
 
-export function prepareMatmul(nk: Kernels, size: Size, keep: Keep, weights = seededWeights(size)): () => Tensor {
-  const [x, w] = [keep(nk.tensor(seededFloats(size.m * size.k))), keep(nk.pack(weights))];
-  const options = { activations: size.activations, out: keep(nk.tensor(size.m * size.n)) };
-  return () => nk.matmul(x, w, options);
+export const seededFloats = (length: number, seed = 1): Float32Array => new BenchData(seed).uniform(length);
+
+/** `differences` says how the shape differs from the operation's simplest. */
+export function benchSample(op: Operation, differences: Partial<Shape>): Sample {
+  const cases = casesOf(op);
+  const shape = { ...cases.simplest, ...differences };
+  return { op, shape, args: cases.build(shape, new BenchData()) };
 }
 
-/** Heads of 64 where K allows, in groups of 3 or 4 where their count allows. */
-function headsOf(k: number) {
-  const headDim = k % HEAD_DIM === 0 ? HEAD_DIM : k;
-  const heads = k / headDim;
-  return { heads, headDim, kvHeads: heads / ([4, 3].find((group) => heads % group === 0) ?? 1) };
+/** A copy in wasm memory of every array in `value`, but for those of weights, which their users hold outside it. */
+function resident(nk: Kernels, value: unknown, halfType: 'f16' | 'bf16', keep: Keep): unknown {
+  if (value instanceof Uint16Array) return keep(nk.tensor(value, { type: halfType }));
+  if (ArrayBuffer.isView(value)) return keep(nk.tensor(value as Float32Array));
+  if (value?.constructor !== Object || 'rows' in value) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, resident(nk, part, halfType, keep)]));
 }
 
-const onRows = (make: (nk: Kernels, x: Tensor, out: Tensor, size: Size, keep: Keep) => () => unknown): Workload => ({
-  uses: ['m', 'k'],
-  prepare: (nk, size, keep) =>
-    make(nk, keep(nk.tensor(seededFloats(size.m * size.k))), keep(nk.tensor(size.m * size.k)), size, keep),
-});
-
-function residentQParams(nk: Kernels, x: Tensor, cols: number, keep: Keep) {
-  const { scales, zeroPoints } = nk.chooseQParamsPerRow(x, { cols });
-  return { scales: keep(nk.tensor(scales)), zeroPoints: keep(nk.tensor(zeroPoints)) };
+/** The arguments of a call that copies and allocates as little as the operation allows. */
+export function residentArguments(nk: Kernels, sample: Sample, keep: Keep): unknown[] {
+  const cases = casesOf(sample.op);
+  const place = (value: unknown) => resident(nk, value, cases.halfType?.(sample.shape) ?? 'f16', keep);
+  const args = withHandles(nk, sample, keep).map(place);
+  return cases.takesOut === false ? args : withOut(sample.op, args, place(methodOf(nk, sample.op)(...args)));
 }
 
-const WEIGHTS = ['n', 'k', 'bits', 'blockSize'] as const;
+export function residentCall(nk: Kernels, sample: Sample, keep: Keep): () => unknown {
+  const [method, args] = [methodOf(nk, sample.op), residentArguments(nk, sample, keep)];
+  const returnsHandle = 'contents' in casesOf(sample.op);
+  return returnsHandle ? () => (method(...args) as { dispose(): void }).dispose() : () => method(...args);
+}
 
-export const WORKLOADS: Record<Operation, Workload> = {
-  matmul: { uses: ['m', ...WEIGHTS, 'activations'], prepare: prepareMatmul },
-  attention: {
-    uses: ['m', 'n', 'k'],
-    prepare(nk, { m, n, k }, keep) {
-      const heads = headsOf(k);
-      const lengths = [m * k, n * heads.kvHeads * heads.headDim, n * heads.kvHeads * heads.headDim];
-      const [q, keys, values] = lengths.map((length, seed) => keep(nk.tensor(seededFloats(length, seed))));
-      const options = { ...heads, causal: true, out: keep(nk.tensor(m * k)) };
-      return () => nk.attention(q, keys, values, options);
-    },
-  },
-  rmsNorm: onRows((nk, x, out, { k }, keep) => {
-    const weight = keep(nk.tensor(seededFloats(k, 2)));
-    return () => nk.rmsNorm(x, weight, { out });
-  }),
-  rope: onRows((nk, x, out, { m, k }, keep) => {
-    const { heads, headDim } = headsOf(k);
-    const table = keep(nk.ropeTable({ rotaryDim: headDim - (headDim % 2), length: m }));
-    return () => nk.rope(x, table, { heads, headDim, out });
-  }),
-  add: onRows((nk, x, out) => () => nk.add(x, x, { out })),
-  swiglu: onRows((nk, x, out) => () => nk.swiglu(x, x, { out })),
-  softmax: onRows(
-    (nk, x, out, { k }) =>
-      () =>
-        nk.softmax(x, { cols: k, out }),
-  ),
-  argmax: onRows((nk, x, _, { m, k }, keep) => {
-    const out = keep(nk.tensor(m, { type: 'i32' }));
-    return () => nk.argmax(x, { cols: k, out });
-  }),
-  convert: onRows((nk, x, out, _, keep) => {
-    const halves = keep(nk.tensor(nk.convert(x, { from: 'f32', to: 'f16' }), { type: 'f16' }));
-    return () => nk.convert(halves, { from: 'f16', to: 'f32', out });
-  }),
-  chooseQParamsPerRow: onRows((nk, x, _, { k }, keep) => {
-    const out = residentQParams(nk, x, k, keep);
-    return () => nk.chooseQParamsPerRow(x, { cols: k, out });
-  }),
-  quantizePerRow: onRows((nk, x, _, { k }, keep) => {
-    const [p, out] = [residentQParams(nk, x, k, keep), keep(nk.tensor(x.length, { type: 'i8' }))];
-    return () => nk.quantizePerRow(x, p, { out });
-  }),
-  dequantizePerRow: onRows((nk, x, out, { k }, keep) => {
-    const p = residentQParams(nk, x, k, keep);
-    const codes = nk.quantizePerRow(x, p, { out: keep(nk.tensor(x.length, { type: 'i8' })) });
-    return () => nk.dequantizePerRow(codes, p, { out });
-  }),
-  gather: {
-    uses: ['m', ...WEIGHTS],
-    prepare(nk, size, keep) {
-      const [w, out] = [keep(nk.pack(seededWeights(size))), keep(nk.tensor(size.m * size.k))];
-      const random = new Random(1);
-      const indices = keep(nk.tensor(Int32Array.from({ length: size.m }, () => random.integer(0, size.n - 1))));
-      return () => nk.gather(w, indices, { out });
-    },
-  },
-  quantizeBlocks: {
-    uses: WEIGHTS,
-    prepare(nk, { n, k, bits, blockSize }, keep) {
-      const w = keep(nk.tensor(seededFloats(n * k)));
-      return () => nk.quantizeBlocks(w, { cols: k, bits: bits as Bits, blockSize });
-    },
-  },
-  dequantizeBlocks: {
-    uses: WEIGHTS,
-    prepare(nk, size, keep) {
-      const [w, out] = [keep(nk.pack(seededWeights(size))), keep(nk.tensor(size.n * size.k))];
-      return () => nk.dequantizeBlocks(w, { out });
-    },
-  },
-  pack: {
-    uses: WEIGHTS,
-    prepare(nk, size) {
-      const weights = seededWeights(size);
-      return () => nk.pack(weights).dispose();
-    },
-  },
-  importGgml: {
-    uses: ['n', 'k'],
-    prepare(nk, { n, k }, keep) {
-      const { values, bytes } = ggmlLayout('Q4_0');
-      const blocks = Math.ceil(k / values);
-      const source = keep(nk.tensor(seededBytes(n * blocks * bytes)));
-      return () => nk.importGgml('Q4_0', source, { rows: n, cols: blocks * values });
-    },
-  },
-  ropeTable: {
-    uses: ['n'],
-    prepare:
-      (nk, { n }) =>
-      () =>
-        nk.ropeTable({ rotaryDim: HEAD_DIM, length: n }).dispose(),
-  },
-};
+/** On the given weights, and on `seededFloats` as activations. */
+export function prepareMatmul(nk: Kernels, { m, k, activations }: Size, keep: Keep, weights: unknown): () => Tensor {
+  const args = [seededFloats(m * k), weights, { activations }];
+  return residentCall(nk, { op: 'matmul', shape: {}, args }, keep) as () => Tensor;
+}
+
+function workloadOf(op: Operation): Workload {
+  const { bench } = casesOf(op);
+  return { uses: bench.uses, prepare: (nk, size, keep) => residentCall(nk, benchSample(op, bench.shape(size)), keep) };
+}
+
+export const WORKLOADS = Object.fromEntries(KERNEL_OPERATIONS.map((op) => [op, workloadOf(op)])) as Record<
+  Operation,
+  Workload
+>;

@@ -1,48 +1,51 @@
-// The route table. Dispatch, estimates, profiles, the audit and the docs all come from it.
+// The route table. The methods of the kernels, dispatch, estimates, profiles and the docs' list of routes all come from it.
 import { checkChoice } from '../common/arguments.js';
 import type { RouteWork } from '../profile/work.js';
 import type { DotForm } from '../runtime/exports.js';
-import { ATTENTION } from './attention/op.js';
-import { CONVERT } from './convert/op.js';
-import { DEQUANTIZE_BLOCKS, GATHER } from './dequantize/op.js';
-import { ADD, SWIGLU } from './elementwise/op.js';
-import { IMPORT_GGML } from './import-ggml/op.js';
-import { MATMUL } from './matmul/op.js';
-import { PACK } from './pack/op.js';
-import { DEQUANTIZE_PER_ROW, QUANTIZE_PER_ROW } from './per-row/op.js';
-import { CHOOSE_QPARAMS } from './qparams/op.js';
-import { QUANTIZE_BLOCKS } from './quantize-blocks/op.js';
-import { RMS_NORM } from './rms-norm/op.js';
-import { ROPE } from './rope/op.js';
-import { ROPE_TABLE } from './rope-table/op.js';
+import { add, ADD } from './add/op.js';
+import { argmax, ARGMAX } from './argmax/op.js';
+import { attention, ATTENTION } from './attention/op.js';
+import { convert, CONVERT } from './convert/op.js';
+import { DEQUANTIZE_PER_ROW, dequantizePerRow } from './dequantize-per-row/op.js';
+import { DEQUANTIZE_BLOCKS, dequantizeBlocks, GATHER, gather } from './dequantize/op.js';
+import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
+import { matmul, MATMUL } from './matmul/op.js';
+import { pack, PACK } from './pack/op.js';
+import { CHOOSE_QPARAMS, chooseQParamsPerRow } from './qparams/op.js';
+import { QUANTIZE_BLOCKS, quantizeBlocks } from './quantize-blocks/op.js';
+import { QUANTIZE_PER_ROW, quantizePerRow } from './quantize-per-row/op.js';
+import { RMS_NORM, rmsNorm } from './rms-norm/op.js';
+import { ROPE_TABLE, ropeTable } from './rope-table/op.js';
+import { rope, ROPE } from './rope/op.js';
 import { type OperationModel, workOf } from './route.js';
-import { ARGMAX, SOFTMAX } from './softmax/op.js';
+import { SOFTMAX, softmax } from './softmax/op.js';
+import { SWIGLU, swiglu } from './swiglu/op.js';
 
-const OPERATIONS = {
-  matmul: MATMUL,
-  quantizeBlocks: QUANTIZE_BLOCKS,
-  dequantizeBlocks: DEQUANTIZE_BLOCKS,
-  importGgml: IMPORT_GGML,
-  pack: PACK,
-  gather: GATHER,
-  chooseQParamsPerRow: CHOOSE_QPARAMS,
-  quantizePerRow: QUANTIZE_PER_ROW,
-  dequantizePerRow: DEQUANTIZE_PER_ROW,
-  rmsNorm: RMS_NORM,
-  ropeTable: ROPE_TABLE,
-  rope: ROPE,
-  attention: ATTENTION,
-  add: ADD,
-  swiglu: SWIGLU,
-  softmax: SOFTMAX,
-  argmax: ARGMAX,
-  convert: CONVERT,
+export const OPERATIONS = {
+  matmul: { model: MATMUL, method: matmul },
+  quantizeBlocks: { model: QUANTIZE_BLOCKS, method: quantizeBlocks },
+  dequantizeBlocks: { model: DEQUANTIZE_BLOCKS, method: dequantizeBlocks },
+  importGgml: { model: IMPORT_GGML, method: importGgml },
+  pack: { model: PACK, method: pack },
+  gather: { model: GATHER, method: gather },
+  chooseQParamsPerRow: { model: CHOOSE_QPARAMS, method: chooseQParamsPerRow },
+  quantizePerRow: { model: QUANTIZE_PER_ROW, method: quantizePerRow },
+  dequantizePerRow: { model: DEQUANTIZE_PER_ROW, method: dequantizePerRow },
+  rmsNorm: { model: RMS_NORM, method: rmsNorm },
+  ropeTable: { model: ROPE_TABLE, method: ropeTable },
+  rope: { model: ROPE, method: rope },
+  attention: { model: ATTENTION, method: attention },
+  add: { model: ADD, method: add },
+  swiglu: { model: SWIGLU, method: swiglu },
+  softmax: { model: SOFTMAX, method: softmax },
+  argmax: { model: ARGMAX, method: argmax },
+  convert: { model: CONVERT, method: convert },
 };
 
 export type Operation = keyof typeof OPERATIONS;
 
 /** What `estimate` takes for each operation. */
-export type Shapes = { [Op in Operation]: Parameters<(typeof OPERATIONS)[Op]['shapeOf']>[0] };
+export type Shapes = { [Op in Operation]: Parameters<(typeof OPERATIONS)[Op]['model']['shapeOf']>[0] };
 
 export interface RouteInfo {
   op: Operation;
@@ -51,12 +54,19 @@ export interface RouteInfo {
   condition: string;
 }
 
+/** Each op.ts adds the signature of its own method, so that users get its generics and its comment. */
+export interface Operations {
+  /** The route that a call of this shape takes here, and its work. Nothing runs. */
+  estimate<Op extends Operation>(op: Op, shape: Shapes[Op]): RouteWork;
+  routes(): RouteInfo[];
+}
+
 const NAMES = Object.keys(OPERATIONS) as Operation[];
 
 export const listRoutes = (): RouteInfo[] =>
-  NAMES.flatMap((op) => OPERATIONS[op].routes.map(({ name, condition }) => ({ op, route: name, condition })));
+  NAMES.flatMap((op) => OPERATIONS[op].model.routes.map(({ name, condition }) => ({ op, route: name, condition })));
 
 export function estimate(op: Operation, query: unknown, dotForm: DotForm): RouteWork {
-  const model = OPERATIONS[checkChoice('op', op, NAMES)] as OperationModel<unknown, unknown, never>;
+  const model = OPERATIONS[checkChoice('op', op, NAMES)].model as OperationModel<unknown, unknown, never>;
   return workOf(model, model.shapeOf(query), dotForm);
 }

@@ -1,11 +1,11 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, wrongType } from '../common/arguments.js';
-import type { Backend, Call, Calls } from './backend.js';
+import type { Backend, Call } from './backend.js';
 import { readTolerance, type Tolerance } from './bounds.js';
-import { callOf, DEFAULT_SEED, recipesOf, type Recipe } from './cases/all.js';
-import { describeShape } from './cases/family.js';
-import { judge, MAIN_RESULT, type Results } from './judge.js';
-import { OPERATIONS, type Operation } from './operations/all.js';
-import type { Weights } from './operations/weights.js';
+import { callOf, DEFAULT_SEED, recipesOf, type Recipe } from './recipes.js';
+import { describeShape } from './cases/cases.js';
+import { judge, MAIN_RESULT, type ResultByName } from './judge.js';
+import { casesOf, OPERATIONS, type Operation } from './operations.js';
+import type { Weights } from './weights/read.js';
 import { findFaults, kindOf, tally, type Fault, type Outcome } from './outcomes.js';
 import { Report, type Failure } from './report.js';
 import { shrink } from './shrink.js';
@@ -17,31 +17,29 @@ export interface CheckOptions extends Tolerance {
 }
 
 type AnyBackend = Partial<Record<Operation, (...args: unknown[]) => unknown>> & { pack?: (w: Weights) => unknown };
+type Results = Record<string, unknown>;
 type Attempt = Recipe & Outcome;
-
-/** Which argument `pack` prepares. */
-const MATRIX_ARGUMENT: Partial<Record<Operation, number>> = { matmul: 1, gather: 0 };
 
 const release = (handle: unknown) => (handle as { dispose?: () => unknown } | null | undefined)?.dispose?.();
 
-function nameResults({ op, args }: Call, returned: unknown): Results {
+function nameResults({ op, args }: Call, returned: unknown): ResultByName {
   if (returned === undefined) throw new TypeError(`${op} returned undefined; to decline a case, return null`);
-  if (op === 'chooseQParamsPerRow' || op === 'ropeTable') return returned as Results;
-  const residual = op === 'rmsNorm' ? (args as Calls['rmsNorm'])[2].residual : undefined;
-  return { [MAIN_RESULT]: returned, residual: (returned as Results).residual ?? residual };
+  // A result is a field of what was returned, or else an option that the kernel updates in place, such as `residual`.
+  const options = args[casesOf(op).parameters.indexOf('options')] as Results | undefined;
+  return (name) => (name === MAIN_RESULT ? returned : ((returned as Results)[name] ?? options?.[name]));
 }
 
 async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Tolerance, suspect?: string): Promise<Attempt> {
   const call = callOf(recipe);
   const { op, args } = structuredClone(call);
   const given: unknown[] = [...args];
-  const at = MATRIX_ARGUMENT[op];
+  const at = casesOf(op).matrix;
   const handles: unknown[] = [];
   try {
     if (backend.pack && at !== undefined) handles.push((given[at] = await backend.pack(given[at] as Weights)));
     const returned = given.includes(null) ? null : await backend[op]!(...given);
     if (returned === null) return { ...recipe, causes: [] };
-    if (op === 'ropeTable') handles.push(returned);
+    if ('contents' in casesOf(op)) handles.push(returned);
     return { ...recipe, ...judge(call, nameResults({ op, args }, returned), tolerance, suspect) };
   } catch (error) {
     return { ...recipe, error: error instanceof Error ? error.message : String(error), causes: [] };

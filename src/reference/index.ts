@@ -14,5 +14,5 @@ export type { Precision, Tolerance } from './bounds.js';
 export { checkBackend, type CheckOptions } from './check-backend.js';
 export { compare, type Comparison, type Difference } from './compare.js';
 export type { Expected } from './expected.js';
-export { reference } from './operations/all.js';
+export { reference } from './operations.js';
 export type { Failure, Report } from './report.js';

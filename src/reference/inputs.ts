@@ -1,4 +1,4 @@
-import { checkInteger, countRows, tagOf, wrongType } from '../common/arguments.js';
+import { checkInteger, checkLength, countRows, tagOf, wrongType } from '../common/arguments.js';
 import type { Expected } from './expected.js';
 import { decodeHalf, F16 } from './floats.js';
 
@@ -36,4 +36,11 @@ export const sliceRows = (values: Float64Array, count: number, width: number): F
 export function readRows(name: string, source: Numbers, width: number, formula: string): Float64Array[] {
   const values = readNumbers(name, source);
   return sliceRows(values, countRows(name, values.length, checkInteger(formula, width, 1), formula), width);
+}
+
+/** Two arrays of one length. */
+export function readPair(first: string, a: Numbers, second: string, b: Numbers): [Float64Array, Float64Array] {
+  const [left, right] = [readNumbers(first, a), readNumbers(second, b)];
+  checkLength(second, right.length, left.length, `that of ${first}`);
+  return [left, right];
 }

@@ -3,14 +3,13 @@ import type { Call } from './backend.js';
 import type { Tolerance } from './bounds.js';
 import { compareParts, isExpected, namedResults, readResult, type Comparison, type Part } from './compare.js';
 import type { Expected } from './expected.js';
-import { mistakesOf } from './mistakes/all.js';
-import { withValues } from './mistakes/mistake.js';
-import { reference } from './operations/all.js';
+import { withValues } from './mistake.js';
+import { casesOf } from './operations.js';
 
 /** The name of an operation's only or main result. */
 export const MAIN_RESULT = 'output';
 
-export type Results = Record<string, unknown>;
+export type ResultByName = (name: string) => unknown;
 
 const resultsOf = (truth: object): [string, Expected][] => [
   ...(isExpected(truth) ? [[MAIN_RESULT, truth] satisfies [string, Expected]] : []),
@@ -18,10 +17,10 @@ const resultsOf = (truth: object): [string, Expected][] => [
 ];
 
 export const expectedResults = ({ op, args }: Call): [name: string, expected: Expected][] =>
-  resultsOf((reference[op] as (...args: Call['args']) => object)(...args));
+  resultsOf(casesOf(op).reference(...args));
 
-const pair = (got: Results, expected: [string, Expected][]): Part[] =>
-  expected.map(([name, part]) => ({ output: name === MAIN_RESULT ? undefined : name, got: got[name], expected: part }));
+const pair = (got: ResultByName, expected: [string, Expected][]): Part[] =>
+  expected.map(([name, part]) => ({ output: name === MAIN_RESULT ? undefined : name, got: got(name), expected: part }));
 
 /** Mistakes that any operation can make, told from the outputs alone. */
 function generalCauses(parts: Part[], tolerance: Tolerance): string[] {
@@ -55,12 +54,12 @@ export interface Verdict {
 }
 
 /** `suspect` limits the search to one mistake of the operation. */
-export function judge(call: Call, got: Results, tolerance: Tolerance, suspect?: string): Verdict {
+export function judge(call: Call, got: ResultByName, tolerance: Tolerance, suspect?: string): Verdict {
   const parts = pair(got, expectedResults(call));
   const comparison = compareParts(parts, tolerance);
   if (comparison.ok) return { comparison, causes: [] };
-  const reproducing = mistakesOf(call).filter(([cause, result]) => {
-    const mistaken = (suspect ?? cause) === cause && result();
+  const reproducing = Object.entries(casesOf(call.op).mistakes ?? {}).filter(([cause, make]) => {
+    const mistaken = (suspect ?? cause) === cause && make(...call.args);
     return mistaken && compareParts(pair(got, resultsOf(mistaken)), tolerance).ok;
   });
   return { comparison, causes: [...reproducing.map(([cause]) => cause), ...generalCauses(parts, tolerance)] };

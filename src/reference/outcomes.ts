@@ -1,7 +1,7 @@
 // Sorts the outcomes of one operation's cases into counts, and into faults that share a cause.
-import type { Shape } from './cases/family.js';
+import type { Shape } from './cases/cases.js';
 import type { Comparison } from './compare.js';
-import type { Operation } from './operations/all.js';
+import type { Operation } from './operations.js';
 
 export interface Outcome {
   /** What is hard about the case. */

@@ -1,8 +1,8 @@
 import { printable, textTable, type Column } from '../common/table.js';
 import type { Precision, Tolerance } from './bounds.js';
-import { describeShape, type Shape } from './cases/family.js';
+import { describeShape, type Shape } from './cases/cases.js';
 import type { Comparison, Difference } from './compare.js';
-import type { Operation } from './operations/all.js';
+import type { Operation } from './operations.js';
 import type { Tally } from './outcomes.js';
 
 /** Failing cases that share a cause. */

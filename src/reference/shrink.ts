@@ -1,5 +1,6 @@
-import { FAMILIES, type Recipe } from './cases/all.js';
-import { describeShape, type Shape } from './cases/family.js';
+import { describeShape, type Shape } from './cases/cases.js';
+import { casesOf } from './operations.js';
+import type { Recipe } from './recipes.js';
 
 /** Sizes below `size` at which kernels tend to change course: small ones, and either side of multiples of 16. */
 function ladder(least: number, size: number): number[] {
@@ -10,13 +11,13 @@ function ladder(least: number, size: number): number[] {
 
 /** The smallest and plainest shape that still fails: no feature of it can go, and no size be the next rung down. */
 export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Promise<boolean>): Promise<Recipe> {
-  const family = FAMILIES[recipe.op];
+  const cases = casesOf(recipe.op);
   const tried = new Set([describeShape(recipe.shape)]);
   let { shape } = recipe;
 
   async function adopt(key: string, value: Shape[string]): Promise<boolean> {
     const candidate = { ...shape, [key]: value };
-    if (tried.has(describeShape(candidate)) || family.isValid?.(candidate) === false) return false;
+    if (tried.has(describeShape(candidate)) || cases.isValid?.(candidate) === false) return false;
     tried.add(describeShape(candidate));
     if (!(await stillFails({ ...recipe, shape: candidate }))) return false;
     shape = candidate;
@@ -24,7 +25,7 @@ export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Pro
   }
 
   async function lower(key: string): Promise<void> {
-    let passing = (family.simplest[key] as number) - 1;
+    let passing = (cases.simplest[key] as number) - 1;
     for (const rung of ladder(passing + 1, shape[key] as number)) {
       if (await adopt(key, rung)) break;
       passing = rung;
@@ -35,11 +36,11 @@ export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Pro
     }
   }
 
-  const features = Object.keys(shape).filter((key) => !family.sizes.includes(key));
+  const features = Object.keys(shape).filter((key) => !cases.sizes.includes(key));
   for (let before; before !== shape;) {
     before = shape;
-    for (const key of features) await adopt(key, family.simplest[key]);
-    for (const key of family.sizes) await lower(key);
+    for (const key of features) await adopt(key, cases.simplest[key]);
+    for (const key of cases.sizes) await lower(key);
   }
   return { ...recipe, shape: Object.fromEntries(Object.entries(shape).filter(([, value]) => value !== undefined)) };
 }

@@ -1,3 +1,4 @@
+import type { HalfFloats } from '../formats/block-quantized.js';
 import { checkInteger, tagOf, wrongType } from '../common/arguments.js';
 import { type Allocation, DISPOSE } from './allocation.js';
 import { ARRAY_CLASSES, type ArrayOf, ELEMENT_BYTES, type ElementArray, type ElementType } from './elements.js';
@@ -109,3 +110,6 @@ export function checkView(name: string, value: unknown, type: ElementType): Elem
   checkAttached(name, view);
   return isHalves ? new Uint16Array(view.buffer, view.byteOffset, view.length) : view;
 }
+
+/** Where the element type is named, a Float16Array may stand for f16. */
+export type Convertible<Type extends ElementType> = Elements<Type> | (Type extends 'f16' ? HalfFloats : never);

@@ -4,7 +4,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { onnxRuntimeEstimate } from '../../src/audit/onnxruntime-estimate.ts';
 import { ruleFor } from '../../scripts/counting-rule.js';
 import { audit } from '../../src/cli/audit/run.ts';
-import { ADD } from '../../src/ops/elementwise/op.ts';
+import { ADD } from '../../src/ops/add/op.ts';
 import { MATMUL } from '../../src/ops/matmul/op.ts';
 import { temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
@@ -44,7 +44,7 @@ test('random shapes pass, and a seed repeats them', async () => {
 
 test.each([
   ['markdown', /^\| simd128 +\| add +\| simd +\|[^]*## What is not counted/m],
-  ['csv', /^build,op,route,.*\nsimd128,add,simd,other operations,length=64,true,64,64,64,0,/],
+  ['csv', /^build,op,route,.*\nsimd128,add,simd,ordinary,length=256,true,256,256,256,0,/],
 ])('writes %s', async (format, pattern) => {
   expect((await nibblekit(['audit', '--op', 'add', '--format', format])).stdout).toMatch(pattern);
 });
@@ -60,13 +60,13 @@ describe('a planted fault fails, and its case is named', () => {
     [
       'one FLOP too many',
       'add',
-      /FAILED add length=64 .*65 FLOPs estimated, 64 executed/,
+      /FAILED add length=256 .*257 FLOPs estimated, 256 executed/,
       () => changeWork(ADD.routes[0], ({ core }) => ({ core: core + 1 })),
     ],
     [
       'a wrong logical count',
       'add',
-      /logical count 128 \+ 0, not 64/,
+      /logical count 512 \+ 0, not 256/,
       () => vi.spyOn(ADD, 'logical').mockImplementation(({ length }) => ({ core: 2 * length })),
     ],
     [

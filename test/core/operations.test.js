@@ -1,4 +1,4 @@
-// Every operation but matmul and attention, against the reference and between guards.
+// What is particular to single operations. every-operation.test.js has what holds for them all.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
@@ -11,12 +11,10 @@ import {
   BUILDS,
   expectClose,
   expectSameBits,
-  filled,
   forAll,
   LARGEST_FLOAT,
   NON_FINITE,
   range,
-  rowOf,
 } from '../support/kernels.js';
 
 const WIDTHS = [...range(1, 19), 31, 32, 33, 64, 257];
@@ -27,17 +25,6 @@ describe.each(BUILDS)('$name', ({ nk }) => {
   test('passes checkBackend on every operation', async () => {
     const report = await checkBackend(nk);
     expect(report.ok, report.toString()).toBe(true);
-  });
-
-  test('row-wise operations, at every remainder of the width', () => {
-    for (const cols of WIDTHS) {
-      const [x, other] = [floats(3 * cols, cols, 8), floats(3 * cols, 99)];
-      check(nk, { op: 'add', args: [x, other] });
-      check(nk, { op: 'swiglu', args: [x, other] });
-      check(nk, { op: 'softmax', args: [x], options: { cols } });
-      check(nk, { op: 'argmax', args: [x], options: { cols } });
-      check(nk, { op: 'rmsNorm', args: [x, floats(cols, 2)], options: {} });
-    }
   });
 
   test('rmsNorm adds to the residual in place, and normalizes that sum', () => {
@@ -153,28 +140,10 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     }
   });
 
-  describe.each(NON_FINITE)('%d in one row', (bad) => {
-    const cols = 37;
-    const table = nk.ropeTable({ rotaryDim: 36, length: 3 });
-    const roundTrip = (x, p = nk.chooseQParamsPerRow(x, { cols })) => nk.dequantizePerRow(nk.quantizePerRow(x, p), p);
-    const operations = {
-      rmsNorm: (x) => nk.rmsNorm(x, filled(cols, 1)),
-      rope: (x) => nk.rope(x, table, { heads: 1, headDim: cols }),
-      add: (x) => nk.add(x, filled(x.length, 1)),
-      swiglu: (x) => nk.swiglu(x, filled(x.length, 1)),
-      quantizeBlocks: (x) => nk.dequantizeBlocks(nk.quantizeBlocks(x, { cols })),
-      quantizePerRow: roundTrip,
-      ...(bad !== -Infinity && { softmax: (x) => nk.softmax(x, { cols }) }),
-    };
-
-    test.each(Object.keys(operations))('shows in that row of %s, and in no other', (op) => {
-      const clean = operations[op](floats(3 * cols));
-      for (const column of [0, 17, cols - 1]) {
-        const got = operations[op](floats(3 * cols).fill(bad, cols + column, cols + column + 1));
-        expect(allFinite(rowOf(got, 1, cols))).toBe(false);
-        for (const row of [0, 2]) expectSameBits(rowOf(got, row, cols), rowOf(clean, row, cols));
-      }
-    });
+  test.each(NON_FINITE)('%d in a row survives quantizing and dequantizing it', (bad) => {
+    const x = floats(37).fill(bad, 17, 18);
+    const p = nk.chooseQParamsPerRow(x, { cols: 37 });
+    expect(allFinite(nk.dequantizePerRow(nk.quantizePerRow(x, p), p))).toBe(false);
   });
 
   test('argmax takes the first maximum, and refuses NaN', () => {

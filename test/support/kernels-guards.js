@@ -1,6 +1,7 @@
 // Runs a call, { op, args, options }, in surroundings that show a stray read or write. Weights are given as plain data.
 import { expect } from 'vitest';
-import { reference } from '../../src/reference/index.ts';
+import { contentsOf, withHandles } from '../../src/bench/sample-call.ts';
+import { casesOf } from '../../src/reference/operations.ts';
 import { expectClose, expectSameBits } from './kernels.js';
 
 /** Odd, so that no operand is aligned to a vector. */
@@ -9,13 +10,11 @@ const DIRTY_BYTES = 2 ** 18;
 /** As floats these bytes are NaN, which spoils any sum, and 3.4e38, which wins any maximum. */
 const NAN_BYTE = 0xff;
 const HUGE_BYTE = 0x7f;
-const PACKED_ARGUMENT = { matmul: 1, gather: 0 };
-const WITHOUT_OUT = ['quantizeBlocks', 'importGgml', 'ropeTable'];
 const TYPES = { Float32Array: 'f32', Uint16Array: 'f16', Int32Array: 'i32', Int8Array: 'i8', Uint8Array: 'u8' };
 
 export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 export const typeOf = (array) => TYPES[array.constructor.name];
-export const takesOut = (op) => !WITHOUT_OUT.includes(op);
+export const takesOut = (op) => casesOf(op).takesOut !== false;
 
 /** A copy of nested plain data with each typed array replaced. */
 export function mapArrays(value, replace, key) {
@@ -53,16 +52,14 @@ export function dirtyMemory(nk, byte = NAN_BYTE) {
 }
 
 /** Makes the call and frees what it made. `beforeCall` runs once the weights are packed. */
-export function run(nk, { op, args = [], options }, beforeCall) {
-  const operands = args.map((arg, i) => (i === PACKED_ARGUMENT[op] ? nk.pack(arg) : arg));
+export function run(nk, { op, shape = {}, args = [], options }, beforeCall) {
+  const handles = [];
   try {
+    const given = withHandles(nk, { op, shape, args: [...args, options] }, (handle) => (handles.push(handle), handle));
     beforeCall?.();
-    const result = nk[op](...operands, options);
-    const copy = readBack(result);
-    if (op === 'ropeTable') result.dispose();
-    return copy;
+    return readBack(contentsOf(nk, op, nk[op](...given)));
   } finally {
-    operands[PACKED_ARGUMENT[op]]?.dispose();
+    for (const handle of handles) handle.dispose();
   }
 }
 
@@ -119,7 +116,7 @@ export function runTwice(nk, call) {
   return result;
 }
 
-export const expectedOf = ({ op, args = [], options }) => reference[op](...args, options);
+export const expectedOf = ({ op, args = [], options }) => casesOf(op).reference(...args, options);
 
 /** `runTwice`, and the result is that of the reference. */
 export function check(nk, call) {

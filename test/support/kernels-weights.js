@@ -1,26 +1,14 @@
 // Seeded weights in every format, made without the kernels.
 import fc from 'fast-check';
-import { blocksPerRow, codeBytesPerRow, zeroPointBytesPerRow } from '../../src/formats/block-quantized.ts';
+import { CaseData } from '../../src/reference/cases/data.ts';
+import { buildWeights, SIMPLEST_WEIGHTS } from '../../src/reference/weights/samples.ts';
 
-/** Half floats of either sign, from 2⁻⁷ up to 2. */
-export const randomHalves = (random, length) =>
-  Uint16Array.from({ length }, () => random.integer(0x2000, 0x3fff) | (random.integer(0, 1) << 15));
-
-/** `bits` of 32 gives dense weights. Surplus codes and padding hold noise, which must be ignored. */
-export function randomWeights(random, format) {
-  const { rows, cols, bits = 4, blockSize = 32, zeroPoints, offsets, groupIndex, halfScales } = format;
-  if (bits === 32) return { rows, cols, data: random.floats(rows * cols) };
-  const q = { rows, cols, bits, blockSize };
-  const count = rows * blocksPerRow(q);
-  q.data = random.bytes(rows * codeBytesPerRow(q));
-  q.scales = halfScales ? randomHalves(random, count) : random.floats(count, 2 ** -bits);
-  if (zeroPoints === 'packed') q.zeroPoints = random.bytes(rows * zeroPointBytesPerRow(q));
-  // Fractional, and some beyond each end of the codes.
-  if (zeroPoints === 'float') q.zeroPoints = random.floats(count, 0.6 * 2 ** bits).map((z) => z + 2 ** (bits - 1));
-  if (offsets) q.offsets = random.floats(count);
-  if (groupIndex) q.groupIndex = Int32Array.from({ length: cols }, () => random.integer(0, blocksPerRow(q) - 1));
-  return q;
-}
+/** `bits` of 32 gives dense weights. */
+export const randomWeights = (random, format) =>
+  buildWeights(
+    { ...SIMPLEST_WEIGHTS, weights: 'irregular', ...format },
+    new CaseData(random.integer(0, 2 ** 30), 'f32'),
+  );
 
 /** `count` rows from `first` on, as weights of their own. */
 export function sliceRows(w, first, count) {

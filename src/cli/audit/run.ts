@@ -1,7 +1,6 @@
 import { auditCases } from '../../audit/audit.js';
-import { FIXED_CASES } from '../../audit/fixed-cases.js';
+import { fixedCases, randomCases } from '../../audit/cases.js';
 import { hardwareCounts } from '../../audit/perf.js';
-import { randomCases } from '../../audit/random-cases.js';
 import { auditCsv, auditReport, auditText, describeHardware } from '../../audit/report.js';
 import { createKernels, type Operation, type Simd } from '../../index.js';
 import type { Format } from '../options.js';
@@ -17,7 +16,7 @@ export interface AuditFlags {
 }
 
 export async function audit({ random, seed, op, simd, perf, format }: AuditFlags): Promise<void> {
-  const cases = random ? randomCases(random, seed, op) : FIXED_CASES.filter((entry) => op?.includes(entry.op) ?? true);
+  const cases = random ? randomCases(random, seed, op) : fixedCases(op);
   const progress = new Progress();
   const results = await auditCases(cases, simd, (...state) => progress.update(...state)).finally(() =>
     progress.clear(),

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { checkChoice, checkInteger, checkObject, outOfRange, wrongType } from '../../common/arguments.js';
 import { decodeText } from '../../common/text.js';
 import { readTolerance, type Tolerance } from '../../reference/bounds.js';
-import type { Shape } from '../../reference/cases/family.js';
-import { OPERATIONS, type Operation } from '../../reference/operations/all.js';
+import type { Shape } from '../../reference/cases/cases.js';
+import { OPERATIONS, type Operation } from '../../reference/operations.js';
 import { readBytes } from './tensor-file.js';
 
 export const INDEX_FILE = 'index.json';

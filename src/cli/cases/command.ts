@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { PRECISIONS } from '../../reference/bounds.js';
-import { DEFAULT_SEED } from '../../reference/cases/all.js';
-import { OPERATIONS } from '../../reference/operations/all.js';
+import { DEFAULT_SEED } from '../../reference/recipes.js';
+import { OPERATIONS } from '../../reference/operations.js';
 import { commaList, integerFrom, oneOf } from '../options.js';
 import { compareOutputs, type CompareFlags } from './compare.js';
 import { writeCases, type CasesFlags } from './write.js';

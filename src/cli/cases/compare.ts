@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Tolerance } from '../../reference/bounds.js';
-import { describeShape } from '../../reference/cases/family.js';
+import { describeShape } from '../../reference/cases/cases.js';
 import { BF16, F16 } from '../../reference/floats.js';
 import { readNumbers } from '../../reference/inputs.js';
-import { judge, type Results } from '../../reference/judge.js';
-import type { Operation } from '../../reference/operations/all.js';
+import { judge, type ResultByName } from '../../reference/judge.js';
+import type { Operation } from '../../reference/operations.js';
 import { findFaults, tally, type Outcome } from '../../reference/outcomes.js';
 import { Report, type Failure } from '../../reference/report.js';
 import { joinArguments } from './arguments.js';
@@ -17,7 +17,7 @@ export interface CompareFlags {
   allowMissing?: boolean;
 }
 
-function readOutputs(path: string, { outputs }: CaseEntry): Results {
+function readOutputs(path: string, { outputs }: CaseEntry): ResultByName {
   const tensor = openTensorFile(path);
   const read = (name: string) => {
     const { dtype, shape, data } = tensor(name);
@@ -25,14 +25,15 @@ function readOutputs(path: string, { outputs }: CaseEntry): Results {
     if (got !== want) throw new Error(`${path} has "${name}" in the shape ${got}; expected ${want}`);
     return readNumbers(name, data as ArrayLike<number>, dtype === 'BF16' ? BF16 : F16);
   };
-  return Object.fromEntries(Object.keys(outputs).map((name) => [name, read(name)]));
+  const results = new Map(Object.keys(outputs).map((name) => [name, read(name)]));
+  return (name) => results.get(name);
 }
 
 /** A bad output file fails its case. A bad case file ends the command. */
 function judgeCase(entry: CaseEntry, casePath: string, outputPath: string, tolerance: Tolerance): CaseEntry & Outcome {
   const tensor = openTensorFile(casePath);
   const call = joinArguments(entry.op, entry.arguments, (name) => tensor(name).data);
-  let got: Results;
+  let got: ResultByName;
   try {
     got = readOutputs(outputPath, entry);
   } catch (error) {

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
 import { boundsOf, readTolerance, type Tolerance } from '../../reference/bounds.js';
-import { callOf, recipesOf, type Recipe } from '../../reference/cases/all.js';
+import { callOf, recipesOf, type Recipe } from '../../reference/recipes.js';
 import { expectedResults } from '../../reference/judge.js';
-import { OPERATIONS, type Operation } from '../../reference/operations/all.js';
+import { OPERATIONS, type Operation } from '../../reference/operations.js';
 import { splitArguments } from './arguments.js';
 import { INDEX_FILE, INDEX_HEADER, readIndex, type CaseEntry } from './case-index.js';
 
@@ -16,7 +16,7 @@ export interface CasesFlags extends Tolerance {
 
 function writeCase(folder: string, id: string, recipe: Recipe, tolerance: Tolerance): CaseEntry {
   const call = callOf(recipe);
-  const { json, tensors } = splitArguments(call);
+  const { json, tensors } = splitArguments(call, recipe.shape);
   const results = expectedResults(call);
   const answers = results.flatMap(([name, expected]) => [
     { name: `expected.${name}`, dtype: 'F64', shape: expected.shape, data: expected.values },

@@ -1,8 +1,10 @@
 import { checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
 import { ElementCode } from '../../generated/kernels.js';
 import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
+import type { ArrayOf } from '../../runtime/elements.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import type { Convertible } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { lanes, slabOf } from '../shapes.js';
 
@@ -45,6 +47,16 @@ export const CONVERT: OperationModel<ConvertShape, ConvertShape, { x: Operand; o
     },
   ],
 };
+
+declare module '../table.js' {
+  interface Operations {
+    /** To a float type: ties to even. To an integer type: truncates and saturates, and NaN gives 0. */
+    convert<From extends ElementType, To extends ElementType, Out extends Convertible<To> = ArrayOf[To]>(
+      x: Convertible<NoInfer<From>>,
+      options: { from: From; to: To; out?: Out },
+    ): NoInfer<Out>;
+  }
+}
 
 export function convert(runtime: Runtime, x: unknown, options: Omit<ConvertShape, 'length'> & { out?: unknown }) {
   const { from, to } = checkTypes(checkOptions(options, ['from', 'to', 'out']));

@@ -82,6 +82,15 @@ export const CHOOSE_QPARAMS: OperationModel<
   ],
 };
 
+declare module '../table.js' {
+  interface Operations {
+    chooseQParamsPerRow<Out extends QParamsLike = QParams>(
+      x: Floats,
+      options: QParamsOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
 export function chooseQParamsPerRow(runtime: Runtime, x: Floats, options: QParamsOptions & { out?: QParamsLike }) {
   const { cols, dialect, out } = checkOptions(options, ['cols', 'qmin', 'qmax', 'dialect', 'out']);
   const input = operand(runtime, 'x', x, 'f32');

@@ -69,6 +69,13 @@ export const QUANTIZE_BLOCKS: OperationModel<
   ],
 };
 
+declare module '../table.js' {
+  interface Operations {
+    /** Quantizes [rows, cols] weights by ONNX Runtime's rule. */
+    quantizeBlocks(w: Floats, options: QuantizeOptions): BlockQuantized;
+  }
+}
+
 export function quantizeBlocks(runtime: Runtime, w: Floats, options: QuantizeOptions): BlockQuantized {
   const cols = checkInteger('cols', checkOptions(options, OPTION_KEYS).cols, 1);
   const input = operand(runtime, 'w', w, 'f32');

@@ -47,6 +47,17 @@ export const RMS_NORM: OperationModel<
   ],
 };
 
+declare module '../table.js' {
+  interface Operations {
+    /** x / sqrt(mean(x²) + eps) · weight, on rows of weight.length. */
+    rmsNorm<Out extends Floats = Float32Array>(
+      x: Floats,
+      weight: Floats,
+      options?: RmsNormOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
 export function rmsNorm(runtime: Runtime, x: Floats, weight: Floats, options: RmsNormOptions & { out?: Floats } = {}) {
   const { eps = 1e-5, residual, out } = checkOptions(options, OPTION_KEYS);
   const input = operand(runtime, 'x', x, 'f32');

@@ -3,8 +3,8 @@ import { roundUp } from '../../common/multiples.js';
 import { Allocation, DISPOSE } from '../../runtime/allocation.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { ResidentTensor, type Tensor } from '../../runtime/tensor.js';
-import { ropeFrequencies, type RopeScaling } from './frequencies.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { ropeFrequencies, type RopeScaling } from './frequencies.js';
 
 export interface RopeTableOptions {
   rotaryDim: number;
@@ -57,6 +57,12 @@ export const ROPE_TABLE: OperationModel<
     },
   ],
 };
+
+declare module '../table.js' {
+  interface Operations {
+    ropeTable(options: RopeTableOptions): RopeTable;
+  }
+}
 
 export function ropeTable(runtime: Runtime, options: RopeTableOptions): RopeTable {
   const shape = ROPE_TABLE.shapeOf(options);

@@ -115,6 +115,17 @@ export const ROPE: OperationModel<RopeQuery, Shape, Operands> = {
   ],
 };
 
+declare module '../table.js' {
+  interface Operations {
+    /** Rotates x[tokens, heads, headDim]. Elements from table.rotaryDim on are copied. */
+    rope<Out extends Floats = Float32Array>(
+      x: Floats,
+      table: RopeAngles,
+      options: RopeOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
 export function rope(runtime: Runtime, x: Floats, table: RopeAngles, options: RopeOptions & { out?: Floats }) {
   const { heads, headDim, interleaved = false, position = 0, positions, out } = checkOptions(options, OPTION_KEYS);
   const input = operand(runtime, 'x', x, 'f32');

@@ -1,8 +1,8 @@
 // Seeded inputs that are exact in the backend's precision, and that keep quantizers away from ties.
 import { Random } from '../../common/random.js';
+import { EXECUTORCH_SMALLEST_SCALE, rangeWithZero } from '../../ops/qparams/reference.js';
 import type { Precision } from '../bounds.js';
-import { clamp, F16, roundToFormat } from '../floats.js';
-import { EXECUTORCH_SMALLEST_SCALE, rangeWithZero } from '../operations/qparams.js';
+import { clamp, encodeHalf, F16, roundToFormat } from '../floats.js';
 
 export type Pattern = 'outliers' | 'zero-rows' | 'constant' | 'small' | 'one-sided';
 
@@ -42,7 +42,14 @@ export class CaseData extends Random {
   }
 
   array(length: number, value: (i: number) => number): Float32Array {
-    return Float32Array.from({ length }, (_, i) => this.round(value(i)));
+    const values = new Float32Array(length);
+    for (let i = 0; i < length; i++) values[i] = this.round(value(i));
+    return values;
+  }
+
+  /** The bits of half floats. */
+  halves(length: number, value: (i: number) => number): Uint16Array {
+    return Uint16Array.from({ length }, (_, i) => encodeHalf(value(i)));
   }
 
   uniform(length: number, size = 1): Float32Array {

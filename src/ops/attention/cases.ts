@@ -1,0 +1,133 @@
+import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import { CaseData } from '../../reference/cases/data.js';
+import { headsOfWidth } from '../../reference/cases/shapes.js';
+import { type Args, attention, mistakes } from './reference.js';
+
+type AttentionShape = {
+  queries: number;
+  keys: number;
+  heads: number;
+  headDim: number;
+  kvHeads?: number;
+  causal?: boolean;
+  mask?: 'boolean' | 'additive';
+  /** Some queries see no key: every other one under a mask, and those before the first key if causal. */
+  emptyRows?: boolean;
+  /** The mask hides no key, so that an estimate is right. */
+  hidesNothing?: boolean;
+  /** How many keys at the start no query sees. */
+  hiddenKeys?: number;
+  scale?: number;
+  headMajor?: boolean;
+  largeScores?: boolean;
+};
+
+const HEADS = { heads: 6, kvHeads: 2, headDim: 64 };
+
+function buildMask({ queries, keys, mask, emptyRows, hidesNothing, hiddenKeys = 0 }: AttentionShape, data: CaseData) {
+  const visible = Uint8Array.from({ length: queries * keys }, (_, i) => {
+    const [query, key] = [Math.floor(i / keys), i % keys];
+    if (key < hiddenKeys || (emptyRows && query % 2 === 0)) return 0;
+    return hidesNothing || key === hiddenKeys || data.next() < 0.6 ? 1 : 0;
+  });
+  if (mask === 'boolean') return visible;
+  return data.array(visible.length, (i) => (visible[i] ? data.between(-2, 2) : -Infinity));
+}
+
+export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
+  reference: attention,
+  mistakes,
+  parameters: ['q', 'k', 'v', 'options'],
+  simplest: { queries: 1, keys: 1, heads: 1, headDim: 1 },
+  sizes: ['queries', 'keys', 'heads', 'headDim'],
+  hard: [
+    ...crossed<AttentionShape>(
+      [
+        ['ordinary', { queries: 8, keys: 8, heads: 2, headDim: 64 }],
+        ['one query', { queries: 1, keys: 131, heads: 2, headDim: 32 }],
+        ['more keys than queries', { queries: 5, keys: 37, heads: 1, headDim: 16 }],
+        ['many queries', { queries: 35, keys: 35, heads: 1, headDim: 8 }],
+        ['grouped heads', { queries: 4, keys: 12, heads: 6, kvHeads: 2, headDim: 16 }],
+        ['ragged head', { queries: 3, keys: 7, heads: 3, kvHeads: 1, headDim: 21 }],
+        ['own scale', { queries: 3, keys: 9, heads: 1, headDim: 16, scale: 0.625 }],
+        ['large scores', { queries: 4, keys: 20, heads: 1, headDim: 16, largeScores: true }],
+        ['head-major K and V', { queries: 3, keys: 11, heads: 4, kvHeads: 2, headDim: 16, headMajor: true }],
+        ['mask', { queries: 5, keys: 19, heads: 2, headDim: 16, mask: 'boolean' }],
+      ],
+      [{}, { causal: true }],
+    ),
+    ...crossed<AttentionShape>(
+      [
+        ['aligned mask', { queries: 4, keys: 24, heads: 2, headDim: 16 }],
+        ['fully masked rows', { queries: 4, keys: 12, heads: 2, headDim: 16, emptyRows: true }],
+        ['a hidden start', { queries: 2, keys: 150, heads: 1, headDim: 16, hiddenKeys: 130 }],
+      ],
+      [{ mask: 'boolean' }, { mask: 'additive' }],
+    ),
+  ],
+  edges: [
+    ['one query', { queries: 1, keys: 200, ...HEADS }],
+    ['partial tiles', { queries: 19, keys: 70, ...HEADS, causal: true }],
+    ['many heads a group', { queries: 2, keys: 9, heads: 20, kvHeads: 1, headDim: 96 }],
+    ['more queries than keys', { queries: 9, keys: 5, heads: 1, headDim: 23, causal: true, emptyRows: true }],
+    ...crossed<AttentionShape>(
+      [['a mask that hides nothing', { queries: 5, keys: 41, ...HEADS, hidesNothing: true }]],
+      [{ mask: 'boolean' }, { mask: 'additive' }],
+    ),
+  ],
+  isValid({ queries, keys, heads, kvHeads = heads, causal, hiddenKeys = 0, emptyRows, hidesNothing, mask }) {
+    const causalEmptiesRows = causal && queries > keys;
+    const maskHides = mask && !hidesNothing;
+    return (
+      heads % kvHeads === 0 &&
+      hiddenKeys < keys &&
+      (maskHides || !hiddenKeys) &&
+      (emptyRows ? !!(maskHides || causalEmptiesRows) : !causalEmptiesRows)
+    );
+  },
+  build(shape, data) {
+    const { queries, keys, heads, headDim, kvHeads = heads, causal = false, scale } = shape;
+    return [
+      data.uniform(queries * heads * headDim, shape.largeScores ? 3 * data.overflowingScore : 3),
+      data.uniform(keys * kvHeads * headDim),
+      data.uniform(keys * kvHeads * headDim),
+      {
+        heads,
+        kvHeads,
+        headDim,
+        causal,
+        ...(shape.mask && { mask: buildMask(shape, data) }),
+        ...(scale !== undefined && { scale }),
+        ...(shape.headMajor && { kvLayout: 'head-major' }),
+      },
+    ];
+  },
+  dimensions({ queries, heads, kvHeads = heads, headDim, headMajor }) {
+    const k = headMajor ? [kvHeads, REST, headDim] : [REST, kvHeads, headDim];
+    return { q: [REST, heads, headDim], k, v: k, 'options.mask': [queries, REST] };
+  },
+  batched: ['q', 'options.mask'],
+  query: ({ queries, keys, heads, kvHeads, headDim, causal, mask }) => ({
+    queries,
+    keys,
+    heads,
+    kvHeads,
+    headDim,
+    causal,
+    mask: mask === 'boolean' || mask,
+  }),
+  workDependsOnData: ({ mask, hidesNothing }) => !!mask && !hidesNothing,
+  logical({ queries, keys, heads, headDim, causal }, [, , , { mask }]) {
+    const hiding = mask instanceof Uint8Array ? 0 : -Infinity;
+    let seen = 0;
+    for (let query = 0; query < queries; query++) {
+      const end = causal ? query + 1 + keys - queries : keys;
+      for (let key = 0; key < end; key++) if (mask?.[query * keys + key] !== hiding) seen++;
+    }
+    return { core: 4 * heads * headDim * seen };
+  },
+  bench: {
+    uses: ['m', 'n', 'k'],
+    shape: ({ m, n, k }) => ({ queries: m, keys: n, ...headsOfWidth(k), causal: true, emptyRows: m > n }),
+  },
+};

@@ -1,0 +1,174 @@
+import {
+  checkBoolean,
+  checkChoice,
+  checkFinite,
+  checkInteger,
+  checkLength,
+  checkOptions,
+  outOfRange,
+  tagOf,
+  wrongType,
+} from '../../common/arguments.js';
+import { DIVISION_ERROR, Sum } from '../../reference/error-model.js';
+import { type Expected, Outputs } from '../../reference/expected.js';
+import { arrayOf, type IgnoresOut, type Numbers, readNumbers, readRows, sliceRows } from '../../reference/inputs.js';
+import { type Mistakes, withValues } from '../../reference/mistake.js';
+import { sharesOf } from '../softmax/reference.js';
+
+export interface AttentionOptions extends IgnoresOut {
+  heads: number;
+  kvHeads?: number;
+  headDim: number;
+  causal?: boolean;
+  /** [queries, keys]. In a Uint8Array, 0 hides a key. Floats are added to the scores, and -Infinity hides. */
+  mask?: Numbers;
+  scale?: number;
+  /** k and v are [keys, kvHeads, headDim] by default, and [kvHeads, keys, headDim] if 'head-major'. */
+  kvLayout?: 'token-major' | 'head-major';
+}
+
+/** What the mask adds to each score. */
+function readMask(mask: Numbers, length: number): Float64Array {
+  const tag = tagOf(arrayOf('mask', mask));
+  const values = readNumbers('mask', mask);
+  checkLength('mask', values.length, length, 'queries × keys');
+  if (tag === 'Uint8Array') return values.map((visible) => (visible ? 0 : -Infinity));
+  if (tag === 'Uint16Array' || tag?.startsWith('Float')) return values;
+  throw wrongType('mask', 'a Uint8Array, or a Float32Array to add', mask);
+}
+
+interface VisibleKey {
+  k: Float64Array;
+  v: Float64Array;
+  added: number;
+}
+
+/** Two operands, the scale and two products. */
+const SCORE_ROUNDINGS = 5;
+/** The value, the share, their product, the division and the result. */
+const OUTPUT_ROUNDINGS = 4 + DIVISION_ERROR;
+
+function attend(outputs: Outputs, at: number, query: Float64Array, keys: VisibleKey[], scale: number): void {
+  const dots = keys.map(({ k }) => Sum.ofProducts(query, k));
+  const scores = Float64Array.from(dots, (dot, j) => dot.value * scale + keys[j].added);
+  // A key or query that is not finite must show, even where its score of -Infinity would only drop the key.
+  const { shares, powerErrors, sumError } = sharesOf(scores.map((score) => (score === -Infinity ? NaN : score)));
+  const roundings = dots.map((dot, j) => SCORE_ROUNDINGS * dot.magnitude * Math.abs(scale) + powerErrors[j]);
+  const summations = dots.map((dot) => dot.error * Math.abs(scale));
+  for (let i = 0; i < query.length; i++) {
+    const sum = new Sum();
+    keys.forEach(({ v }, j) => sum.add(shares[j] * v[i]));
+    let rounding = OUTPUT_ROUNDINGS * sum.magnitude;
+    let summation = sum.error + sumError * Math.abs(sum.value);
+    let underflow = 1;
+    keys.forEach(({ v }, j) => {
+      // The derivative of the output by this key's score.
+      const slope = shares[j] * Math.abs(v[i] - sum.value);
+      rounding += slope * roundings[j];
+      summation += slope * summations[j];
+      underflow += 1 + Math.abs(v[i]);
+    });
+    outputs.set(at + i, sum.value, sum.magnitude, rounding, summation, underflow);
+  }
+}
+
+export function attention(q: Numbers, k: Numbers, v: Numbers, options: AttentionOptions): Expected {
+  checkOptions(options, ['heads', 'kvHeads', 'headDim', 'causal', 'mask', 'scale', 'kvLayout', 'out']);
+  const { heads, kvHeads = heads, headDim, causal = false, kvLayout = 'token-major' } = options;
+  const width = checkInteger('heads', heads, 1) * checkInteger('headDim', headDim, 1);
+  if (heads % checkInteger('kvHeads', kvHeads, 1) !== 0) throw outOfRange('kvHeads', `a divisor of ${heads}`, kvHeads);
+  checkBoolean('causal', causal);
+  checkChoice('kvLayout', kvLayout, ['token-major', 'head-major']);
+  const scale = checkFinite('scale', options.scale ?? 1 / Math.sqrt(headDim));
+  const queries = readRows('q', q, width, 'heads × headDim');
+  const keys = readRows('k', k, kvHeads * headDim, 'kvHeads × headDim').length;
+  checkLength('v', arrayOf('v', v).length, keys * kvHeads * headDim, 'that of k');
+  const [kRows, vRows] = [readRows('k', k, headDim, 'headDim'), readRows('v', v, headDim, 'headDim')];
+  const mask = options.mask === undefined ? undefined : readMask(options.mask, queries.length * keys);
+
+  const outputs = new Outputs([queries.length, heads, headDim], keys);
+  queries.forEach((row, query) => {
+    const end = causal ? query + 1 + keys - queries.length : keys;
+    sliceRows(row, heads, headDim).forEach((vector, head) => {
+      const kvHead = Math.floor(head / (heads / kvHeads));
+      const visible: VisibleKey[] = [];
+      for (let key = 0; key < end; key++) {
+        const added = mask?.[query * keys + key] ?? 0;
+        const at = kvLayout === 'head-major' ? kvHead * keys + key : key * kvHeads + kvHead;
+        if (added !== -Infinity) visible.push({ k: kRows[at], v: vRows[at], added });
+      }
+      if (visible.length > 0) attend(outputs, query * width + head * headDim, vector, visible, scale);
+    });
+  });
+  return outputs.expected;
+}
+
+/** What a backend is called with. */
+export type Args = [
+  q: Float32Array,
+  k: Float32Array,
+  v: Float32Array,
+  options: {
+    heads: number;
+    kvHeads: number;
+    headDim: number;
+    causal: boolean;
+    mask?: Uint8Array | Float32Array;
+    scale?: number;
+    kvLayout?: 'token-major' | 'head-major';
+  },
+];
+
+function sizesOf(...[q, k, , { heads, kvHeads, headDim }]: Args) {
+  return { queries: q.length / (heads * headDim), keys: k.length / (kvHeads * headDim) };
+}
+
+/** Causal attention in which query 0 sees the keys up to `lastKey`. */
+const causalUpTo =
+  (lastKey: (queries: number, keys: number) => number) =>
+  (...[q, k, v, options]: Args) => {
+    const { queries, keys } = sizesOf(q, k, v, options);
+    const hidden = options.mask instanceof Float32Array ? -Infinity : 0;
+    const mask = (options.mask ?? new Uint8Array(queries * keys).fill(1)).map((entry, i) =>
+      i % keys <= Math.floor(i / keys) + lastKey(queries, keys) ? entry : hidden,
+    );
+    return options.causal && attention(q, k, v, { ...options, causal: false, mask });
+  };
+
+/** The right result, except in the rows of queries that see nothing. */
+const emptyRowsGive =
+  (values: (...args: Args) => ArrayLike<number>) =>
+  (...args: Args) => {
+    const [expected, instead] = [attention(...args), values(...args)];
+    return withValues(expected, (want, i) => (expected.magnitude[i] === 0 ? instead[i] : want));
+  };
+
+export const mistakes: Mistakes<Args> = {
+  'top-left causal alignment: it is the last query that lines up with the last key': causalUpTo(() => 0),
+  'causal hides the key of the query itself': causalUpTo((queries, keys) => keys - queries - 1),
+  'causal shows one key too many': causalUpTo((queries, keys) => keys - queries + 1),
+  'ignored causal': (q, k, v, options) => attention(q, k, v, { ...options, causal: false }),
+  'ignored mask': (q, k, v, options) => attention(q, k, v, { ...options, mask: undefined }),
+  'inverted mask: 1 means visible': (q, k, v, { mask, ...options }) =>
+    mask instanceof Uint8Array && attention(q, k, v, { ...options, mask: mask.map((visible) => 1 - visible) }),
+  'fully masked rows give NaN, not zeros': emptyRowsGive((q) => q.map(() => NaN)),
+  'fully masked rows give the mean of all values, not zeros': emptyRowsGive(
+    (q, k, v, options) => attention(q, k, v, { ...options, causal: false, mask: undefined, scale: 0 }).values,
+  ),
+  'ignored scale option': (q, k, v, options) => attention(q, k, v, { ...options, scale: undefined }),
+  'scores are not scaled by 1 / sqrt(headDim)': (q, k, v, options) => attention(q, k, v, { scale: 1, ...options }),
+  'the other layout of K and V': (q, k, v, options) =>
+    attention(q, k, v, { ...options, kvLayout: options.kvLayout === 'head-major' ? 'token-major' : 'head-major' }),
+  'head h reads KV head h mod kvHeads, not floor(h / (heads / kvHeads))': (q, k, v, options) => {
+    const { heads, kvHeads, headDim, kvLayout } = options;
+    const { keys } = sizesOf(q, k, v, options);
+    const oneForEachHead = (rows: Float32Array) =>
+      Float32Array.from({ length: keys * heads * headDim }, (_, i) => {
+        const [key, kvHead] = [Math.floor(i / (heads * headDim)), Math.floor(i / headDim) % kvHeads];
+        return rows[
+          (kvLayout === 'head-major' ? kvHead * keys + key : key * kvHeads + kvHead) * headDim + (i % headDim)
+        ];
+      });
+    return attention(q, oneForEachHead(k), oneForEachHead(v), { ...options, kvHeads: heads, kvLayout: undefined });
+  },
+};

@@ -1,0 +1,41 @@
+import type { BlockQuantized } from '../../formats/block-quantized.js';
+import { type Cases, crossed } from '../../reference/cases/cases.js';
+import {
+  buildWeights,
+  DECODING_CASES,
+  decodingOps,
+  FORMAT_CASES,
+  FORMAT_EDGES,
+  formatQuery,
+  isDense,
+  isValidFormat,
+  SIMPLEST_WEIGHTS,
+  WEIGHT_SIZES,
+  weightDimensions,
+  type WeightShape,
+  weightsOfSize,
+} from '../../reference/weights/samples.js';
+import { type Args, dequantizeBlocks, mistakes } from './reference.js';
+
+/** `packed` hands nibblekit's own kernel a PackedMatrix. */
+type DequantizeShape = WeightShape & { packed?: boolean };
+
+export const dequantizeBlocksCases: Cases<DequantizeShape, Args, typeof dequantizeBlocks> = {
+  reference: dequantizeBlocks,
+  mistakes,
+  parameters: ['q'],
+  simplest: SIMPLEST_WEIGHTS,
+  sizes: ['rows', 'cols'],
+  hard: DECODING_CASES,
+  edges: [...FORMAT_EDGES, ...crossed<DequantizeShape>([...FORMAT_CASES, ...FORMAT_EDGES], [{ packed: true }])],
+  isValid: (shape) => isValidFormat(shape) && (!isDense(shape) || !!shape.packed),
+  build: (shape, data) => [buildWeights(shape, data) as BlockQuantized],
+  dimensions: (shape) => weightDimensions('q', shape),
+  withHandles: (nk, [q, ...rest], { packed }, keep) => [packed ? keep(nk.pack(q)) : q, ...rest],
+  query(shape) {
+    const { rows, packed, halfScales } = shape;
+    return { rows, ...formatQuery(shape), packed, halfScales: !packed && halfScales };
+  },
+  logical: (shape) => ({ core: shape.rows * decodingOps(shape) }),
+  bench: { uses: WEIGHT_SIZES, shape: (size) => ({ ...weightsOfSize(size), packed: true }) },
+};

@@ -1,0 +1,20 @@
+import { checkOptions } from '../../common/arguments.js';
+import type { BlockQuantized } from '../../formats/block-quantized.js';
+import type { Expected } from '../../reference/expected.js';
+import type { IgnoresOut } from '../../reference/inputs.js';
+import type { Mistakes } from '../../reference/mistake.js';
+import { misreadings } from '../../reference/weights/mistakes.js';
+import { readRowsAt, rowReader, type Weights } from '../../reference/weights/read.js';
+
+export function dequantizeBlocks(q: Weights, options: IgnoresOut = {}): Expected {
+  checkOptions(options, ['out']);
+  return readRowsAt(rowReader('q', q), q, [...Array(q.rows).keys()]);
+}
+
+/** What a backend is called with. */
+export type Args = [q: BlockQuantized];
+
+export const mistakes: Mistakes<Args> = misreadings(
+  (q: BlockQuantized) => q,
+  (q) => dequantizeBlocks(q),
+);

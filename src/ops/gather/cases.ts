@@ -1,0 +1,39 @@
+import { type Cases, crossed } from '../../reference/cases/cases.js';
+import {
+  buildWeights,
+  DECODING_CASES,
+  decodingOps,
+  FORMAT_EDGES,
+  formatQuery,
+  isValidFormat,
+  SIMPLEST_WEIGHTS,
+  WEIGHT_SIZES,
+  weightDimensions,
+  type WeightShape,
+  weightsOfSize,
+} from '../../reference/weights/samples.js';
+import { type Args, gather, mistakes } from './reference.js';
+
+type GatherShape = WeightShape & { count: number };
+
+export const gatherCases: Cases<GatherShape, Args, typeof gather> = {
+  reference: gather,
+  mistakes,
+  parameters: ['w', 'indices'],
+  simplest: { count: 1, ...SIMPLEST_WEIGHTS },
+  sizes: ['count', 'rows', 'cols'],
+  hard: crossed<GatherShape>(DECODING_CASES, [{ count: 9 }]),
+  edges: crossed<GatherShape>(FORMAT_EDGES, [{ count: 5 }, { count: 40 }]),
+  isValid: isValidFormat,
+  build(shape, data) {
+    const ends = [shape.rows - 1, 0];
+    const indices = Int32Array.from({ length: shape.count }, (_, i) => ends[i] ?? data.integer(0, shape.rows - 1));
+    return [buildWeights(shape, data), indices];
+  },
+  dimensions: (shape) => weightDimensions('w', shape),
+  batched: ['indices'],
+  matrix: 0,
+  query: (shape) => ({ count: shape.count, ...formatQuery(shape) }),
+  logical: (shape) => ({ core: shape.count * decodingOps(shape) }),
+  bench: { uses: ['m', ...WEIGHT_SIZES], shape: (size) => ({ count: size.m, ...weightsOfSize(size) }) },
+};

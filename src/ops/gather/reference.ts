@@ -1,0 +1,21 @@
+import { checkInteger, checkOptions } from '../../common/arguments.js';
+import type { Expected } from '../../reference/expected.js';
+import { arrayOf, type IgnoresOut, type Numbers } from '../../reference/inputs.js';
+import type { Mistakes } from '../../reference/mistake.js';
+import { misreadings } from '../../reference/weights/mistakes.js';
+import { readRowsAt, rowReader, type Weights } from '../../reference/weights/read.js';
+
+export function gather(w: Weights, indices: Numbers, options: IgnoresOut = {}): Expected {
+  checkOptions(options, ['out']);
+  const read = rowReader('w', w);
+  const rows = Array.from(arrayOf('indices', indices), (row, i) => checkInteger(`indices[${i}]`, row, 0, w.rows - 1));
+  return readRowsAt(read, w, rows);
+}
+
+/** What a backend is called with. */
+export type Args = [w: Weights, indices: Int32Array];
+
+export const mistakes: Mistakes<Args> = misreadings<Args>(
+  (w) => w,
+  (q, _, indices) => gather(q, indices),
+);

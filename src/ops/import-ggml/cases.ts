@@ -1,0 +1,33 @@
+import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import { GGML_TYPES, type GgmlType } from '../../reference/weights/ggml.js';
+import { buildGgmlBlocks } from '../../reference/weights/samples.js';
+import { type Args, importGgml } from './reference.js';
+
+type GgmlShape = { type: GgmlType; rows: number; blocks: number; subnormalScales?: boolean };
+
+/** How many scales and minimums in a block of each type are stored as products. */
+const PRODUCTS: Partial<Record<GgmlType, number>> = { Q4_K: 16, Q5_K: 16, Q6_K: 16 };
+
+export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
+  reference: importGgml,
+  parameters: ['type', 'bytes', 'options'],
+  simplest: { type: 'Q4_0', rows: 1, blocks: 1 },
+  sizes: ['rows', 'blocks'],
+  hard: crossed<GgmlShape>(
+    [
+      ['odd block count', { rows: 3, blocks: 3 }],
+      ['subnormal scales', { rows: 2, blocks: 2, subnormalScales: true }],
+    ],
+    (Object.keys(GGML_TYPES) as GgmlType[]).map((type) => ({ type })),
+  ),
+  build: ({ type, rows, blocks, subnormalScales }, data) => [
+    type,
+    buildGgmlBlocks(type, rows * blocks, data, subnormalScales),
+    { rows, cols: blocks * GGML_TYPES[type].values },
+  ],
+  dimensions: ({ rows }) => ({ bytes: [rows, REST] }),
+  takesOut: false,
+  query: ({ type, rows, blocks }) => ({ type, rows, cols: blocks * GGML_TYPES[type].values }),
+  logical: ({ type, rows, blocks }) => ({ core: (PRODUCTS[type] ?? 0) * rows * blocks }),
+  bench: { uses: ['n', 'k'], shape: ({ n, k }) => ({ rows: n, blocks: Math.ceil(k / GGML_TYPES.Q4_0.values) }) },
+};

@@ -1,0 +1,71 @@
+import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import { headsOfWidth } from '../../reference/cases/shapes.js';
+import { frequenciesOf } from '../rope-table/reference.js';
+import { type Args, mistakes, rope } from './reference.js';
+
+type RopeShape = {
+  tokens: number;
+  heads: number;
+  headDim: number;
+  position: number;
+  rotaryDim?: number;
+  interleaved?: boolean;
+  positions?: boolean;
+  wideTable?: boolean;
+};
+
+export const ropeCases: Cases<RopeShape, Args, typeof rope> = {
+  reference: rope,
+  mistakes,
+  parameters: ['x', 'table', 'options'],
+  simplest: { tokens: 1, heads: 1, headDim: 2, position: 0 },
+  sizes: ['tokens', 'heads', 'headDim', 'position'],
+  hard: crossed<RopeShape>(
+    [
+      ['ordinary', { tokens: 8, heads: 4, headDim: 64 }],
+      ['one token', { tokens: 1, heads: 3, headDim: 128, position: 17 }],
+      ['odd pair count', { tokens: 3, heads: 3, headDim: 10, position: 5 }],
+      ['partial rotation', { tokens: 3, heads: 2, headDim: 80, rotaryDim: 32, position: 9 }],
+      ['positions in any order', { tokens: 7, heads: 2, headDim: 16, position: 40, positions: true }],
+      ['a table rotaryDim wide', { tokens: 3, heads: 2, headDim: 16, position: 6, wideTable: true }],
+      ['late positions', { tokens: 3, heads: 2, headDim: 8, position: 2 ** 15 + 1 }],
+    ],
+    [{}, { interleaved: true }],
+  ),
+  edges: crossed<RopeShape>(
+    [['an odd head', { tokens: 1, heads: 3, headDim: 15, rotaryDim: 10 }]],
+    [{}, { interleaved: true }],
+  ),
+  isValid: ({ headDim, rotaryDim = headDim }) => rotaryDim % 2 === 0 && rotaryDim <= headDim,
+  build(shape, data) {
+    const { tokens, heads, headDim, position, rotaryDim = headDim, interleaved = false } = shape;
+    const length = position + tokens;
+    const frequencies = frequenciesOf({ rotaryDim, length });
+    const width = shape.wideTable ? rotaryDim : frequencies.length;
+    const tabulate = (wave: (angle: number) => number) =>
+      data.array(length * width, (i) => wave(Math.floor(i / width) * frequencies[i % frequencies.length]));
+    const where = shape.positions
+      ? { positions: Int32Array.from({ length: tokens }, () => data.integer(0, length - 1)) }
+      : { position };
+    return [
+      data.uniform(tokens * heads * headDim),
+      { rotaryDim, length, cos: tabulate(Math.cos), sin: tabulate(Math.sin) },
+      { heads, headDim, interleaved, ...where },
+    ];
+  },
+  dimensions: ({ tokens, heads, headDim, position }) => ({
+    x: [REST, heads, headDim],
+    'table.cos': [position + tokens, REST],
+    'table.sin': [position + tokens, REST],
+  }),
+  batched: ['x', 'options.positions'],
+  query: ({ tokens, heads, headDim, rotaryDim, interleaved }) => ({ tokens, heads, headDim, rotaryDim, interleaved }),
+  logical: ({ tokens, heads, headDim, rotaryDim = headDim }) => ({ core: 3 * tokens * heads * rotaryDim }),
+  bench: {
+    uses: ['m', 'k'],
+    shape({ m, k }) {
+      const { heads, headDim } = headsOfWidth(k);
+      return { tokens: m, heads, headDim, rotaryDim: headDim - (headDim % 2) };
+    },
+  },
+};

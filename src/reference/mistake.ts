@@ -1,0 +1,17 @@
+import type { Expected } from './expected.js';
+
+/** Known mistakes by name. Each gives what a kernel that makes it would return, or nothing where it cannot apply. */
+export type Mistakes<Args extends unknown[]> = Record<string, (...args: Args) => object | undefined | false>;
+
+/** `expected` with other values, which a kernel may miss by as much. */
+export const withValues = (expected: Expected, value: (want: number, i: number) => number): Expected => ({
+  ...expected,
+  values: expected.values.map(value),
+});
+
+export const mapEntries = <From, To>(table: Record<string, From>, map: (entry: From) => To): Record<string, To> =>
+  Object.fromEntries(Object.entries(table).map(([name, entry]) => [name, map(entry)]));
+
+/** The row that holds element `i`. */
+export const rowAround = <Values extends Float32Array | Float64Array>(values: Values, i: number, cols: number) =>
+  values.subarray(i - (i % cols), i - (i % cols) + cols) as Values;

@@ -1,0 +1,55 @@
+// Every operation's cases, and through them its reference.
+import type { Operation as KernelOperation } from '../index.js';
+import { addCases } from '../ops/add/cases.js';
+import { argmaxCases } from '../ops/argmax/cases.js';
+import { attentionCases } from '../ops/attention/cases.js';
+import { convertCases } from '../ops/convert/cases.js';
+import { dequantizePerRowCases } from '../ops/dequantize-per-row/cases.js';
+import { dequantizeBlocksCases } from '../ops/dequantize/cases.js';
+import { gatherCases } from '../ops/gather/cases.js';
+import { importGgmlCases } from '../ops/import-ggml/cases.js';
+import { matmulCases } from '../ops/matmul/cases.js';
+import { packCases } from '../ops/pack/cases.js';
+import { chooseQParamsPerRowCases } from '../ops/qparams/cases.js';
+import { quantizeBlocksCases } from '../ops/quantize-blocks/cases.js';
+import { quantizePerRowCases } from '../ops/quantize-per-row/cases.js';
+import { rmsNormCases } from '../ops/rms-norm/cases.js';
+import { ropeTableCases } from '../ops/rope-table/cases.js';
+import { ropeCases } from '../ops/rope/cases.js';
+import { softmaxCases } from '../ops/softmax/cases.js';
+import { swigluCases } from '../ops/swiglu/cases.js';
+import type { Cases } from './cases/cases.js';
+
+export const CASES = {
+  matmul: matmulCases,
+  attention: attentionCases,
+  rmsNorm: rmsNormCases,
+  rope: ropeCases,
+  add: addCases,
+  swiglu: swigluCases,
+  softmax: softmaxCases,
+  argmax: argmaxCases,
+  convert: convertCases,
+  chooseQParamsPerRow: chooseQParamsPerRowCases,
+  quantizePerRow: quantizePerRowCases,
+  dequantizePerRow: dequantizePerRowCases,
+  gather: gatherCases,
+  quantizeBlocks: quantizeBlocksCases,
+  dequantizeBlocks: dequantizeBlocksCases,
+  pack: packCases,
+  importGgml: importGgmlCases,
+  ropeTable: ropeTableCases,
+} satisfies Record<KernelOperation, object>;
+
+export const casesOf = (op: KernelOperation): Cases => CASES[op] as unknown as Cases;
+
+export const KERNEL_OPERATIONS = Object.keys(CASES) as KernelOperation[];
+
+/** A backend's `pack` may return anything, so that alone is not judged. */
+export type Operation = Exclude<KernelOperation, 'pack'>;
+export const OPERATIONS = KERNEL_OPERATIONS.filter((op) => op !== 'pack');
+
+/** Every operation in float64, with the kernels' arguments. Weights are plain data, as given to `pack`. */
+export const reference = Object.fromEntries(OPERATIONS.map((op) => [op, CASES[op].reference])) as {
+  [Op in Operation]: (typeof CASES)[Op]['reference'];
+};

@@ -1,0 +1,74 @@
+// Weight matrices, read one row at a time: weight = (code - zeroPoint) * scale + offset.
+import { checkInteger, checkLength, checkObject, tagOf } from '../../common/arguments.js';
+import { type BlockQuantized, blocksPerRow, checkBlockQuantized } from '../../formats/block-quantized.js';
+import { codeAt, zeroPointAt } from '../../formats/codes.js';
+import { type Expected, Outputs } from '../expected.js';
+import { type Numbers, readNumbers } from '../inputs.js';
+
+export interface DenseMatrix {
+  rows: number;
+  cols: number;
+  data: Float32Array;
+}
+
+export type Weights = BlockQuantized | DenseMatrix;
+
+export const isQuantized = (w: Weights): w is BlockQuantized => 'scales' in w || tagOf(w.data) === 'Uint8Array';
+
+export interface WeightRow {
+  values: Float64Array;
+  /** |zeroPoint * scale| + |offset| of each weight: the parts that cancel if a kernel multiplies the formula out. */
+  shifts: Float64Array;
+}
+
+function denseReader(name: string, w: DenseMatrix): (row: number) => WeightRow {
+  const [rows, cols] = [checkInteger(`${name}.rows`, w.rows, 0), checkInteger(`${name}.cols`, w.cols, 1)];
+  const data = readNumbers(`${name}.data`, w.data);
+  checkLength(`${name}.data`, data.length, rows * cols, 'rows × cols');
+  const shifts = new Float64Array(cols);
+  return (row) => ({ values: data.subarray(row * cols, (row + 1) * cols), shifts });
+}
+
+function quantizedReader(name: string, q: BlockQuantized): (row: number) => WeightRow {
+  checkBlockQuantized(name, q);
+  const blocks = blocksPerRow(q);
+  const scales = readNumbers(`${name}.scales`, q.scales as Numbers);
+  return (row) => {
+    const zeroPoints = Array.from({ length: blocks }, (_, block) => zeroPointAt(q, row, block));
+    const [values, shifts] = [new Float64Array(q.cols), new Float64Array(q.cols)];
+    for (let col = 0; col < q.cols; col++) {
+      const block = q.groupIndex?.[col] ?? Math.floor(col / q.blockSize);
+      const scale = scales[row * blocks + block];
+      const offset = q.offsets?.[row * blocks + block] ?? 0;
+      values[col] = (codeAt(q, row, col) - zeroPoints[block]) * scale + offset;
+      shifts[col] = Math.abs(zeroPoints[block] * scale) + Math.abs(offset);
+    }
+    return { values, shifts };
+  };
+}
+
+export function rowReader(name: string, w: Weights): (row: number) => WeightRow {
+  checkObject(name, w);
+  if (!('data' in (w as object))) {
+    throw new TypeError(`${name} must be plain data, as given to pack, got an object without data`);
+  }
+  return isQuantized(w) ? quantizedReader(name, w) : denseReader(name, w);
+}
+
+/** The scale, the difference, the product and the sum each round once. */
+const WEIGHT_ROUNDINGS = 4;
+
+/** The chosen rows, as a kernel that only decodes them must give them. */
+export function readRowsAt(read: (row: number) => WeightRow, w: Weights, rows: readonly number[]): Expected {
+  const outputs = new Outputs([rows.length, w.cols]);
+  // A scale that underflows is multiplied by a code.
+  const underflow = isQuantized(w) ? 2 ** w.bits : 1;
+  rows.forEach((row, i) => {
+    const { values, shifts } = read(row);
+    values.forEach((value, col) => {
+      const size = Math.abs(value);
+      outputs.set(i * w.cols + col, value, size, WEIGHT_ROUNDINGS * (size + shifts[col]), 0, underflow);
+    });
+  });
+  return outputs.expected;
+}

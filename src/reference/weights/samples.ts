@@ -1,0 +1,175 @@
+// Sample weights in every format. All operations that take weights draw their cases from the lists here.
+import {
+  type Bits,
+  type BlockQuantized,
+  blocksPerRow,
+  codeBytesPerRow,
+  zeroPointBytesPerRow,
+} from '../../formats/block-quantized.js';
+import { crossed, type Dimensions, type Named, REST, type Size } from '../cases/cases.js';
+import { CaseData } from '../cases/data.js';
+import { encodeHalf, F16, roundToFormat, smallestNormal } from '../floats.js';
+import { GGML_TYPES, type GgmlType } from './ggml.js';
+import type { Weights } from './read.js';
+
+export type WeightShape = {
+  rows: number;
+  cols: number;
+  /** 32 for dense floats. */
+  bits: Bits | 32;
+  blockSize: number;
+  zeroPoints?: 'packed' | 'float';
+  halfScales?: boolean;
+  offsets?: boolean;
+  groupIndex?: boolean;
+  /** 'irregular' has groups of uneven sizes, and float zero points beyond both ends of the codes. */
+  weights?: 'extreme-codes' | 'subnormal-scales' | 'zero-scales' | 'irregular';
+};
+
+export const SIMPLEST_WEIGHTS: WeightShape = { rows: 1, cols: 1, bits: 4, blockSize: 32 };
+
+/** The forms that most kernels start with. Each meets every hard case. */
+export const COMMON_FORMATS: Partial<WeightShape>[] = [{}, { zeroPoints: 'packed' }, { bits: 8 }];
+
+/** A format that is listed here is checked, audited and tested in every operation that takes weights. */
+const OTHER_FORMATS: Named<WeightShape>[] = [
+  ['2 bits', { bits: 2 }],
+  ['2 bits', { bits: 2, zeroPoints: 'packed' }],
+  ['8 bits', { bits: 8, zeroPoints: 'packed' }],
+  ['short blocks', { blockSize: 16, zeroPoints: 'packed' }],
+  ['long blocks', { blockSize: 64 }],
+  ['long blocks', { blockSize: 128 }],
+  ['long blocks', { blockSize: 256, zeroPoints: 'packed' }],
+  ['float zero points', { zeroPoints: 'float' }],
+  ['half scales', { halfScales: true }],
+  ['subnormal scales', { halfScales: true, weights: 'subnormal-scales' }],
+  ['offsets', { offsets: true, zeroPoints: 'packed' }],
+  ['group index', { groupIndex: true }],
+  ['group index', { groupIndex: true, zeroPoints: 'packed' }],
+  ['group index', { groupIndex: true, zeroPoints: 'float' }],
+];
+
+/** Each of the other forms with three whole blocks, and with a ragged third. */
+export const FORMAT_CASES: Named<WeightShape>[] = [
+  ...OTHER_FORMATS.flatMap(([name, format]) =>
+    [0, 5].map((short): Named<WeightShape> => [
+      name,
+      { rows: 8, cols: 3 * (format.blockSize ?? 32) - short, ...format },
+    ]),
+  ),
+  ['per channel', { rows: 8, cols: 176, blockSize: 176 }],
+  ['extreme codes', { rows: 8, cols: 512, blockSize: 256, zeroPoints: 'packed', weights: 'extreme-codes' }],
+  ['extreme codes', { rows: 8, cols: 128, bits: 8, zeroPoints: 'packed', weights: 'extreme-codes' }],
+];
+
+/** For nibblekit's own kernels: dense weights, and formats whose planes end at awkward places. */
+export const FORMAT_EDGES: Named<WeightShape>[] = [
+  ['dense', { rows: 5, cols: 21, bits: 32 }],
+  ['2 bits', { rows: 19, cols: 77, bits: 2, blockSize: 16, zeroPoints: 'packed', halfScales: true }],
+  [
+    'every plane',
+    { rows: 32, cols: 130, bits: 8, blockSize: 48, zeroPoints: 'float', offsets: true, weights: 'irregular' },
+  ],
+  ['group index', { rows: 19, cols: 70, groupIndex: true, zeroPoints: 'float', offsets: true, weights: 'irregular' }],
+  ['many panels', { rows: 200, cols: 1500, blockSize: 80 }],
+];
+
+/** The cases of the operations that decode weights and do no more. */
+export const DECODING_CASES = [
+  ...crossed<WeightShape>(
+    [
+      ['ordinary', { rows: 16, cols: 128 }],
+      ['odd block count', { rows: 7, cols: 160 }],
+      ['ragged K', { rows: 19, cols: 71 }],
+      ['extreme codes', { rows: 4, cols: 64, weights: 'extreme-codes' }],
+      ['subnormal scales', { rows: 4, cols: 64, weights: 'subnormal-scales' }],
+    ],
+    COMMON_FORMATS,
+  ),
+  ...FORMAT_CASES,
+];
+
+export const isDense = ({ bits }: WeightShape): boolean => bits === 32;
+
+export const takesInt8Activations = (shape: WeightShape): boolean => !isDense(shape) && !shape.groupIndex;
+
+export const isValidFormat = (shape: WeightShape): boolean =>
+  !isDense(shape) || !(shape.zeroPoints || shape.halfScales || shape.offsets || shape.groupIndex || shape.weights);
+
+/** The format as `estimate` takes it. */
+export const formatQuery = ({ cols, bits, blockSize, zeroPoints, offsets, groupIndex }: WeightShape) => ({
+  cols,
+  bits,
+  blockSize,
+  zeroPoints,
+  offsets,
+  groupIndex,
+});
+
+/** The logical operations of decoding one row. */
+export const decodingOps = (shape: WeightShape): number => (isDense(shape) ? 0 : shape.cols * (shape.offsets ? 3 : 2));
+
+export const weightDimensions = (name: string, shape: WeightShape): Dimensions => ({
+  [`${name}.data`]: isDense(shape) ? [shape.rows, REST] : [shape.rows, Math.ceil(shape.cols / shape.blockSize), REST],
+  ...Object.fromEntries(['scales', 'zeroPoints', 'offsets'].map((plane) => [`${name}.${plane}`, [shape.rows, REST]])),
+});
+
+/** The parts of a benchmark's size that describe weights. */
+export const WEIGHT_SIZES = ['n', 'k', 'bits', 'blockSize'] as const;
+
+export const weightsOfSize = ({ n, k, bits, blockSize }: Size): WeightShape => ({ rows: n, cols: k, bits, blockSize });
+
+function scalesOf({ bits, weights, halfScales }: WeightShape, count: number, data: CaseData) {
+  const scales = data.array(count, (i) => {
+    const share = data.between(0.25, 1);
+    if (weights === 'subnormal-scales') return roundToFormat(0.9 * share * smallestNormal(F16), F16);
+    if (weights === 'extreme-codes') return share / 2 ** bits;
+    return weights === 'zero-scales' && i % 3 === 0 ? 0 : (data.sign() * share) / 2 ** (bits - 1);
+  });
+  return halfScales ? Uint16Array.from(scales, (scale) => encodeHalf(scale)) : scales;
+}
+
+/** Each block's number as often as it has columns, shuffled. */
+function shuffledGroups({ cols, blockSize, weights }: WeightShape, data: CaseData): Int32Array {
+  if (weights === 'irregular')
+    return Int32Array.from({ length: cols }, () => Math.floor(data.integer(0, cols - 1) / blockSize));
+  const draws = Array.from({ length: cols }, (_, col) => ({ group: Math.floor(col / blockSize), key: data.next() }));
+  draws.sort((a, b) => a.key - b.key);
+  return Int32Array.from(draws, ({ group }) => group);
+}
+
+/** Padding is random too, since a kernel must ignore it. */
+export function buildWeights(shape: WeightShape, data: CaseData): Weights {
+  const { rows, cols, bits, blockSize } = shape;
+  if (bits === 32) return { rows, cols, data: data.uniform(rows * cols) };
+  const blocks = { rows, cols, bits, blockSize };
+  const count = rows * blocksPerRow(blocks);
+  const beyond = shape.weights === 'irregular' ? 2 ** bits / 4 : 0;
+  const bytes = (perRow: number, firstExtreme: number) =>
+    shape.weights === 'extreme-codes'
+      ? Uint8Array.from({ length: rows * perRow }, (_, i) => firstExtreme ^ (255 * (Math.floor(i / perRow) % 2)))
+      : data.bytes(rows * perRow);
+  const q: BlockQuantized = {
+    ...blocks,
+    data: bytes(codeBytesPerRow(blocks), 255),
+    scales: scalesOf(shape, count, data),
+  };
+  if (shape.zeroPoints === 'packed') q.zeroPoints = bytes(zeroPointBytesPerRow(blocks), 0);
+  if (shape.zeroPoints === 'float')
+    q.zeroPoints = data.array(count, () => data.between(-beyond, 2 ** bits - 1 + beyond));
+  if (shape.offsets) q.offsets = data.uniform(count);
+  if (shape.groupIndex) q.groupIndex = shuffledGroups(shape, data);
+  return q;
+}
+
+/** `count` of ggml's blocks: noise, with scales of a real size. */
+export function buildGgmlBlocks(type: GgmlType, count: number, data: CaseData, subnormalScales = false): Uint8Array {
+  const layout = GGML_TYPES[type];
+  const bytes = data.bytes(count * layout.bytes);
+  const view = new DataView(bytes.buffer);
+  for (const at of layout.halves) {
+    const scales = data.halves(count, () => data.sign() * data.between(0.1, 1) * (subnormalScales ? 5e-5 : 0.02));
+    scales.forEach((half, block) => view.setUint16(block * layout.bytes + at, half, true));
+  }
+  return bytes;
+}

@@ -60,7 +60,7 @@ export function benchSample(op: Operation, differences: Partial<Shape>): Sample 
 function resident(nk: Kernels, value: unknown, halfType: 'f16' | 'bf16', keep: Keep): unknown {
   if (value instanceof Uint16Array) return keep(nk.tensor(value, { type: halfType }));
   if (ArrayBuffer.isView(value)) return keep(nk.tensor(value as Float32Array));
-  if (value?.constructor !== Object || 'rows' in value) return value;
+  if (!(value instanceof Object) || value.constructor !== Object || 'rows' in value) return value;
   return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, resident(nk, part, halfType, keep)]));
 }
 

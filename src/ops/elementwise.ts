@@ -1,7 +1,7 @@
 // What the operations on pairs of elements share.
 import { checkInteger, checkOptions } from '../common/arguments.js';
 import { operand, Operand, output, sized } from '../runtime/operand.js';
-import { Runtime } from '../runtime/runtime.js';
+import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
 
 export interface PairOperands {

@@ -1,5 +1,5 @@
 import { checkOptions } from '../../common/arguments.js';
-import { Runtime } from '../../runtime/runtime.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { checkLengthShape, checkPair, type LengthShape, type PairOperands } from '../elementwise.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';

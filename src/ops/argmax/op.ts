@@ -1,5 +1,5 @@
 import { output } from '../../runtime/operand.js';
-import { Runtime } from '../../runtime/runtime.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, perform } from '../route.js';
 import { checkRows, type RowsModel, shapeOf } from '../softmax/op.js';

@@ -1,5 +1,5 @@
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
-import { CaseData } from '../../reference/cases/data.js';
+import type { CaseData } from '../../reference/cases/data.js';
 import { headsOfWidth } from '../../reference/cases/shapes.js';
 import { type Args, attention, mistakes } from './reference.js';
 

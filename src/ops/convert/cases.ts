@@ -1,5 +1,5 @@
 import type { Cases, Named } from '../../reference/cases/cases.js';
-import { CaseData } from '../../reference/cases/data.js';
+import type { CaseData } from '../../reference/cases/data.js';
 import { type Args, convert, ELEMENT_TYPES, type ElementType } from './reference.js';
 
 type ConvertShape = { length: number; from: ElementType; to: ElementType; ordinary?: boolean };

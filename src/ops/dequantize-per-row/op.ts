@@ -1,6 +1,6 @@
 import { checkOptions, wrongType } from '../../common/arguments.js';
 import { elementTypeOf, operand } from '../../runtime/operand.js';
-import { Runtime } from '../../runtime/runtime.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import type { QParamsLike } from '../qparams/op.js';
 import { addressesOf, checkCall, type CodeOperands, type Codes, EITHER_WAY } from '../quantize-per-row/op.js';

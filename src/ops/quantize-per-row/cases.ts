@@ -1,5 +1,5 @@
 import type { Cases } from '../../reference/cases/cases.js';
-import { CaseData } from '../../reference/cases/data.js';
+import type { CaseData } from '../../reference/cases/data.js';
 import { BY_ROWS } from '../../reference/cases/shapes.js';
 import { CODE_CASES, type CodesShape, RANGES, SIMPLEST_CODES } from '../qparams/cases.js';
 import { type Args, mistakes, quantizePerRow } from './reference.js';

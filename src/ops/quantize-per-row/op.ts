@@ -2,7 +2,7 @@ import { checkObject, checkOptions, countRows } from '../../common/arguments.js'
 import { roundUp } from '../../common/multiples.js';
 import type { ElementType } from '../../runtime/elements.js';
 import { operand, Operand, output, sized } from '../../runtime/operand.js';
-import { Runtime } from '../../runtime/runtime.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
 import { checkCodeRange, type CodeRange, type QParamsLike } from '../qparams/op.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';

@@ -1,6 +1,6 @@
 import type { RopeTable } from '../../index.js';
 import { type Cases, crossed } from '../../reference/cases/cases.js';
-import { CaseData } from '../../reference/cases/data.js';
+import type { CaseData } from '../../reference/cases/data.js';
 import { type Args, mistakes, type RopeScaling, ropeTable } from './reference.js';
 
 const SCALINGS = {

@@ -1,6 +1,6 @@
 import { checkInteger, checkOptions, countRows } from '../../common/arguments.js';
 import { operand, Operand, output } from '../../runtime/operand.js';
-import { Runtime } from '../../runtime/runtime.js';
+import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';

@@ -3,7 +3,7 @@
 import type { Bits } from '../../formats/block-quantized.js';
 import type { Activations, Kernels } from '../../index.js';
 import type { Mistakes } from '../mistake.js';
-import { CaseData } from './data.js';
+import type { CaseData } from './data.js';
 
 /** The sizes and features from which a call's arguments are made. */
 export type Shape = Record<string, string | number | boolean | undefined>;

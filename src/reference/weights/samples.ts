@@ -7,7 +7,7 @@ import {
   zeroPointBytesPerRow,
 } from '../../formats/block-quantized.js';
 import { crossed, type Dimensions, type Named, REST, type Size } from '../cases/cases.js';
-import { CaseData } from '../cases/data.js';
+import type { CaseData } from '../cases/data.js';
 import { encodeHalf, F16, roundToFormat, smallestNormal } from '../floats.js';
 import { GGML_TYPES, type GgmlType } from './ggml.js';
 import type { Weights } from './read.js';

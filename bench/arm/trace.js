@@ -1,0 +1,81 @@
+// The ARM instructions that V8's optimized code really executes in a call, in order. qemu logs each block of code as it
+// runs, so this needs to know nothing of a kernel's shape: untaken branches are left out, and every loop has its weight.
+import { createReadStream, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { deno, emulate, WITH_SDOT } from '../../test/arm/engines.js';
+
+/** V8 places wasm code below 2³⁸, and qemu the program and its libraries above. */
+const WASM_ADDRESSES = '0..0x3fffffffff';
+const RETURN = 'd65f03c0';
+
+/** From the map that V8 writes for Linux perf. */
+function readFunctions(folder) {
+  const map = readdirSync(folder).find((name) => name.endsWith('.map'));
+  const lines = readFileSync(join(folder, map), 'utf8').matchAll(/^(\w+) (\w+) JS:(.*)-\d+-turbofan$/gm);
+  return [...lines].map(([, start, size, name]) => ({ name, start: parseInt(start, 16), size: parseInt(size, 16) }));
+}
+
+/** Yields each block as it runs: its address, its instructions as hexadecimal words, and its wasm function. */
+async function* executedBlocks(log, functions) {
+  const blocks = new Map();
+  let translated;
+  for await (const line of createInterface({ input: createReadStream(log) })) {
+    if (line.startsWith('Trace')) {
+      const block = blocks.get(parseInt(line.split('/')[1], 16));
+      if (!block) throw new Error("qemu's log lacks the code that ran; it needs a qemu built with Capstone");
+      if (block.func) yield block;
+    } else if (line.startsWith('IN:')) {
+      translated = undefined;
+    } else if (line.startsWith('0x')) {
+      const [at, word] = line.split(/:?\s+/);
+      const address = Number(at);
+      if (!translated) {
+        const func = functions.find(({ start, size }) => address >= start && address < start + size);
+        blocks.set(address, (translated = { address, words: [], func }));
+      }
+      translated.words.push(word);
+    }
+  }
+}
+
+/** For each pair of markers, a map from each exported function that ran, to the blocks of it and of all that it called. */
+async function splitCalls(blocks) {
+  const calls = [];
+  const stack = [];
+  let current;
+  for await (const block of blocks) {
+    const isEntry = block.address === block.func.start;
+    if (block.func.name.endsWith('marker')) {
+      if (isEntry && current) calls.push(current);
+      if (isEntry) current = current ? undefined : new Map();
+    } else if (current) {
+      if (isEntry) stack.push(block.func);
+      (current.get(stack[0]) ?? current.set(stack[0], []).get(stack[0])).push(block);
+      if (block.words.at(-1) === RETURN) stack.pop();
+    }
+  }
+  return calls;
+}
+
+const countInstructions = (blocks) => blocks.reduce((sum, { words }) => sum + words.length, 0);
+
+/** For each case, the blocks that its matmul kernel executed. Rounding the activations is another export, and left out. */
+export async function traceMatmuls(job) {
+  const folder = mkdtempSync(join(tmpdir(), 'nibblekit-arm-'));
+  try {
+    const log = join(folder, 'trace.log');
+    const engine = deno(['--no-liftoff,--perf-basic-prof,--perf-basic-prof-path=.']);
+    await emulate(WITH_SDOT, [...engine, join(import.meta.dirname, 'guest.js'), JSON.stringify(job)], {
+      cwd: folder,
+      qemuFlags: ['-d', 'in_asm,exec,nochain', '-dfilter', WASM_ADDRESSES, '-D', log],
+    });
+    const calls = await splitCalls(executedBlocks(log, readFunctions(folder)));
+    if (calls.length !== job.cases.length)
+      throw new Error(`the trace has ${calls.length} of ${job.cases.length} calls`);
+    return calls.map((call) => [...call.values()].sort((a, b) => countInstructions(b) - countInstructions(a))[0]);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}

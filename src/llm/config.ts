@@ -1,6 +1,15 @@
 import type { RopeScaling } from '../index.js';
 import type { LayerGroup } from './weights.js';
 
+export interface Rope {
+  base: number;
+  rotaryDim: number;
+  interleaved: boolean;
+  scaling?: RopeScaling;
+  /** Multiplies cos and sin, on top of what the scaling does. */
+  gain?: number;
+}
+
 /** The network that a model's files describe, as its family reads them. */
 export interface Design {
   layers: number;
@@ -11,15 +20,26 @@ export interface Design {
   headDim: number;
   vocabSize: number;
   normEps: number;
-  rope: { base: number; rotaryDim: number; interleaved: boolean; scaling?: RopeScaling };
-  /** The matrices that must have a bias. */
+  rope: Rope;
+  /** Takes the place of `rope` in the sliding layers. */
+  slidingRope?: Rope;
+  /** Takes the place of `rope`, for every token, in a sequence of more than `after` tokens. */
+  longRope?: Rope & { after: number };
+  /** A GGUF file's longrope instead has its long factors from the first token on, in any longer context than this. */
+  originalContextLength?: number;
+  /** The layers that have no RoPE. */
+  unrotatedLayers?: number[];
+  /** Multiplies the attention scores; 1 / √headDim by default. */
+  attentionScale?: number;
+  /** Multiplies the embedding. */
+  embeddingScale?: number;
+  /** The matrices to which a folder's config gives a bias. */
   biases: LayerGroup[];
   tiedEmbeddings: boolean;
   /** The longest context that the model was made for. */
   maxContextLength: number;
-  /** Where set, the context cannot be longer. */
+  /** How many of the latest keys a query sees, its own included, in `slidingLayers`. */
   slidingWindow?: number;
-  /** The layers that attend through that window. */
   slidingLayers?: number[];
 }
 
@@ -41,3 +61,8 @@ export interface ModelConfig extends Architecture {
 /** How many of the latest keys a layer's queries see; undefined for all. */
 export const windowOf = ({ slidingWindow, slidingLayers }: Design, layer: number): number | undefined =>
   slidingLayers?.includes(layer) ? slidingWindow : undefined;
+
+export const usesLongRope = ({ longRope }: Design, tokens: number): boolean => !!longRope && tokens > longRope.after;
+
+export const layersWhere = (layers: number, holds: (layer: number) => boolean): number[] =>
+  Array.from({ length: layers }, (_, layer) => layer).filter(holds);

@@ -91,10 +91,9 @@ describe('config', () => {
     expect((await load(folderOf(), { contextLength: 300 })).config.contextLength).toBe(300);
   });
 
-  it('stays inside a sliding window', async () => {
-    const source = folderOf(tinyModel({ model_type: 'qwen2', use_sliding_window: true, sliding_window: 100 }));
-    expect((await load(source)).config.contextLength).toBe(100);
-    await expect(load(source, { contextLength: 101 })).rejects.toThrow(/at most 100, the sliding window/);
+  it('goes past a sliding window', async () => {
+    const { config } = await load(folderOf(tinyModel({ model_type: 'mistral', sliding_window: 100 })));
+    expect(config).toMatchObject({ contextLength: 256, slidingWindow: 100, slidingLayers: [0, 1] });
   });
 
   it('joins the EOS ids of generation_config.json and config.json', async () => {

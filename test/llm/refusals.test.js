@@ -25,6 +25,17 @@ function withCount(offset, count) {
   return new Blob([bytes]);
 }
 
+const weights = files['model.safetensors'];
+const withHeader = (from, to) =>
+  withFiles({ 'model.safetensors': Buffer.from(weights.toString('latin1').replace(from, to), 'latin1') });
+/** Moves output.weight, whose entry has its name, 2 sizes, its type and then its offset. */
+function withLastOffset(change) {
+  const bytes = Buffer.concat([gguf, Buffer.alloc(64)]);
+  const at = bytes.lastIndexOf('output.weight') + 'output.weight'.length + 4 + 16 + 4;
+  bytes.writeBigUInt64LE(bytes.readBigUInt64LE(at) + BigInt(change), at);
+  return new Blob([bytes]);
+}
+
 async function expectRefusal(source, message, options) {
   const { usedBytes } = nk.memoryUsage();
   await expect(load(source, options)).rejects.toThrow(message);
@@ -34,9 +45,31 @@ async function expectRefusal(source, message, options) {
 describe('a sound file that cannot run', () => {
   it.each([
     [/architecture "gpt2" is not supported/, withConfig({ model_type: 'gpt2' })],
-    [/architecture "gemma3" is not supported/, withMetadata({ 'general.architecture': 'gemma3' })],
+    [/architecture "gemma2" is not supported/, withMetadata({ 'general.architecture': 'gemma2' })],
     [/RoPE scaling "dynamic" is not supported/, withConfig({ rope_scaling: { type: 'dynamic', factor: 2 } })],
-    [/RoPE scaling "longrope" is not supported/, withMetadata({ 'llama.rope.scaling.type': 'longrope' })],
+    [/RoPE scaling "ntk" is not supported/, withMetadata({ 'llama.rope.scaling.type': 'ntk' })],
+    [
+      /partial_rotary_factor 0.5/,
+      withConfig({ partial_rotary_factor: 0.5, rope_scaling: { type: 'linear', factor: 2 } }),
+    ],
+    [/rope_parameters for each type of layer/, withConfig({ rope_parameters: { full_attention: {} } })],
+    [/is_causal false/, withConfig({ is_causal: false })],
+    [/per_layer_config/, withConfig({ per_layer_config: { 0: { head_dim: 8 } } })],
+    [
+      /layer_types has "chunked_attention"/,
+      withConfig({ model_type: 'mistral', layer_types: Array(2).fill('chunked_attention') }),
+    ],
+    [
+      /no sliding_window is in use/,
+      withConfig({ model_type: 'qwen3', layer_types: Array(2).fill('sliding_attention') }),
+    ],
+    [/attention.causal false/, withMetadata({ 'llama.attention.causal': false })],
+    [/rope.dimension_count differs/, withMetadata({ 'llama.rope.dimension_count': 8 })],
+    [/attention.value_length differs/, withMetadata({ 'llama.attention.value_length': 8 })],
+    [/feed_forward_length differs between layers/, withMetadata({ 'llama.feed_forward_length': [96, 64] })],
+    [/prism.hadamard.version/, withMetadata({ 'prism.hadamard.version': 1 })],
+    [/qkv_proj.weight is missing \(and 3 more/, withConfig({ model_type: 'phi3' })],
+    [/q_proj.bias has no place/, folderOf({ ...tinyModel({ model_type: 'qwen2' }), config: model.config })],
     [/activation "gelu" is not supported/, withConfig({ hidden_act: 'gelu' })],
     [/quantized by "gptq"/, withConfig({ quantization_config: { quant_method: 'gptq' } })],
     [/mixture-of-experts/, withMetadata({ 'llama.expert_count': 8 })],
@@ -71,6 +104,21 @@ describe('a damaged file', () => {
     [/damaged or cut-off GGUF header/, withCount(8, 9_000_000n)],
     [/String length \d+ exceeds/, withCount(24, 2n ** 40n)],
     [/header says F32 \[2000000000, 64\]/, editedGguf((c) => (c.tensors['token_embd.weight'].shape = [2e9, 64]))],
+    [/misaligned: its offset \d+ is no multiple of 32/, withLastOffset(4)],
+    [/tensor output.weight overlaps tensor output_norm.weight/, withLastOffset(-32)],
+    [/32 bytes before the offset of tensor output.weight belong to no tensor/, withLastOffset(32)],
+    [/bytes before the offset of .* belong to no tensor/, editedGguf((c) => (c.tensors['blk.0.attn_q.weight'].id = 1))],
+    [/general.alignment is 24/, withMetadata({ 'general.alignment': 24 })],
+    [/model.safetensors has a damaged header: tensor \S+ overlaps/, withHeader('[67584,67840]', '[67580,67836]')],
+    [
+      /it has 2 bytes after its last tensor/,
+      withFiles({ 'model.safetensors': Buffer.concat([weights, Buffer.of(13, 10)]) }),
+    ],
+    [/rope_scaling in config.json .* must be an object/, withConfig({ rope_scaling: 'yarn' })],
+    [
+      /short_factor .* must be a list of length 8, but is 1/,
+      withConfig({ rope_scaling: { type: 'longrope', short_factor: [1] } }),
+    ],
     [/num_hidden_layers in config.json .* but is 1000000000/, withConfig({ num_hidden_layers: 1e9 })],
     [/hidden_size in config.json .* is missing/, withConfig({ hidden_size: null })],
     [/4 heads, which its 3 KV heads do not divide/, withConfig({ num_key_value_heads: 3 })],
@@ -138,4 +186,28 @@ it('frees what it had when the kernels run out of memory', async () => {
   expect(() => loaded.session()).toThrow(/out of memory/);
   expect(kernels.memoryUsage().usedBytes).toBe(resident);
   kernels.dispose();
+});
+
+describe('damaged weights', () => {
+  function damaged(name, value) {
+    const { config, tensors } = tinyModel();
+    tensors[name].values[3] = value;
+    return new File([ggufBytes(ggufContents({ config, tensors }))], 'tiny.gguf');
+  }
+  const generate = async (source, options) => (await load(source, options)).session().generate([1, 2]).next();
+
+  it.each([
+    ['layers.1.w2', 'model.layers.1.mlp.down_proj.weight', NaN],
+    ['layers.0.ffn_norm', 'model.layers.0.post_attention_layernorm.weight', Infinity],
+    ['lm_head', 'lm_head.weight', NaN],
+  ])('are named with their model: %s', async (weight, tensor, value) => {
+    const message = new RegExp(`tiny.gguf gave logits .* weight ${weight} holds a NaN or an infinity`);
+    await expect(generate(damaged(tensor, value))).rejects.toThrow(message);
+    await expect(generate(damaged(tensor, value), { quantize: {} })).rejects.toThrow(message);
+  });
+
+  it('are named where they make one logit infinite', async () => {
+    const outcomes = [Infinity, -Infinity].map((value) => generate(damaged('lm_head.weight', value)));
+    await expect(Promise.all(outcomes)).rejects.toThrow(/weight lm_head holds a NaN or an infinity/);
+  });
 });

@@ -22,12 +22,24 @@ const RENAMES = Object.entries({
   'model.layers': 'blk',
   input_layernorm: 'attn_norm',
   post_attention_layernorm: 'ffn_norm',
+  gate_up: 'up',
   o_proj: 'output',
   _proj: '',
   'self_attn.': 'attn_',
   'mlp.': 'ffn_',
 });
-export const ggufName = (name) => RENAMES.reduce((text, [from, to]) => text.replace(from, to), name);
+const GEMMA_RENAMES = Object.entries({
+  post_attention_layernorm: 'post_attention_norm',
+  pre_feedforward_layernorm: 'ffn_norm',
+  post_feedforward_layernorm: 'post_ffw_norm',
+});
+export const ggufName = (name, isGemma = false) =>
+  [...(isGemma ? GEMMA_RENAMES : []), ...RENAMES].reduce((text, [from, to]) => text.replace(from, to), name);
+
+const architectureOf = ({ model_type: type }) => ({ mistral: 'llama', gemma3_text: 'gemma3' })[type] ?? type;
+
+/** A number that is stored as f32 even if it is whole. */
+export const float = (value) => new Number(value);
 
 const bytesOf = (Type, value) => Buffer.from(Type.of(value).buffer);
 const u32 = (value) => bytesOf(Uint32Array, value);
@@ -39,6 +51,7 @@ const padding = (length) => Buffer.alloc(-length & (ALIGNMENT - 1));
 function typed(value, isFloat = false) {
   if (typeof value === 'string') return [8, text(value)];
   if (typeof value === 'boolean') return [7, Buffer.of(Number(value))];
+  if (value instanceof Number) return typed(Number(value), true);
   if (typeof value === 'number') {
     return Number.isInteger(value) && !isFloat ? [4, u32(value)] : [6, bytesOf(Float32Array, value)];
   }
@@ -76,12 +89,13 @@ export function ggufMetadata(config) {
     'attention.head_count': config.num_attention_heads,
     'attention.head_count_kv': config.num_key_value_heads,
     'attention.key_length': config.head_dim,
+    'attention.value_length': config.head_dim,
     'attention.layer_norm_rms_epsilon': config.rms_norm_eps,
-    'rope.freq_base': config.rope_theta,
+    'rope.freq_base': config.rope_theta && float(config.rope_theta),
   };
   return {
-    'general.architecture': config.model_type,
-    ...Object.fromEntries(Object.entries(sizes).map(([key, value]) => [`${config.model_type}.${key}`, value])),
+    'general.architecture': architectureOf(config),
+    ...Object.fromEntries(Object.entries(sizes).map(([key, value]) => [`${architectureOf(config)}.${key}`, value])),
     'tokenizer.ggml.model': 'gpt2',
     'tokenizer.ggml.pre': 'gpt-2',
     'tokenizer.ggml.tokens': TOKENS,
@@ -122,12 +136,15 @@ function interleaveHalves({ shape, values }, headDim) {
 
 /** Contents for ggufBytes. With a block type, the matrices are random blocks in place of the model's own. */
 export function ggufContents({ config, tensors }, type = 'F32') {
+  const isGemma = architectureOf(config) === 'gemma3';
   const entries = Object.entries(tensors).map(([name, tensor], i) => {
     const { shape } = tensor;
-    if (shape.length === 2 && type in BLOCK_TYPES) return [ggufName(name), randomBlocks(type, shape, i)];
-    const isRotated = config.model_type === 'llama' && /[qk]_proj/.test(name);
-    const values = isRotated ? interleaveHalves(tensor, config.head_dim) : tensor.values;
-    return [ggufName(name), floatTensor(shape, values, shape.length === 2 ? type : 'F32')];
+    const stored = ggufName(name, isGemma);
+    if (shape.length === 2 && type in BLOCK_TYPES) return [stored, randomBlocks(type, shape, i)];
+    const isRotated = ['llama', 'smollm3'].includes(architectureOf(config)) && /[qk]_proj/.test(name);
+    let values = isRotated ? interleaveHalves(tensor, config.head_dim) : tensor.values;
+    if (isGemma && name.includes('norm')) values = values.map((value) => value + 1);
+    return [stored, floatTensor(shape, values, shape.length === 2 ? type : 'F32')];
   });
   return { metadata: ggufMetadata(config), tensors: Object.fromEntries(entries) };
 }

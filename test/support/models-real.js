@@ -13,6 +13,9 @@ export const smollm2 = (type) => prepared('models', type ? `smollm2-${type}.gguf
 /** python, llama-tokenize and so on. */
 export const tool = (name) => prepared('py', 'bin', name);
 
+/** llama.cpp's source, for its converter. */
+export const llamaCppSource = () => prepared('llama.cpp');
+
 /** The folder of the trained 260K-parameter Llama, with PyTorch's sensitivity.json. */
 export function stories260k() {
   const { NIBBLEKIT_STORIES: folder } = process.env;

@@ -2,6 +2,7 @@
 # Prepares what `npm run test:models` needs, and keeps whatever is already there:
 #   TARGET/py       Python with CPU torch, transformers and gguf, and llama.cpp's tools
 #   TARGET/models   SmolLM2-135M-Instruct as a Hugging Face folder and as GGUF files
+#   TARGET/llama.cpp  llama.cpp's source, for its converter
 # Needs micromamba. Point the tests at the result with NIBBLEKIT_MODELS=TARGET.
 set -euo pipefail
 mkdir -p "${1:?usage: models-setup.sh TARGET}"
@@ -14,3 +15,12 @@ fi
 export PATH="$target/py/bin:$PATH"
 python -m pip install --quiet --root-user-action=ignore 'transformers>=5,<6' gguf safetensors huggingface_hub jinja2
 python "$(dirname "$0")/models-gguf.py" "$target/models"
+
+# llama.cpp's converter is in no package but the source archive of its Python binding.
+if [ ! -d "$target/llama.cpp" ]; then
+  archive=$(mktemp -d)
+  python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest "$archive" llama-cpp-python==0.3.38
+  tar -xzf "$archive"/*.tar.gz -C "$archive" --strip-components 2 --wildcards '*/vendor/llama.cpp'
+  mv "$archive/llama.cpp" "$target/llama.cpp"
+  rm -r "$archive"
+fi

@@ -25,6 +25,7 @@ export const seededNumbers = (seed) => () => (seed = (Math.imul(seed, 1664525) +
 export function tensorShapes(config) {
   const { model_type: type, hidden_size: hidden, intermediate_size: wide, head_dim: head } = config;
   const [queries, keys] = [config.num_attention_heads * head, config.num_key_value_heads * head];
+  const isGemma = type === 'gemma3_text';
   const shapes = { 'model.embed_tokens.weight': [config.vocab_size, hidden] };
   for (let layer = 0; layer < config.num_hidden_layers; layer++) {
     const add = (name, ...shape) => (shapes[`model.layers.${layer}.${name}`] = shape);
@@ -33,18 +34,20 @@ export function tensorShapes(config) {
       if (hasBias) add(`${name}_proj.bias`, rows);
     };
     add('input_layernorm.weight', hidden);
-    for (const name of 'qkv') {
+    if (type === 'phi3') linear('self_attn.qkv', queries + 2 * keys, hidden);
+    for (const name of type === 'phi3' ? '' : 'qkv') {
       linear(`self_attn.${name}`, name === 'q' ? queries : keys, hidden, type === 'qwen2' || config.attention_bias);
-      if (type === 'qwen3' && name !== 'v') add(`self_attn.${name}_norm.weight`, head);
+      if ((type === 'qwen3' || isGemma) && name !== 'v') add(`self_attn.${name}_norm.weight`, head);
     }
     linear('self_attn.o', hidden, queries, config.attention_bias);
     add('post_attention_layernorm.weight', hidden);
-    linear('mlp.gate', wide, hidden, config.mlp_bias);
-    linear('mlp.up', wide, hidden, config.mlp_bias);
+    for (const place of isGemma ? ['pre', 'post'] : []) add(`${place}_feedforward_layernorm.weight`, hidden);
+    if (type === 'phi3') linear('mlp.gate_up', 2 * wide, hidden);
+    else for (const name of ['gate', 'up']) linear(`mlp.${name}`, wide, hidden, config.mlp_bias);
     linear('mlp.down', hidden, wide, config.mlp_bias);
   }
   shapes['model.norm.weight'] = [hidden];
-  if (!config.tie_word_embeddings) shapes['lm_head.weight'] = [config.vocab_size, hidden];
+  if (config.tie_word_embeddings === false) shapes['lm_head.weight'] = [config.vocab_size, hidden];
   return shapes;
 }
 
@@ -67,8 +70,12 @@ export function tinyModel(settings = {}, seed = 1) {
     ...settings,
   };
   const next = seededNumbers(seed);
+  // Gemma's norms add the 1 themselves.
+  const unit = config.model_type === 'gemma3_text' ? 0 : 1;
   const tensors = Object.entries(tensorShapes(config)).map(([name, shape]) => {
-    const draw = name.includes('norm') ? () => 1 + Math.round(next() * 16) / 64 : () => Math.round(next() * 64) / 256;
+    const draw = name.includes('norm')
+      ? () => unit + Math.round(next() * 16) / 64
+      : () => Math.round(next() * 64) / 256;
     return [name, { shape, values: Float32Array.from({ length: shape.reduce((a, b) => a * b) }, draw) }];
   });
   return { config, tensors: Object.fromEntries(tensors) };

@@ -1,7 +1,10 @@
 import type { Family } from './family.js';
 import { llama } from './llama.js';
+import { mistral } from './mistral.js';
+import { phi3 } from './phi3.js';
 import { qwen2 } from './qwen2.js';
 import { qwen3 } from './qwen3.js';
+import { smollm3 } from './smollm3.js';
 
 /** The families that `loadModel` runs. */
-export const DECODERS: readonly Family[] = [llama, qwen2, qwen3];
+export const DECODERS: readonly Family[] = [llama, mistral, phi3, qwen2, qwen3, smollm3];

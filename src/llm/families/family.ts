@@ -4,7 +4,7 @@ import type { HubConfig } from '../load/hub-config.js';
 import type { Blocks } from '../run/blocks.js';
 import type { LayerWeights, OuterWeights } from '../run/network.js';
 import type { Scratch } from '../run/scratch.js';
-import type { NormGroup, WeightGroup } from '../weights.js';
+import type { LayerGroup, NormGroup, WeightGroup } from '../weights.js';
 
 /** Where files keep one weight. The names lack the final ".weight" or ".bias". */
 export interface TensorSpec {
@@ -12,6 +12,19 @@ export interface TensorSpec {
   gguf: string;
   /** [rows, cols] of a matrix, or [cols] of a norm. */
   shape: number[];
+  /** It always has a bias. A matrix also has one where `Design.biases` names it, or where a GGUF file holds one. */
+  bias?: boolean;
+  /** To add to each value of a norm from a folder. */
+  folderShift?: number;
+}
+
+/** A layer's tensor that holds several matrices, one under another. */
+export interface FusedSpec {
+  folder?: string;
+  gguf: string;
+  /** A GGUF file may store the parts by themselves instead. */
+  optionalInGguf?: boolean;
+  parts: LayerGroup[];
 }
 
 export type TensorSpecs = Partial<Record<WeightGroup | NormGroup, TensorSpec>>;
@@ -22,8 +35,11 @@ export interface TensorTable {
   /** In each layer, where a name follows the prefix and the layer's number. GGUF's prefix is always "blk". */
   layer: TensorSpecs;
   layerPrefix: string;
+  fused?: FusedSpec[];
   /** After the last layer. */
   output: TensorSpecs;
+  /** From a folder's name for a tensor to this table's, or to undefined for a tensor that is not needed. */
+  rename?: (name: string) => string | undefined;
 }
 
 /**

@@ -28,10 +28,13 @@ export const llama: Family = {
       attention_norm: { folder: 'input_layernorm', gguf: 'attn_norm', shape: [hiddenSize] },
       ffn_norm: { folder: 'post_attention_layernorm', gguf: 'ffn_norm', shape: [hiddenSize] },
     },
+    fused: [{ gguf: 'attn_qkv', optionalInGguf: true, parts: ['q', 'k', 'v'] }],
     output: {
       final_norm: { folder: 'model.norm', gguf: 'output_norm', shape: [hiddenSize] },
       lm_head: { folder: 'lm_head', gguf: 'output', shape: [vocabSize, hiddenSize] },
     },
+    // A model that was saved without its head lacks the prefix.
+    rename: (name) => name.replace(/^(?=(embed_tokens|layers|norm)\.)/, 'model.'),
   }),
 
   embed(blocks, weights, rows) {

@@ -1,6 +1,7 @@
 // Qwen3: Llama with a norm on each head of Q and K.
 import type { Family } from './family.js';
 import { llama } from './llama.js';
+import { qwenDecoder } from './qwen2.js';
 
 export const qwen3: Family = {
   ...llama,
@@ -8,7 +9,10 @@ export const qwen3: Family = {
   modelTypes: ['qwen3'],
   ggufArchitectures: ['qwen3'],
 
-  fromFolder: (config) => ({ ...config.decoder({ head_dim: 128 }), biases: config.attentionBiases() }),
+  fromFolder: (config) => ({
+    ...qwenDecoder(config.withDefaults({ head_dim: 128 })),
+    biases: config.attentionBiases(),
+  }),
   fromGguf: (config) => config.decoder(),
 
   tensors(design) {

@@ -1,8 +1,11 @@
 import { gguf, GGMLQuantizationType } from '@huggingface/gguf';
 import { readBytes, type ByteSource } from './byte-source.js';
-import { cutOff, storedTensor, type StoredTensor } from './stored-tensor.js';
+import { cutOff, extentOf, storedTensor, type StoredTensor } from './stored-tensor.js';
+import { checkLayout } from './tensor-layout.js';
 
 export type GgufMetadata = Record<string, unknown>;
+
+const DEFAULT_ALIGNMENT = 32;
 
 /** Serves the parser's range requests from `source`. The parser pads a short file with zeros and reads on. */
 function rangeServer(source: ByteSource, start: Uint8Array) {
@@ -56,5 +59,11 @@ export async function readGgufHeader(
     const { shape, type } = outside;
     throw new Error(`${cutOff(outside).message}; the header says ${type} [${shape.join(', ')}], in ${size} bytes`);
   }
-  return { metadata: { ...header.metadata }, tensors };
+  const metadata: GgufMetadata = { ...header.metadata };
+  const alignment = Number(metadata['general.alignment'] ?? DEFAULT_ALIGNMENT);
+  if (!Number.isInteger(Math.log2(alignment))) {
+    throw new Error(`${source.label} has a damaged header: general.alignment is ${alignment}, and no power of two`);
+  }
+  checkLayout(source.label, tensors.map(extentOf), Number(header.tensorDataOffset), alignment);
+  return { metadata, tensors };
 }

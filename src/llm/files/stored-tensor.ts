@@ -41,6 +41,19 @@ export function storedTensor(place: Pick<StoredTensor, 'name' | 'type' | 'shape'
   return { ...place, rows, cols, rowBytes: block && (cols / block.values) * block.bytes };
 }
 
+/** `count` rows of a matrix from `first` on, or that many values of a vector. */
+export function partOf(whole: StoredTensor, first: number, count: number): StoredTensor {
+  const [length, ...inner] = whole.shape;
+  const offset = whole.offset + first * ((whole.rows * whole.rowBytes!) / length);
+  return storedTensor({ ...whole, shape: [count, ...inner], offset });
+}
+
+export const extentOf = ({ name, offset, rows, rowBytes }: StoredTensor) => ({
+  name,
+  offset,
+  byteLength: rowBytes && rows * rowBytes,
+});
+
 export const cutOff = ({ name, source }: StoredTensor): Error =>
   new Error(`${source.label} is cut off: it ends before tensor ${name} does`);
 

@@ -5,6 +5,7 @@ import { readGgufHeader, type GgufMetadata } from './gguf.js';
 import { locate, type Location, type ModelSource } from './locate.js';
 import { isGguf, readOptionalJson, readStart } from './sniff.js';
 import { storedTensor, type StoredTensor } from './stored-tensor.js';
+import { checkLayout } from './tensor-layout.js';
 
 export const SINGLE_SAFETENSORS = 'model.safetensors';
 export const SAFETENSORS_INDEX = 'model.safetensors.index.json';
@@ -100,9 +101,13 @@ async function readSafetensorsHeader(source: ByteSource, start: Uint8Array): Pro
   const header = new Uint8Array(start.length + rest.length);
   header.set(start);
   header.set(rest, start.length);
-  return parseSafetensorsHeader(header, source.label, source.size).tensors.map(({ name, dtype, shape, offset }) =>
-    storedTensor({ name, type: dtype, shape, source, offset }),
-  );
+  const { tensors } = parseSafetensorsHeader(header, source.label, source.size);
+  const dataStart = safetensorsHeaderEnd(start, source.label);
+  checkLayout(source.label, tensors, dataStart);
+  const excess = source.size - tensors.reduce((end, { byteLength }) => end + byteLength, dataStart);
+  if (excess > 0 && excess < Infinity)
+    throw new Error(`${source.label} is damaged: it has ${excess} bytes after its last tensor`);
+  return tensors.map(({ name, dtype, shape, offset }) => storedTensor({ name, type: dtype, shape, source, offset }));
 }
 
 /** Opens the weights alone, whatever their architecture. Close the result when done. */

@@ -10,7 +10,7 @@ export const MAX_CONTEXT = 2 ** 31 - 1;
 /** Checked reading of config.json or GGUF metadata. Null counts as absent. */
 export class Fields {
   constructor(
-    private readonly values: Record<string, unknown>,
+    protected readonly values: Record<string, unknown>,
     protected readonly label: string,
     private readonly prefix = '',
   ) {}
@@ -18,6 +18,11 @@ export class Fields {
   get(key: string): unknown {
     const value = this.values[this.prefix + key] ?? undefined;
     return typeof value === 'bigint' ? Number(value) : value;
+  }
+
+  /** Also true for null. */
+  has(key: string): boolean {
+    return this.values[this.prefix + key] !== undefined;
   }
 
   size(key: string, fallback?: number, max = MAX_SIZE): number {
@@ -32,8 +37,28 @@ export class Fields {
     throw this.wrong(key, 'a positive number', value);
   }
 
+  nonNegative(key: string, fallback?: number): number {
+    return this.get(key) === 0 ? 0 : this.positive(key, fallback);
+  }
+
   optionalPositive(key: string): number | undefined {
     return this.get(key) === undefined ? undefined : this.positive(key);
+  }
+
+  /** Undefined where it is absent. `items` says in words what `isItem` accepts. */
+  list(key: string, length: number | { atLeast: number }, items: string, isItem: (item: unknown) => boolean) {
+    const value = this.get(key);
+    if (value === undefined) return undefined;
+    const [least, most] = typeof length === 'number' ? [length, length] : [length.atLeast, Infinity];
+    if (!Array.isArray(value) || !value.every(isItem)) throw this.wrong(key, `a list of ${items}`, value);
+    if (value.length < least || value.length > most) throw this.wrong(key, `a list of length ${least}`, value.length);
+    return value as unknown[];
+  }
+
+  /** Refuses each key that is set to anything but 0 or false. */
+  refuse(...keys: string[]): void {
+    const key = keys.find((candidate) => this.get(candidate));
+    if (key) throw new UnsupportedError(`${this.prefix}${key} is not supported`);
   }
 
   /** One id or a list. Files spell "none" as null, -1 or an id past the vocabulary. */
@@ -48,11 +73,11 @@ export class Fields {
     throw this.wrong(key, 'a name', value);
   }
 
-  private wrong(key: string, expected: string, value: unknown): Error {
+  wrong(key: string, expected: string, value: unknown): Error {
     const fault = value === undefined ? 'is missing' : `must be ${expected}, but is ${describe(value)}`;
     return new Error(`${this.prefix}${key} in ${this.label} ${fault}`);
   }
 }
 
 export const unsupportedScaling = (type: unknown): Error =>
-  new UnsupportedError(`the RoPE scaling ${describe(type)} is not supported, only linear, llama3 and yarn`);
+  new UnsupportedError(`the RoPE scaling ${describe(type)} is not supported, only linear, llama3, yarn and longrope`);

@@ -1,103 +1,97 @@
-// config.json, with the defaults that transformers gives to absent keys.
+// config.json, read as transformers 5 reads it.
 import { describe } from '../../common/arguments.js';
-import type { RopeScaling } from '../../index.js';
-import type { Design } from '../config.js';
+import { type Design, layersWhere } from '../config.js';
 import type { Json } from '../files/sniff.js';
 import type { LayerGroup } from '../weights.js';
-import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError, unsupportedScaling } from './fields.js';
+import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError } from './fields.js';
+import { readRope } from './hub-rope.js';
 
-function yarnAttentionFactor(rope: Fields, factor: number): number | undefined {
-  const given = rope.optionalPositive('attention_factor');
-  if (given !== undefined || !rope.get('mscale') || !rope.get('mscale_all_dim') || factor <= 1) return given;
-  const magnitude = (key: string) => 1 + 0.1 * rope.positive(key) * Math.log(factor);
-  return magnitude('mscale') / magnitude('mscale_all_dim');
-}
-
-function ropeScaling(rope: Fields, maxLength: number): RopeScaling | undefined {
-  const type: unknown = rope.get('rope_type') ?? rope.get('type') ?? 'default';
-  const originalLength = rope.size('original_max_position_embeddings', maxLength, MAX_CONTEXT);
-  switch (type) {
-    case 'default':
-      return undefined;
-    case 'linear':
-      return { type, factor: rope.positive('factor') };
-    case 'llama3':
-      return {
-        type,
-        factor: rope.positive('factor'),
-        originalLength,
-        lowFreqFactor: rope.positive('low_freq_factor'),
-        highFreqFactor: rope.positive('high_freq_factor'),
-      };
-    case 'yarn': {
-      const factor = rope.positive('factor', maxLength / originalLength);
-      return {
-        type,
-        factor,
-        originalLength,
-        betaFast: rope.optionalPositive('beta_fast'),
-        betaSlow: rope.optionalPositive('beta_slow'),
-        attentionFactor: yarnAttentionFactor(rope, factor),
-        truncate: rope.get('truncate') !== false,
-      };
-    }
-    default:
-      throw unsupportedScaling(type);
-  }
-}
-
-function checkIsPlain(config: Fields): void {
-  const activation = config.get('hidden_act') ?? 'silu';
-  if (activation !== 'silu' && activation !== 'swish') {
-    throw new UnsupportedError(`the activation ${describe(activation)} is not supported, only silu`);
-  }
-  const quantization = (config.get('quantization_config') ?? config.get('quantization')) as Json | undefined;
-  if (quantization) {
-    const method = describe(quantization.quant_method ?? 'mlx');
-    throw new UnsupportedError(`weights quantized by ${method} are not supported; use the float model or a GGUF file`);
-  }
-}
+const LAYER_TYPES: unknown[] = ['full_attention', 'sliding_attention'];
 
 /** config.json, and what families read from it alike. */
 export class HubConfig extends Fields {
-  constructor(
-    private readonly json: Json,
-    label: string,
-  ) {
-    super(json, label);
+  /** With the values that a family's config class gives to absent keys. A key that is null stays null. */
+  withDefaults(defaults: Json): HubConfig {
+    return this.part({ ...defaults, ...this.values });
   }
 
-  /** The keys that all decoders have. */
-  decoder(defaults: { head_dim?: number } = {}): Design {
-    const { json } = this;
-    checkIsPlain(this);
+  /** With some keys replaced. */
+  with(changes: Json): HubConfig {
+    return this.part({ ...this.values, ...changes });
+  }
+
+  /** Another object of the same file. */
+  part(values: Json = {}): HubConfig {
+    return new HubConfig(values, this.label);
+  }
+
+  /** The object under `key`; undefined where it is absent or empty. */
+  object(key: string): Json | undefined {
+    const value = this.get(key) ?? {};
+    if (typeof value !== 'object' || Array.isArray(value)) throw this.wrong(key, 'an object', value);
+    return Object.keys(value).length > 0 ? (value as Json) : undefined;
+  }
+
+  /** A decoder with Llama's feed-forward activation and one RoPE. `partialRope` honours partial_rotary_factor. */
+  decoder({ partialRope = false } = {}): Design {
+    this.checkActivation('hidden_act', ['silu', 'swish']);
+    const sizes = this.sizes();
+    return { ...sizes, ...readRope(this.ropeParameters(), sizes, partialRope) };
+  }
+
+  /** The keys that all decoders have, but for RoPE and the activation. */
+  sizes(): Omit<Design, 'rope'> {
+    this.checkIsPlain();
+    if (this.get('is_causal') === false) throw new UnsupportedError('is_causal false is not supported');
     const hiddenSize = this.size('hidden_size');
     const heads = this.size('num_attention_heads');
-    const headDim = this.size('head_dim', defaults.head_dim ?? Math.floor(hiddenSize / heads));
-    const maxContextLength = this.size('max_position_embeddings', 2048, MAX_CONTEXT);
-    // transformers 5 keeps in rope_parameters what earlier versions spread over rope_scaling and the top level.
-    const rope = new Fields({ ...json, ...(json.rope_parameters as Json), ...(json.rope_scaling as Json) }, this.label);
-    const slides = this.get('use_sliding_window') === true && this.get('sliding_window') !== undefined;
     return {
       layers: this.size('num_hidden_layers', undefined, MAX_LAYERS),
       hiddenSize,
       feedForwardSize: this.size('intermediate_size'),
       heads,
       kvHeads: this.size('num_key_value_heads', heads),
-      headDim,
+      headDim: this.size('head_dim', Math.floor(hiddenSize / heads)),
       vocabSize: this.size('vocab_size'),
-      normEps: this.positive('rms_norm_eps', 1e-6),
-      rope: {
-        base: rope.positive('rope_theta', 10000),
-        rotaryDim: Math.floor(headDim * rope.positive('partial_rotary_factor', 1)),
-        interleaved: false,
-        scaling: ropeScaling(rope, maxContextLength),
-      },
+      normEps: this.nonNegative('rms_norm_eps', 1e-6),
       biases: [],
-      tiedEmbeddings: this.get('tie_word_embeddings') === true,
-      maxContextLength,
-      slidingWindow: slides ? this.size('sliding_window', undefined, MAX_CONTEXT) : undefined,
+      tiedEmbeddings: Boolean(this.get('tie_word_embeddings')),
+      maxContextLength: this.size('max_position_embeddings', 2048, MAX_CONTEXT),
     };
+  }
+
+  /** The older rope_scaling replaces rope_parameters whole, its rope_theta too. The top level fills what is left. */
+  ropeParameters(): Fields {
+    const given = this.object('rope_scaling') ?? this.object('rope_parameters') ?? {};
+    if (LAYER_TYPES.some((type) => (type as string) in given)) {
+      throw new UnsupportedError('rope_parameters for each type of layer are not supported in this architecture');
+    }
+    return this.part({
+      rope_theta: this.get('rope_theta') ?? 10000,
+      partial_rotary_factor: this.get('partial_rotary_factor'),
+      ...given,
+      original_max_position_embeddings:
+        this.get('original_max_position_embeddings') ?? given.original_max_position_embeddings,
+    });
+  }
+
+  /** The layers for which `slides` holds attend through sliding_window, if that is set. */
+  windows(slides: (layer: number) => boolean): Pick<Design, 'slidingWindow' | 'slidingLayers'> {
+    const slidingLayers = layersWhere(this.size('num_hidden_layers'), slides);
+    if (slidingLayers.length === 0 || this.get('sliding_window') === undefined) return {};
+    return { slidingWindow: this.size('sliding_window', undefined, MAX_CONTEXT), slidingLayers };
+  }
+
+  /** As `windows`, but layer_types decides where it is given. */
+  typedWindows(slides: (layer: number) => boolean): Pick<Design, 'slidingWindow' | 'slidingLayers'> {
+    const types = this.list('layer_types', this.size('num_hidden_layers'), 'names', (type) => typeof type === 'string');
+    if (!types) return this.windows(slides);
+    const unknown = types.find((type) => !LAYER_TYPES.includes(type));
+    if (unknown) throw new UnsupportedError(`layer_types has ${describe(unknown)}, which is not supported`);
+    if (types.includes('sliding_attention') && this.get('sliding_window') === undefined) {
+      throw new UnsupportedError('layer_types has sliding_attention, but no sliding_window is in use');
+    }
+    return this.windows((layer) => types[layer] === 'sliding_attention');
   }
 
   attentionBiases(): LayerGroup[] {
@@ -106,5 +100,24 @@ export class HubConfig extends Fields {
 
   feedForwardBiases(): LayerGroup[] {
     return this.get('mlp_bias') ? ['w1', 'w2', 'w3'] : [];
+  }
+
+  /** `names` all mean one function, which is also the default. */
+  checkActivation(key: string, names: unknown[]): void {
+    const activation = this.get(key) ?? names[0];
+    if (names.includes(activation)) return;
+    throw new UnsupportedError(`the activation ${describe(activation)} is not supported, only ${String(names[0])}`);
+  }
+
+  /** Refuses what changes the weights' meaning in any architecture. */
+  checkIsPlain(): void {
+    const quantization = this.object('quantization_config') ?? this.object('quantization');
+    if (quantization) {
+      const method = describe(quantization.quant_method ?? 'mlx');
+      throw new UnsupportedError(
+        `weights quantized by ${method} are not supported; use the float model or a GGUF file`,
+      );
+    }
+    if (this.object('per_layer_config')) this.refuse('per_layer_config');
   }
 }

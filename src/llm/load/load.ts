@@ -6,10 +6,13 @@ import { arrangeNetwork } from '../run/network.js';
 import { ggufVocabulary } from '../text/gguf-vocabulary.js';
 import { readHubVocabulary } from '../text/hub-vocabulary.js';
 import { TextCodec } from '../text/codec.js';
+import { dividedRope } from './gguf-rope.js';
 import { labelOf, openModel } from './open.js';
 import { checkLoadOptions, type LoadOptions } from './options.js';
 import { planModel } from './plan.js';
 import { streamWeights } from './stream-weights.js';
+import { makeTables } from './tables.js';
+import { settleStoredHead } from './tied-head.js';
 
 /** Loads a GGUF file or Hugging Face folder. If it fails or is cancelled, it leaves nothing allocated. */
 export async function loadModel(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
@@ -25,11 +28,12 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
       file.format === 'gguf' ? ggufVocabulary(file.metadata, config) : await readHubVocabulary(location.folder, config);
 
     const nk = options.kernels ?? resources.add(await createKernels());
-    const { weights, ropeDivisors } = await streamWeights(nk, opened, matrices, resources, options);
-    if (ropeDivisors) config.rope.scaling = { type: 'divisors', divisors: ropeDivisors };
-    const { base, rotaryDim, scaling } = config.rope;
-    const ropeTable = resources.add(nk.ropeTable({ rotaryDim, length: config.contextLength, base, scaling }));
-    const network = arrangeNetwork({ nk, family, config, ropeTable }, weights, options.activations ?? 'int8-block');
+    const label = labelOf(location);
+    const { weights, divisors } = await streamWeights(nk, opened, matrices, resources, options);
+    if (config.tiedEmbeddings) settleStoredHead(nk, config, weights, resources);
+    config.rope = dividedRope(config, divisors, label);
+    const base = { nk, label, family, config, weights, ...makeTables(nk, config, resources) };
+    const network = arrangeNetwork(base, options.activations ?? 'int8-block');
     return new Model(network, weights, new TextCodec(vocabulary), resources);
   } catch (error) {
     resources.dispose();

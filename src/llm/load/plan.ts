@@ -8,6 +8,7 @@ import type { WeightInfo } from '../weights.js';
 import type { MatchedTensors } from './match-tensors.js';
 import type { OpenModel } from './open.js';
 import type { LoadOptions } from './options.js';
+import { tablesByteLength } from './tables.js';
 
 /** One matrix to make resident. It serves two weights where they are tied and quantized alike. */
 export interface PlannedMatrix {
@@ -31,14 +32,9 @@ const DEFAULT_CHUNK_LENGTH = 128;
 const WASM_MEMORY_BYTES = 2 ** 32;
 
 function configure(architecture: Architecture, options: LoadOptions): ModelConfig {
-  const { maxContextLength, slidingWindow = Infinity } = architecture;
-  const {
-    contextLength = Math.min(DEFAULT_CONTEXT_LENGTH, maxContextLength, slidingWindow),
-    chunkLength = DEFAULT_CHUNK_LENGTH,
-  } = options;
-  if (contextLength > slidingWindow) {
-    throw new RangeError(`contextLength must be at most ${slidingWindow}, the sliding window, got ${contextLength}`);
-  }
+  const { maxContextLength } = architecture;
+  const { contextLength = Math.min(DEFAULT_CONTEXT_LENGTH, maxContextLength), chunkLength = DEFAULT_CHUNK_LENGTH } =
+    options;
   return { ...architecture, contextLength, chunkLength };
 }
 
@@ -50,7 +46,7 @@ function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quant
     const asked = quantizationOf(info, rule);
     // Quantizing again without saving bits would only add error.
     const quantization = asked && asked.bits < (blockLayoutOf(tensor.type)?.bits ?? 32) ? asked : undefined;
-    const key = JSON.stringify([tensor.name, quantization]);
+    const key = JSON.stringify([tensor.name, tensor.offset, quantization]);
     if (!planned.has(key)) planned.set(key, { tensor, quantization, weights: [] });
     planned.get(key)!.weights.push(info);
   }
@@ -74,11 +70,8 @@ export function planModel({ architecture, tensors }: OpenModel, options: LoadOpt
   const config = configure(architecture, options);
   const { problems } = tensors;
   const matrices = planMatrices(tensors, problems.length > 0 ? undefined : options.quantize);
-  const floats = tensors.vectors.reduce(
-    (sum, { info }) => sum + info.cols,
-    config.contextLength * config.rope.rotaryDim,
-  );
-  const weightBytes = matrices.reduce((sum, matrix) => sum + residentBytes(matrix), 4 * floats);
+  const vectorBytes = tensors.vectors.reduce((sum, { info }) => sum + 4 * info.cols, tablesByteLength(config));
+  const weightBytes = matrices.reduce((sum, matrix) => sum + residentBytes(matrix), vectorBytes);
   const sessionBytes = sessionByteLength(config);
   if (weightBytes + sessionBytes >= WASM_MEMORY_BYTES) {
     problems.push(

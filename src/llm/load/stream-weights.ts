@@ -3,6 +3,7 @@ import { RowReader, type StoredTensor } from '../files/stored-tensor.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';
 import type { Weight } from '../weights.js';
+import type { RopeDivisors } from './gguf-rope.js';
 import type { OpenModel } from './open.js';
 import type { LoadOptions } from './options.js';
 import type { PlannedMatrix } from './plan.js';
@@ -26,9 +27,10 @@ export async function streamWeights(
   matrices: readonly PlannedMatrix[],
   resources: Resources,
   { onProgress, signal }: LoadOptions,
-): Promise<{ weights: Weight[]; ropeDivisors?: Float32Array }> {
+): Promise<{ weights: Weight[]; divisors: RopeDivisors }> {
   const used = new Set([...matrices, ...tensors.vectors].map(({ tensor }) => tensor));
-  if (tensors.ropeDivisors) used.add(tensors.ropeDivisors);
+  const divisorTensors = Object.entries(tensors.ropeDivisors);
+  for (const [, tensor] of divisorTensors) used.add(tensor);
   const total = [...used].reduce((sum, { rows, rowBytes }) => sum + rows * rowBytes!, 0);
   const [reader, pacer] = [new RowReader(nk), new Pacer()];
   let loaded = 0;
@@ -57,8 +59,11 @@ export async function streamWeights(
   }
 
   const weights: Weight[] = [];
-  let ropeDivisors: Float32Array | undefined;
-  for (const tensor of file.tensors.filter((candidate) => used.has(candidate))) {
+  const divisors: RopeDivisors = {};
+  const sources = [...new Set(file.tensors.map(({ source }) => source))];
+  const fileOrder = (a: StoredTensor, b: StoredTensor) =>
+    sources.indexOf(a.source) - sources.indexOf(b.source) || a.offset - b.offset;
+  for (const tensor of [...used].sort(fileOrder)) {
     const copies = matrices.filter((matrix) => matrix.tensor === tensor);
     if (copies.length > 0) {
       weights.push(...(await readMatrices(tensor, copies)));
@@ -66,9 +71,11 @@ export async function streamWeights(
     }
     const values = (await read(tensor, 0, 1)) as Float32Array;
     const vector = tensors.vectors.find((match) => match.tensor === tensor);
+    if (vector?.shift) values.set(values.map((value) => value + vector.shift!));
     if (vector) weights.push({ ...vector.info, handle: resources.add(nk.tensor(values)) });
-    else ropeDivisors = values.slice();
+    for (const [use, stored] of divisorTensors)
+      if (stored === tensor) divisors[use as keyof RopeDivisors] = values.slice();
   }
   const order = new Map([...tensors.matrices, ...tensors.vectors].map(({ info }, i) => [info.name, i]));
-  return { weights: weights.sort((a, b) => order.get(a.name)! - order.get(b.name)!), ropeDivisors };
+  return { weights: weights.sort((a, b) => order.get(a.name)! - order.get(b.name)!), divisors };
 }

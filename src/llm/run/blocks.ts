@@ -1,5 +1,5 @@
 // The pieces that families build their forward passes from. Each is one or two named steps.
-import type { AttentionOptions, Tensor } from '../../index.js';
+import type { AttentionOptions, RopeTable, Tensor } from '../../index.js';
 import { windowOf } from '../config.js';
 import type { LayerWeights, Linear, Network, Norm } from './network.js';
 import type { Scratch } from './scratch.js';
@@ -14,6 +14,8 @@ export interface Batch {
   positions?: Tensor<'i32'>;
   /** The last few of `rows`, where only those need an output. Of the others, the last layer makes only keys and values. */
   outputRows?: Scratch;
+  /** The sequence is long enough for `config.longRope`. */
+  isLong?: boolean;
   attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
 }
 
@@ -104,17 +106,18 @@ export class Blocks {
     this.pending = undefined;
   }
 
-  /** RoPE, in place. */
+  /** RoPE in place, in a layer that has it. */
   rotate(query: Tensor, key: Tensor): void {
-    const { heads, kvHeads } = this.network.config;
+    const { heads, kvHeads, unrotatedLayers } = this.network.config;
+    if (unrotatedLayers?.includes(this.layer!)) return;
     this.rotateHeads('q_rope', query, heads, this.position);
     this.rotateHeads('k_rope', key, kvHeads, this.batch.position);
   }
 
   attend(query: Tensor, key: Tensor, value: Tensor, output: Tensor): void {
     const { config } = this.network;
-    const { heads, kvHeads, headDim } = config;
-    const options = { heads, kvHeads, headDim, causal: true, window: windowOf(config, this.layer!) };
+    const { heads, kvHeads, headDim, attentionScale: scale } = config;
+    const options = { heads, kvHeads, headDim, scale, causal: true, window: windowOf(config, this.layer!) };
     this.step(
       { kind: 'attention', name: 'attention', output, width: heads * headDim, query, key, value, options },
       () => this.batch.attend(this.layer!, query, key, value, options, output),
@@ -134,7 +137,8 @@ export class Blocks {
   }
 
   private rotateHeads(name: string, x: Tensor, heads: number, position: number): void {
-    const { nk, config, ropeTable } = this.network;
+    const { nk, config } = this.network;
+    const ropeTable = this.ropeTable();
     const { positions } = this.batch;
     const { headDim } = config;
     const { interleaved } = config.rope;
@@ -143,6 +147,12 @@ export class Blocks {
         ? nk.rope(x, ropeTable, { heads, headDim, interleaved, positions, out: x })
         : nk.rope(x, ropeTable, { heads, headDim, interleaved, position, out: x }),
     );
+  }
+
+  private ropeTable(): RopeTable {
+    const { config, ropeTable, slidingRopeTable, longRopeTable } = this.network;
+    if (slidingRopeTable && windowOf(config, this.layer!)) return slidingRopeTable;
+    return this.batch.isLong ? longRopeTable! : ropeTable;
   }
 
   private step(computation: Computation, run: () => void): void {

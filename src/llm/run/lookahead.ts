@@ -1,6 +1,7 @@
 // Lookahead decoding (Fu et al., 2024). One pass holds the current token, a window of guesses that are refined from
 // pass to pass, and branches that test n-grams which followed the current token before. The kernels give a row the
 // same bits in any batch, so a branch that agrees with the model's choices is exactly what greedy decoding would give.
+import { usesLongRope } from '../config.js';
 import type { Transformer } from './transformer.js';
 
 export interface LookaheadShape {
@@ -45,9 +46,13 @@ export class Lookahead {
     this.pool = new NgramPool(shape.verifications);
   }
 
-  /** Whether a pass after `tokens` has cache slots for all its rows. */
+  /** Whether a pass after `tokens` has cache slots for all its rows, and needs no other RoPE than the cache has. */
   fits(tokens: readonly number[]): boolean {
-    return tokens.length - 1 + lookaheadRows(this.shape) <= this.transformer.network.config.contextLength;
+    const { network, isLong } = this.transformer;
+    const end = tokens.length - 1 + lookaheadRows(this.shape);
+    const { contextLength, slidingWindow = Infinity } = network.config;
+    // A window counts slots, and the slots of a tree are not its positions.
+    return end <= Math.min(contextLength, slidingWindow) && usesLongRope(network.config, end) === isLong;
   }
 
   /** The next 1 to ngramSize tokens. All of `tokens` but the last are cached before, and all but the newest after. */

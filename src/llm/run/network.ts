@@ -1,6 +1,7 @@
-import type { Activations, Kernels, PackedMatrix, RopeTable, Tensor } from '../../index.js';
+import type { Activations, Kernels, PackedMatrix, Tensor } from '../../index.js';
 import type { ModelConfig } from '../config.js';
 import type { Family } from '../families/family.js';
+import type { Tables } from '../load/tables.js';
 import { isMatrix, type LayerGroup, type NormGroup, type Weight, type WeightGroup } from '../weights.js';
 import type { Watcher } from './steps.js';
 
@@ -24,11 +25,13 @@ export type LayerWeights = Record<LayerGroup, Linear> & Record<NormGroup, Norm>;
 export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup>, Linear> & Record<NormGroup, Norm>;
 
 /** All that the sessions of one model share. */
-export interface Network {
+export interface Network extends Tables {
   nk: Kernels;
+  /** The file or folder, for messages. */
+  label: string;
   family: Family;
   config: ModelConfig;
-  ropeTable: RopeTable;
+  weights: readonly Weight[];
   /** The weights before the first layer and after the last. */
   outer: OuterWeights;
   layers: LayerWeights[];
@@ -36,11 +39,8 @@ export interface Network {
   watcher?: Watcher;
 }
 
-export function arrangeNetwork(
-  base: Omit<Network, 'outer' | 'layers'>,
-  weights: readonly Weight[],
-  activations: Activations,
-): Network {
+export function arrangeNetwork(base: Omit<Network, 'outer' | 'layers'>, activations: Activations): Network {
+  const { weights } = base;
   const handles = new Map(weights.map(({ name, handle }) => [name, handle]));
   const byGroup = (): Record<string, Linear | Norm> => ({});
   const [outer, layers] = [byGroup(), Array.from({ length: base.config.layers }, byGroup)];

@@ -1,5 +1,6 @@
 import type { Tensor } from '../../index.js';
 import { ContextFullError } from '../context-full.js';
+import { usesLongRope } from '../config.js';
 import type { Transformer } from './transformer.js';
 
 /** A session's tokens, and how far the KV cache has caught up with them. */
@@ -32,7 +33,10 @@ export class Sequence {
   ): Promise<void> {
     const { tokens, transformer } = this;
     const firstOutput = tokens.length - outputs;
-    this.cached = Math.min(this.cached, firstOutput);
+    // The long RoPE turns every key anew, so a sequence that crosses into it or out of it starts over.
+    const isLong = usesLongRope(transformer.network.config, tokens.length);
+    this.cached = isLong === transformer.isLong ? Math.min(this.cached, firstOutput) : 0;
+    transformer.isLong = isLong;
     while (this.cached < tokens.length) {
       const slot = this.cached;
       const end = Math.min(slot + transformer.network.config.chunkLength, tokens.length);

@@ -3,6 +3,7 @@ import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';
 import type { Batch, Blocks } from './blocks.js';
 import { Buffers } from './buffers.js';
+import { nonFiniteError } from './damage.js';
 import { forward } from './forward.js';
 import type { Network } from './network.js';
 
@@ -22,6 +23,8 @@ export class Transformer {
   readonly buffers: Buffers;
   /** Passes so far. */
   steps = 0;
+  /** Whether the cached keys, and so the next passes, have the long RoPE. */
+  isLong = false;
   private readonly pacer = new Pacer();
   private readonly kvWidth: number;
   /** The last pass: its output rows after the final norm, and the position of the first. */
@@ -47,6 +50,7 @@ export class Transformer {
       rows,
       outputRows,
       position: slot,
+      isLong: this.isLong,
       positions: tree?.positions,
       attend: (layer, query, key, value, options, out) => this.attend(pass, layer, query, key, value, options, out),
     };
@@ -74,7 +78,15 @@ export class Transformer {
   argmax(logits: Tensor): Int32Array {
     const { nk, config } = this.network;
     const out = this.buffers.best.subarray(0, logits.length / config.vocabSize);
-    nk.argmax(logits, { cols: config.vocabSize, out });
+    try {
+      nk.argmax(logits, { cols: config.vocabSize, out });
+    } catch (error) {
+      throw logits.data.some(Number.isNaN) ? nonFiniteError(this.network, 'logits') : error;
+    }
+    const { data } = logits;
+    if (out.data.some((best, row) => !Number.isFinite(data[row * config.vocabSize + best]))) {
+      throw nonFiniteError(this.network, 'logits');
+    }
     return out.data;
   }
 
@@ -97,7 +109,7 @@ export class Transformer {
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    { heads, kvHeads, headDim, causal, window }: AttentionOptions,
+    { heads, kvHeads, headDim, causal, window, scale }: AttentionOptions,
     out: Tensor,
   ): void {
     const begin = slot * this.kvWidth;
@@ -105,6 +117,15 @@ export class Transformer {
     const values = this.buffers.values[layer].subarray(0, begin + key.length);
     this.buffers.keys[layer].set(key, begin);
     this.buffers.values[layer].set(value, begin);
-    this.network.nk.attention(query, keys, values, { heads, kvHeads, headDim, causal, window, mask: tree?.mask, out });
+    this.network.nk.attention(query, keys, values, {
+      heads,
+      kvHeads,
+      headDim,
+      causal,
+      window,
+      scale,
+      mask: tree?.mask,
+      out,
+    });
   }
 }

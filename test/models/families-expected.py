@@ -1,0 +1,41 @@
+"""Runs model folders through transformers, and some through llama.cpp's converter.
+
+    families-expected.py LLAMA_CPP_SOURCE '{ "ids": [...], "folders": [...], "convert": [...] }'
+
+Writes logits.f32 into each of `folders`, and converted.gguf into each of `convert`.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM
+
+source, task = Path(sys.argv[1]), json.loads(sys.argv[2])
+sys.path[:0] = [str(source), str(source / "gguf-py")]
+
+import conversion  # noqa: E402
+import gguf  # noqa: E402
+
+
+def convert(folder, model):
+    # The converter goes by the name of the class, which a saved model has in its config.
+    config = json.loads((folder / "config.json").read_text())
+    name = type(model).__name__
+    (folder / "config.json").write_text(json.dumps({**config, "architectures": [name]}))
+    converter = conversion.get_model_class(name)(folder, gguf.LlamaFileType.ALL_F32, folder / "converted.gguf")
+    # It knows only published vocabularies, and the tiny one is plain byte-level BPE.
+    ids = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
+    tokens = sorted(ids, key=ids.get)
+    converter.get_vocab_base = lambda: (tokens, [gguf.TokenType.NORMAL] * len(tokens), "gpt-2")
+    converter.set_vocab = converter._set_vocab_gpt2
+    converter.write()
+
+
+for path in task["folders"]:
+    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32, attn_implementation="eager")
+    with torch.no_grad():
+        model(torch.tensor([task["ids"]]), use_cache=False).logits.numpy().tofile(Path(path) / "logits.f32")
+    if path in task["convert"]:
+        convert(Path(path), model)

@@ -82,17 +82,20 @@ export function checkSize(size: Size, uses: readonly (keyof Size)[]): void {
   }
 }
 
-export function planCases(choices: Choices): BenchCase[] {
+/** The cases of each set of choices, and each of them once. */
+export function planCases(...choiceSets: Choices[]): BenchCase[] {
   const cases = new Map<string, BenchCase>();
-  for (const op of choices.op ?? OPERATIONS) {
-    const workload = WORKLOADS[op];
-    for (const size of sizesOf(op, choices)) {
-      if (op === 'quantizeBlocks' && size.bits === 32) continue;
-      checkSize(size, workload.uses);
-      const shape = describeSize(size, workload.uses);
-      const key = [op, shape, workload.uses.includes('activations') && size.activations].join();
-      cases.set(key, { op, shape, prepare: (nk, keep) => workload.prepare(nk, size, keep) });
-      if (cases.size > MAX_CASES) throw new RangeError(`these choices make more than ${MAX_CASES} cases`);
+  for (const choices of choiceSets) {
+    for (const op of choices.op ?? OPERATIONS) {
+      const workload = WORKLOADS[op];
+      for (const size of sizesOf(op, choices)) {
+        if (op === 'quantizeBlocks' && size.bits === 32) continue;
+        checkSize(size, workload.uses);
+        const shape = describeSize(size, workload.uses);
+        const key = [op, shape, workload.uses.includes('activations') && size.activations].join();
+        cases.set(key, { op, shape, prepare: (nk, keep) => workload.prepare(nk, size, keep) });
+        if (cases.size > MAX_CASES) throw new RangeError(`these choices make more than ${MAX_CASES} cases`);
+      }
     }
   }
   if (cases.size === 0) throw new RangeError('these choices leave nothing to time');

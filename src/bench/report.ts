@@ -1,7 +1,7 @@
-// The stored form of a run, its tables, and its comparison with an earlier one.
-import { checkChoice, checkObject, checkPositive, wrongType } from '../common/arguments.js';
-import type { Column } from '../common/table.js';
-import type { Simd } from '../index.js';
+// The stored form of a run, and its tables.
+import { checkChoice, checkFinite, checkInteger, checkObject, checkPositive, wrongType } from '../common/arguments.js';
+import { type Column, csvTable } from '../common/table.js';
+import type { Kernels, Simd } from '../index.js';
 import type { Limits } from './limits.js';
 import type { Errors } from './plan.js';
 
@@ -27,6 +27,8 @@ export interface Device {
   description: string;
   simd: Simd;
   threads: number;
+  /** What the kernels chose for this CPU at start-up. The first release did not record it. */
+  forms?: Record<string, string>;
 }
 
 export interface BenchReport {
@@ -37,9 +39,6 @@ export interface BenchReport {
   rows: BenchRow[];
 }
 
-/** Two runs of the same code differ by this much even where each is steady. */
-const LEAST_NOISE = 0.05;
-
 export const benchReport = (device: Device, rows: BenchRow[], limits?: Limits): BenchReport => ({
   format: 'nibblekit-bench',
   version: 1,
@@ -48,32 +47,47 @@ export const benchReport = (device: Device, rows: BenchRow[], limits?: Limits): 
   rows,
 });
 
-export const describeDevice = ({ description, simd, threads }: Device): string =>
-  `${description}, ${simd}, ${threads === 1 ? 'one thread' : `${threads} threads`}`;
+export const deviceOf = ({ info: { simd, threads } }: Kernels, description: string): Device => ({
+  description,
+  simd,
+  threads,
+});
+
+export const describeBuild = ({ simd, threads }: Device): string =>
+  `${simd}, ${threads === 1 ? 'one thread' : `${threads} threads`}`;
+
+export const describeForms = ({ forms = {} }: Device): string =>
+  Object.entries(forms)
+    .map(([part, form]) => `${part} ${form}`)
+    .join(', ');
+
+export const describeDevice = (device: Device): string =>
+  `${device.description}, ${describeBuild(device)}${device.forms ? ` (${describeForms(device)})` : ''}`;
+
+function checkText(name: string, value: unknown): void {
+  if (typeof value !== 'string') throw wrongType(name, 'a string', value);
+}
 
 export function checkBenchReport(report: BenchReport): BenchReport {
   checkObject('the report', report);
   checkChoice('format', report.format, ['nibblekit-bench']);
   checkChoice('version', report.version, [1]);
-  checkObject('device', report.device);
-  if (!Array.isArray(report.rows)) throw wrongType('rows', 'an array', report.rows);
-  report.rows.forEach((row, i) => {
+  const { device, limits, rows } = report;
+  checkObject('device', device);
+  for (const key of ['description', 'simd'] as const) checkText(`device.${key}`, device[key]);
+  checkInteger('device.threads', device.threads, 1);
+  if (device.forms !== undefined) checkObject('device.forms', device.forms);
+  if (limits !== undefined) {
+    for (const key of ['float', 'wideDot', 'narrowDot', 'cache', 'memory'] as const)
+      checkPositive(`limits.${key}`, limits?.[key]);
+  }
+  if (!Array.isArray(rows)) throw wrongType('rows', 'an array', rows);
+  rows.forEach((row, i) => {
     for (const key of ['ms', 'msLow', 'msHigh'] as const) checkPositive(`rows[${i}].${key}`, row?.[key]);
+    for (const key of ['logicalOps', 'bytes'] as const) checkFinite(`rows[${i}].${key}`, row[key], 0);
+    for (const key of ['op', 'route', 'shape'] as const) checkText(`rows[${i}].${key}`, row[key]);
   });
   return report;
-}
-
-const keyOf = ({ op, route, shape, tensor }: BenchRow): string => JSON.stringify([op, route, shape, tensor]);
-
-export function withBaseline(rows: readonly BenchRow[], baseline: BenchReport): BenchRow[] {
-  const earlier = new Map(baseline.rows.map((row) => [keyOf(row), row]));
-  return rows.map((row) => {
-    const before = earlier.get(keyOf(row));
-    if (!before) return row;
-    const change = row.ms / before.ms - 1;
-    const overlap = row.msLow <= before.msHigh && before.msLow <= row.msHigh;
-    return { ...row, baseline: { ms: before.ms, change, withinNoise: overlap || Math.abs(change) < LEAST_NOISE } };
-  });
 }
 
 export const figure = (value: number): string =>
@@ -83,7 +97,7 @@ export const gigaOpsOf = ({ logicalOps, ms }: BenchRow): number => logicalOps / 
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 const compact = (count: number): string => COMPACT.format(count).replace('B', 'G');
 
-function describeChange({ baseline }: BenchRow): string {
+export function describeChange({ baseline }: BenchRow): string {
   if (!baseline) return 'not in the baseline';
   const { change, withinNoise } = baseline;
   return `${change < 0 ? '' : '+'}${(100 * change).toFixed(0)}% ${withinNoise ? 'within noise' : change < 0 ? 'faster' : 'slower'}`;
@@ -102,7 +116,7 @@ export function columnsFor(rows: readonly BenchRow[]): Column<BenchRow>[] {
     numeric(
       title,
       (row) => row[key]!,
-      (value) => value.toExponential(1),
+      (value) => value?.toExponential(1) ?? '',
     );
   return [
     { title: 'operation', value: (row) => row.op },
@@ -122,4 +136,19 @@ export function columnsFor(rows: readonly BenchRow[]): Column<BenchRow>[] {
     ...ifAny('error', error('error', 'error'), error('kernel error', 'kernelError')),
     ...ifAny('baseline', { title: 'time change', value: (row) => row.baseline?.change, display: describeChange }),
   ];
+}
+
+/** One table of all the runs. Each row ends with its run's settings, so that rows from several files can be mixed. */
+export function benchCsv(reports: readonly BenchReport[], names?: readonly string[]): string {
+  const rows = reports.flatMap((report, i) =>
+    report.rows.map((row) => ({ ...row, device: report.device, run: names?.[i] })),
+  );
+  const settings: Column<(typeof rows)[number]>[] = [
+    { title: 'build', value: (row) => row.device.simd },
+    { title: 'threads', value: (row) => row.device.threads },
+    { title: 'forms', value: (row) => describeForms(row.device) },
+    { title: 'device', value: (row) => row.device.description },
+  ];
+  if (names) settings.push({ title: 'run', value: (row) => row.run });
+  return csvTable([...columnsFor(rows), ...settings], rows);
 }

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { withBaseline } from '../../src/bench/baseline.ts';
 import { OPERATIONS } from '../../src/bench/choices.ts';
 import { planCases } from '../../src/bench/plan.ts';
-import { withBaseline } from '../../src/bench/report.ts';
 import { temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
 import { BUILDS } from '../support/kernels.js';
@@ -63,7 +63,7 @@ test('every combination of the lists is one case', () => {
 test.each([
   ['table', /^operation +route +shape +ms +spread +GOP\/s +FLOPs +int ops +GB\/s\n.*\nadd +simd +M=1 K=64 /m],
   ['markdown', /^\| add +\| simd +\| M=1 K=64 \|/m],
-  ['csv', /^operation,route,.*\nadd,simd,M=1 K=64,[\d.e-]+,/],
+  ['csv', /^operation,route,.*,build,threads,forms,device\nadd,simd,M=1 K=64,[\d.e-]+,.*,(simd128|relaxed),1,/],
 ])('prints a %s', async (format, pattern) =>
   expect(await bench(...SMALL, '--op', 'add', '--format', format)).toMatch(pattern),
 );
@@ -71,6 +71,22 @@ test.each([
 test('a stored version 1 report is a baseline', async () => {
   const table = await bench(...SMALL, '--op', 'add,swiglu', '--baseline', STORED);
   expect(table).toMatch(/^add .* [+-]\d+% (within noise|faster|slower)\nswiglu .* not in the baseline/m);
+});
+
+test("with no case flags, a baseline's own cases are timed, and all are compared", async () => {
+  const casesIn = ({ rows }) => rows.map(({ op, route, shape }) => [op, route, shape]);
+  const report = JSON.parse(await bench('--baseline', STORED, '--format', 'json'));
+  expect(casesIn(report)).toEqual(casesIn(JSON.parse(readFileSync(STORED))));
+  expect(report.rows.every(({ baseline }) => baseline.ms > 0)).toBe(true);
+});
+
+test("a baseline of a model's weights needs the model, and gives its cases", async () => {
+  const model = fileOf('m.safetensors', safetensorsBytes({ w: tinyModel().tensors['lm_head.weight'] }));
+  const flags = ['--m', '3', '--bits', '8', '--activations', 'f32', '--format', 'json'];
+  const baseline = fileOf('b.json', await bench('--model', model, ...flags));
+  const lines = (await bench('--model', model, '--baseline', baseline)).match(/^matmul.*/gm);
+  expect(lines).toEqual([expect.stringMatching(/M=3 .* int8.*(within noise|faster|slower)/)]);
+  expect((await nibblekit(['bench', '--baseline', baseline])).stderr).toContain('needs bench --model');
 });
 
 test.each([
@@ -103,6 +119,7 @@ test.each([
 test.each([
   [['--op', 'conv'], /Expected one of matmul/],
   [['--m', '0'], /Expected an integer from 1/],
+  [['--k', '4,096'], /write 4096/],
   [['--block-size', '24'], /block size must .*16/],
   [['--m', '4096', '--n', '65536', '--k', '65536'], /too large/],
   [['--model', 'absent.gguf'], /no file or folder absent.gguf/],

@@ -1,12 +1,17 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { ACTIVATIONS, OPERATIONS } from '../../bench/choices.js';
 import { MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
 import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import { DEFAULT_PORT, parsePort } from '../serve/command.js';
 import type { BenchFlags } from './run.js';
 
+function parseSize(text: string): number {
+  if (/^0\d\d$/.test(text)) throw new InvalidArgumentError('A comma separates sizes, so write 4096 and not 4,096.');
+  return integerFrom(1)(text);
+}
+
 export function addBenchCommand(program: Command): void {
-  const sizes = commaList(integerFrom(1));
+  const sizes = commaList(parseSize);
   const runFlags = [
     'op',
     'm',
@@ -44,7 +49,7 @@ export function addBenchCommand(program: Command): void {
     .addOption(simdOption())
     .addOption(threadsOption())
     .addOption(formatOption())
-    .option('--baseline <file>', 'show the change against a run saved with --format json')
+    .option('--baseline <file>', "show the change against a saved run; with no case flags, time that run's cases")
     .addOption(
       new Option('--serve [port]', 'the same as "nibblekit serve"')
         .preset(String(DEFAULT_PORT))

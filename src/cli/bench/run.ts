@@ -1,11 +1,12 @@
 import { cpus } from 'node:os';
+import { allChoicesOf, casesAmong, planRows, withBaseline } from '../../bench/baseline.js';
 import type { Choices } from '../../bench/choices.js';
 import { measure } from '../../bench/measure.js';
-import { planCases } from '../../bench/plan.js';
+import { type BenchCase, planCases } from '../../bench/plan.js';
 import { type BenchReport, benchReport, checkBenchReport, columnsFor } from '../../bench/report.js';
-import { describeDevice, withBaseline } from '../../bench/report.js';
-import { csvTable, markdownTable, printable, textTable } from '../../common/table.js';
-import { createKernels, type KernelOptions } from '../../index.js';
+import { benchCsv, describeBuild, describeDevice, deviceOf } from '../../bench/report.js';
+import { markdownTable, printable, textTable } from '../../common/table.js';
+import { createKernels, type KernelOptions, type Kernels } from '../../index.js';
 import { readJsonFile } from '../text-file.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';
@@ -16,11 +17,28 @@ export interface BenchFlags extends Choices, Pick<KernelOptions, 'simd' | 'threa
   format: Format;
 }
 
+const CASE_FLAGS = ['op', 'm', 'n', 'k', 'bits', 'blockSize', 'activations'] as const;
+
 function formatted(report: BenchReport, format: Format): string {
   if (format === 'json') return JSON.stringify(report, undefined, 2);
-  const columns = columnsFor(report.rows);
-  if (format === 'csv') return csvTable(columns, report.rows);
-  return `${describeDevice(report.device)}\n\n${(format === 'table' ? textTable : markdownTable)(columns, report.rows)}`;
+  if (format === 'csv') return benchCsv([report]);
+  const table = format === 'table' ? textTable : markdownTable;
+  return `${describeDevice(report.device)}\n\n${table(columnsFor(report.rows), report.rows)}`;
+}
+
+/** With no flag that chooses cases, they are the baseline's. */
+async function casesOf(nk: Kernels, flags: BenchFlags, baseline: BenchReport | undefined): Promise<BenchCase[]> {
+  const rows = CASE_FLAGS.every((flag) => flags[flag] === undefined) ? baseline?.rows : undefined;
+  if (flags.model !== undefined) {
+    const { modelCases } = await import('./model.js');
+    const own = rows?.filter(({ tensor }) => tensor !== undefined) ?? [];
+    if (own.length === 0) return modelCases(nk, flags.model, flags);
+    return casesAmong(await modelCases(nk, flags.model, allChoicesOf(own)), own);
+  }
+  if (!rows) return planCases(flags);
+  const { cases, notes } = planRows(rows);
+  notes.forEach(note);
+  return cases;
 }
 
 export async function bench(flags: BenchFlags): Promise<void> {
@@ -30,20 +48,17 @@ export async function bench(flags: BenchFlags): Promise<void> {
   const progress = new Progress();
   try {
     nk.info.notes.forEach(note);
-    const cases =
-      flags.model === undefined
-        ? planCases(flags)
-        : await (await import('./model.js')).modelCases(nk, flags.model, flags);
-    let rows = measure(nk, cases, (...state) => progress.update(...state));
+    const timed = measure(nk, await casesOf(nk, flags, baseline), (...state) => progress.update(...state));
+    const rows = withBaseline(timed, baseline);
     progress.clear();
+    const device = deviceOf(nk, `${cpus()[0]?.model.trim() ?? process.arch}, Node ${process.versions.node}`);
     if (baseline) {
-      rows = withBaseline(rows, baseline);
       note(printable(`baseline: ${describeDevice(baseline.device)}`));
+      if (describeBuild(baseline.device) !== describeBuild(device))
+        note('its build or threads differ from this run; --simd and --threads set them');
       if (!rows.some((row) => row.baseline)) note('the baseline has none of these cases');
     }
-    const description = `${cpus()[0]?.model.trim() ?? process.arch}, Node ${process.versions.node}`;
-    const { simd, threads } = nk.info;
-    console.log(formatted(benchReport({ description, simd, threads }, rows), flags.format));
+    console.log(formatted(benchReport(device, rows), flags.format));
   } finally {
     progress.clear();
     nk.dispose();

@@ -1,0 +1,26 @@
+// Which of a device's limits is over each case.
+import { activationsOf } from './baseline.js';
+import type { Limits } from './limits.js';
+import type { BenchRow } from './report.js';
+
+/** The instructions that an inner loop may multiply with. */
+export const ISSUES = { narrowDot: 'byte dot products', wideDot: '16-bit dot products', float: 'floats' } as const;
+
+export type Roofs = Limits;
+
+export const intensityOf = ({ logicalOps, bytes }: BenchRow): number => logicalOps / bytes;
+
+export function issueOf(row: BenchRow): keyof typeof ISSUES {
+  const activations = activationsOf(row) ?? 'f32';
+  if (activations === 'f32') return 'float';
+  return activations === 'int8-block' && /int[24]\//.test(row.shape) ? 'narrowDot' : 'wideDot';
+}
+
+/** Limits are measured on one thread. Each thread has its own arithmetic and cache, but all share the memory. */
+export function roofsOf(limits: Limits, threads: number): Roofs {
+  const scaled = Object.entries(limits).map(([name, rate]: [string, number]) => [
+    name,
+    name === 'memory' ? rate : threads * rate,
+  ]);
+  return Object.fromEntries(scaled) as Roofs;
+}

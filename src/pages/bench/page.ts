@@ -1,89 +1,93 @@
-import { type Choices, OPERATIONS } from '../../bench/choices.js';
-import { type BenchReport, columnsFor, figure } from '../../bench/report.js';
-import { csvTable } from '../../common/table.js';
-import type { Operation, Simd } from '../../index.js';
-import { fieldOf, find, showProgress, showStatus, tableOf } from '../dom.js';
-import { roofline } from './roofline.js';
+import { checkBenchReport, type BenchReport, describeBuild } from '../../bench/report.js';
+import { decodeText } from '../../common/text.js';
+import { find, showStatus } from '../dom.js';
+import { form, readChoices, readKernelOptions } from './form.js';
+import { results, showResults } from './results.js';
+import { addRun, areKept, nameOf, onChangeElsewhere, runs, setBaseline } from './runs.js';
 import type { Reply, Request } from './worker.js';
 
-const FIRST_CHOICES: Operation[] = ['matmul', 'attention', 'rmsNorm'];
+/** A thousand cases take under 1 MB. */
+const LARGEST_FILE_BYTES = 1e7;
 
-const form = find<HTMLFormElement>('form');
+const progress = find<HTMLProgressElement>('progress');
+const saved = find<HTMLInputElement>('[name=saved]');
 let worker: Worker | undefined;
-let report: BenchReport | undefined;
-
-function requestOf(): Request {
-  const numbers = (name: string) => fieldOf(form, name).match(/\d+/g)?.map(Number);
-  const sizes = Object.fromEntries(
-    ['m', 'n', 'k', 'bits', 'blockSize'].map((name) => [name, numbers(name)]),
-  ) as Choices;
-  return {
-    choices: { op: new FormData(form).getAll('op') as Operation[], ...sizes },
-    options: { simd: fieldOf(form, 'simd') as Simd, threads: Number(fieldOf(form, 'threads')) },
-  };
-}
-
-function drawRoofline(): void {
-  if (!report) return;
-  const frame = find('#roofline');
-  frame.replaceChildren(roofline(report.rows, report.limits!, report.device.threads, frame.clientWidth));
-}
-
-function show({ rows, limits }: BenchReport): void {
-  const { narrowDot, float, cache, memory } = limits!;
-  find('#results').hidden = false;
-  find('#table').replaceChildren(tableOf(columnsFor(rows), rows));
-  find('#limits').textContent =
-    `One thread of this device issues ${figure(narrowDot)} GOP/s of integer dot products and ${figure(float)} of floats. ` +
-    `It reads ${figure(cache)} GB/s from its cache and ${figure(memory)} from memory.`;
-  drawRoofline();
-}
 
 function setWorker(next?: Worker): void {
+  if (worker) worker.onmessage = null;
   worker?.terminate();
   worker = next;
   find<HTMLButtonElement>('#run').disabled = next !== undefined;
-  find<HTMLButtonElement>('#cancel').disabled = next === undefined;
-  showProgress(next && 0);
+  find<HTMLButtonElement>('#cancel').disabled = progress.hidden = next === undefined;
+  progress.value = 0;
+  find('#results').classList.toggle('earlier', next !== undefined);
 }
 
-function end(status: string, failed = false): void {
+function endWithNoRun(reason: string, failed = true): void {
   setWorker();
-  showStatus(status, failed);
+  showStatus(
+    `${reason.replace(/\.?$/, '.')}${runs.length > 0 ? ' No run was added: those below are earlier ones.' : ''}`,
+    failed,
+  );
+}
+
+function announce(...sentences: string[]): void {
+  const warning = areKept ? [] : ['The browser will not store these runs, so download any that you want to keep.'];
+  showStatus([...sentences, ...warning].map((sentence) => sentence.replace(/\.?$/, '.')).join(' '));
 }
 
 function onReply({ data }: MessageEvent<Reply>): void {
-  if ('error' in data) return end(data.error, true);
+  if ('error' in data) return endWithNoRun(data.error);
   if ('label' in data) {
-    showProgress(data.share);
+    progress.value = data.share;
     return showStatus(`Timing ${data.label}`);
   }
-  const { simd, threads } = data.report.device;
-  end([`Done: ${simd}, ${threads === 1 ? 'one thread' : `${threads} threads`}`, ...data.notes].join('; '));
-  show((report = data.report));
+  setWorker();
+  const run = addRun(data.report, new Date().toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' }));
+  showResults(run);
+  announce(`Done: ${nameOf(run)}, ${describeBuild(run.report.device)}`, ...data.notes);
 }
 
-function download(name: string, text: string): void {
-  const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
-  Object.assign(document.createElement('a'), { href, download: name }).click();
+function start(readCases: () => Request['cases']): void {
+  try {
+    const request: Request = { cases: readCases(), options: readKernelOptions() };
+    const next = new Worker(new URL('bench-worker.js', import.meta.url), { type: 'module' });
+    setWorker(next);
+    next.onmessage = onReply;
+    next.onerror = ({ message }) => endWithNoRun(`The worker failed: ${message ?? 'it did not load'}`);
+    next.postMessage(request);
+    showStatus('Starting');
+    find('#cancel').focus();
+  } catch (error) {
+    endWithNoRun((error as Error).message);
+  }
 }
 
-for (const value of OPERATIONS) {
-  const label = document.createElement('label');
-  const checked = FIRST_CHOICES.includes(value);
-  label.append(Object.assign(document.createElement('input'), { type: 'checkbox', name: 'op', value, checked }), value);
-  find('#operations').append(label);
+async function openSaved(file: File): Promise<void> {
+  if (file.size > LARGEST_FILE_BYTES) throw new Error('it is too large');
+  const report = checkBenchReport(JSON.parse(decodeText(new Uint8Array(await file.arrayBuffer()))) as BenchReport);
+  const run = addRun(report, `From ${file.name}`);
+  setBaseline(run);
+  showResults(runs.at(-1));
+  announce(`Opened ${file.name} as ${nameOf(run)}, the baseline. Its Repeat button times the same cases here`);
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  const next = new Worker(new URL('bench-worker.js', import.meta.url), { type: 'module' });
-  setWorker(next);
-  next.onmessage = onReply;
-  next.onerror = ({ message }) => end(`The worker failed: ${message ?? 'it did not load'}`, true);
-  next.postMessage(requestOf());
+  start(readChoices);
 };
-find('#cancel').onclick = () => end('Cancelled');
-find('#csv').onclick = () => download('nibblekit-bench.csv', csvTable(columnsFor(report!.rows), report!.rows));
-find('#json').onclick = () => download('nibblekit-bench.json', JSON.stringify(report, undefined, 2));
-addEventListener('resize', drawRoofline);
+results.onRepeat = ({ report }) => start(() => report.rows);
+find('#cancel').onclick = () => {
+  endWithNoRun('Cancelled', false);
+  find('#run').focus();
+};
+find('#open').onclick = () => saved.click();
+saved.onchange = () => {
+  const [file] = saved.files!;
+  // Otherwise the same file could not be chosen twice in a row.
+  saved.value = '';
+  openSaved(file).catch(({ message }: Error) => showStatus(`${file.name} is not a benchmark's JSON: ${message}`, true));
+};
+
+onChangeElsewhere(showResults);
+showResults();

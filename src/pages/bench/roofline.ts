@@ -1,63 +1,124 @@
+// Each case of a run by its operations per byte, in the colour of the roof that it is under.
 import { dot, line, plot, text } from '@observablehq/plot';
+import { activationsOf } from '../../bench/baseline.js';
 import type { Limits } from '../../bench/limits.js';
 import { type BenchRow, figure, gigaOpsOf } from '../../bench/report.js';
+import { intensityOf, ISSUES, issueOf, type Roofs, roofsOf } from '../../bench/roofs.js';
+import { element } from '../dom.js';
+import { titleOf } from './comparison.js';
 
-const intensityOf = ({ logicalOps, bytes }: BenchRow): number => logicalOps / bytes;
+/** Fixed, so that a symbol or a colour means the same in every run. */
+const SYMBOLS = {
+  'int8-block': 'circle',
+  'int8-row': 'square',
+  f32: 'triangle',
+  dense: 'diamond',
+  attention: 'star',
+  other: 'cross',
+} as const;
+const COLOURS: Record<keyof typeof ISSUES, string> = { narrowDot: '#3b7ddd', wideDot: '#d97b00', float: '#2a9d68' };
 
-/** Each case by its operations per byte, under the roofs of the device. Issue rates grow with threads; reading may not. */
-export function roofline(all: readonly BenchRow[], limits: Limits, threads: number, width: number): Element {
-  const rows = all.filter(({ logicalOps }) => logicalOps > 0);
+function kindOf(row: BenchRow): keyof typeof SYMBOLS {
+  if (row.op !== 'matmul') return row.op === 'attention' ? 'attention' : 'other';
+  return row.route.startsWith('dense') ? 'dense' : activationsOf(row)!;
+}
+
+function labelOf(row: BenchRow, roofs: Roofs): string {
+  const issue = issueOf(row);
+  const reading = intensityOf(row) * roofs.cache;
+  const [roof, name] = reading < roofs[issue] ? [reading, 'reading the cache'] : [roofs[issue], ISSUES[issue]];
+  const share = ((100 * gigaOpsOf(row)) / roof).toFixed(0);
+  return `${titleOf(row)} ${row.shape}: ${figure(gigaOpsOf(row))} GOP/s, ${share}% of its roof of ${figure(roof)} (${name})`;
+}
+
+function chartOf(rows: readonly BenchRow[], roofs: Roofs, width: number) {
   const [left, right] = [Math.min(0.5, ...rows.map(intensityOf)) / 2, Math.max(32, ...rows.map(intensityOf)) * 2];
-  const issues = [
-    { name: 'integer dot', rate: threads * limits.narrowDot },
-    { name: 'float', rate: threads * limits.float },
+  const issues = [...new Set(rows.map(issueOf))].sort((a, b) => roofs[b] - roofs[a]);
+  const top = roofs[issues[0]];
+  const reads = ['cache', 'memory'] as const;
+  const [lowest, highest] = [
+    Math.min(left * roofs.memory, ...rows.map(gigaOpsOf)),
+    Math.max(top, ...rows.map(gigaOpsOf)),
   ];
-  const top = Math.max(...issues.map(({ rate }) => rate));
-  const reads = [
-    { name: 'cache', rate: threads * limits.cache },
-    { name: 'memory', rate: limits.memory },
-  ];
-  const roof = (points: number[][]) => line(points, { strokeOpacity: 0.45, clip: true });
-  const nameOf = ({ op, route }: BenchRow) => (op === 'matmul' ? route : op);
-  const lowest = Math.min(left * limits.memory, ...rows.map(gigaOpsOf));
   return plot({
     width,
-    height: Math.min(380, width),
+    height: Math.min(420, width),
     style: { fontSize: '12px' },
-    marginBottom: 40,
+    marginTop: 28,
+    marginBottom: 44,
     x: { type: 'log', domain: [left, right], label: 'operations per byte', grid: true, tickFormat: '~g' },
-    y: { type: 'log', domain: [lowest / 1.5, top * 2], label: 'logical GOP/s', grid: true, tickFormat: '~g' },
-    symbol: { legend: true },
+    y: { type: 'log', domain: [lowest / 1.5, highest * 1.5], label: 'logical GOP/s', grid: true, tickFormat: '~g' },
+    symbol: { legend: true, domain: Object.keys(SYMBOLS), range: Object.values(SYMBOLS) },
     marks: [
-      ...issues.map(({ rate }) =>
-        roof([
-          [rate / reads[0].rate, rate],
-          [right, rate],
-        ]),
+      issues.map((issue) =>
+        line(
+          [
+            [roofs[issue] / roofs.cache, roofs[issue]],
+            [right, roofs[issue]],
+          ],
+          { stroke: COLOURS[issue], clip: true },
+        ),
       ),
-      ...reads.map(({ rate }) =>
-        roof([
-          [left, left * rate],
-          [top / rate, top],
-        ]),
-      ),
-      text(issues, { x: right, y: 'rate', text: 'name', textAnchor: 'end', dy: -8 }),
-      text(reads, {
-        x: left,
-        y: ({ rate }: { rate: number }) => left * rate,
-        text: 'name',
-        textAnchor: 'start',
-        dx: 8,
-        dy: 6,
-      }),
-      dot(rows, {
-        x: intensityOf,
-        y: gigaOpsOf,
-        fill: nameOf,
-        symbol: nameOf,
-        r: 5,
-        title: (row: BenchRow) => `${nameOf(row)} ${row.shape}: ${figure(gigaOpsOf(row))} GOP/s`,
-      }),
+      reads.map((read) => [
+        line(
+          [
+            [left, left * roofs[read]],
+            [top / roofs[read], top],
+          ],
+          { strokeOpacity: 0.45, clip: true },
+        ),
+        text([[left, left * roofs[read]]], { text: [read], textAnchor: 'start', dx: 8, dy: 6 }),
+      ]),
+      dot(rows, { x: intensityOf, y: gigaOpsOf, fill: (row: BenchRow) => COLOURS[issueOf(row)], symbol: kindOf, r: 5 }),
     ],
   });
+}
+
+/** Roofs may lie too close together to be labelled in the chart. */
+function keyOf(rows: readonly BenchRow[], roofs: Roofs): HTMLElement {
+  const key = element('p', { className: 'note' }, 'Roofs: ');
+  for (const issue of new Set(rows.map(issueOf))) {
+    const swatch = element('span', { ariaHidden: 'true' }, '▬\u00a0');
+    swatch.style.color = COLOURS[issue];
+    key.append(swatch, `${ISSUES[issue]} ${figure(roofs[issue])} GOP/s; `);
+  }
+  key.append(`reading ${figure(roofs.cache)} GB/s from the cache, and ${figure(roofs.memory)} from memory.`);
+  return key;
+}
+
+/** A point is chosen by focus, by a tap or pointer near it, or from a list, which also reaches those that overlap. */
+export function roofline(all: readonly BenchRow[], limits: Limits | undefined, threads: number, width: number): Node[] {
+  const rows = all.filter(({ logicalOps }) => logicalOps > 0);
+  if (!limits || rows.length === 0) {
+    const reason = limits ? 'its cases do no arithmetic' : 'only this page measures the limits of a device';
+    return [element('p', { className: 'note' }, `This run has no roofline, since ${reason}.`)];
+  }
+  const roofs = roofsOf(limits, threads);
+  const chart = chartOf(rows, roofs, width);
+  const points = [...chart.querySelectorAll<SVGElement>('[aria-label=dot] path')];
+  const label = element('p', { id: 'point' });
+  const list = element(
+    'select',
+    { ariaLabel: 'The point to describe' },
+    ...rows.map((row) => new Option(`${titleOf(row)} ${row.shape}`)),
+  );
+  const choose = (chosen: number) => {
+    points.forEach((point, i) => point.classList.toggle('chosen', i === chosen));
+    label.textContent = points[chosen].ariaLabel;
+    list.selectedIndex = chosen;
+  };
+  points.forEach((point, i) =>
+    Object.assign(point, { tabIndex: 0, role: 'img', ariaLabel: labelOf(rows[i], roofs), onfocus: () => choose(i) }),
+  );
+  list.onchange = () => choose(list.selectedIndex);
+  const { ownerSVGElement: frame } = points[0];
+  frame!.onpointerdown = frame!.onpointermove = ({ clientX, clientY }) => {
+    const distances = points.map((point) => {
+      const box = point.getBoundingClientRect();
+      return Math.hypot(box.x + box.width / 2 - clientX, box.y + box.height / 2 - clientY);
+    });
+    choose(distances.indexOf(Math.min(...distances)));
+  };
+  choose(0);
+  return [chart, list, label, keyOf(rows, roofs)];
 }

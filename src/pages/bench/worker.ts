@@ -1,12 +1,14 @@
+import { planRows } from '../../bench/baseline.js';
 import type { Choices } from '../../bench/choices.js';
 import { measureLimits } from '../../bench/limits.js';
 import { measure } from '../../bench/measure.js';
 import { planCases } from '../../bench/plan.js';
-import { type BenchReport, benchReport } from '../../bench/report.js';
+import { type BenchReport, benchReport, type BenchRow, deviceOf } from '../../bench/report.js';
 import { createKernels, type KernelOptions } from '../../index.js';
 
 export interface Request {
-  choices: Choices;
+  /** Every combination of some choices, or the cases of an earlier run. */
+  cases: Choices | BenchRow[];
   options: KernelOptions;
 }
 
@@ -14,15 +16,14 @@ export type Reply = { label: string; share: number } | { report: BenchReport; no
 
 const reply = (message: Reply) => postMessage(message);
 
-async function run({ choices, options }: Request): Promise<void> {
-  const cases = planCases(choices);
+async function run({ cases: asked, options }: Request): Promise<void> {
+  const plan = Array.isArray(asked) ? planRows(asked) : { cases: planCases(asked), notes: [] };
   const nk = await createKernels(options);
-  const rows = measure(nk, cases, (label, done, total) => reply({ label, share: done / (total + 1) }));
+  const rows = measure(nk, plan.cases, (label, done, total) => reply({ label, share: done / (total + 1) }));
   nk.dispose();
   reply({ label: "this device's limits", share: 1 });
-  const { simd, threads, notes } = nk.info;
-  const device = { description: navigator.userAgent, simd, threads };
-  reply({ report: benchReport(device, rows, await measureLimits(simd)), notes });
+  const report = benchReport(deviceOf(nk, navigator.userAgent), rows, await measureLimits(nk.info.simd));
+  reply({ report, notes: [...plan.notes, ...nk.info.notes] });
 }
 
 onmessage = ({ data }: MessageEvent<Request>) =>

@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { temporaryFolder } from '../llm/helpers.js';
+import { nibblekit } from '../support/cli.js';
+import { BROWSERS, openTab, PHONE, servePages } from '../support/pages.js';
+
+const STORED = join(import.meta.dirname, '../bench/report-v1.json');
+const SMALL = { m: '1', n: '256', k: '256' };
+const POINTS = '#roofline [aria-label=dot] path';
+
+const [site, browser] = await Promise.all([servePages(), BROWSERS.Chromium()]);
+afterAll(() => (site.close(), browser.close()));
+
+const tick = (page, name, values) =>
+  page.$$eval(
+    `[name=${name}]`,
+    (boxes, wanted) => boxes.forEach((box) => (box.checked = wanted.includes(box.value))),
+    values,
+  );
+
+async function run(page, fields, number) {
+  await page.fill(fields);
+  await page.click('#run');
+  return page.status(new RegExp(`Done: Run ${number}`));
+}
+
+test('keeps labelled runs side by side across a reload, and its downloads say how each ran', async () => {
+  const downloadPath = temporaryFolder();
+  const page = await openTab(browser, site.url, { downloadBehavior: { policy: 'allow', downloadPath } });
+  await tick(page, 'operations', ['matmul']);
+  await tick(page, 'activations', ['int8-block']);
+  await run(page, { ...SMALL, simd: 'simd128' }, 1);
+  await run(page, { simd: 'relaxed', threads: '2' }, 2);
+  await page.reload();
+  expect((await page.texts('#comparison thead th')).slice(1)).toEqual([
+    'Run 2 relaxed, 2 threads',
+    'Run 1, baseline simd128, one thread',
+  ]);
+  expect(await page.texts('#comparison tbody th')).toEqual(
+    [4, 8].map((bits) => `matmul int8-block-row M=1 N=256 K=256 int${bits}/32`),
+  );
+  expect(await page.texts('#comparison td small')).toEqual(
+    Array(2).fill(expect.stringMatching(/within noise|faster|slower/)),
+  );
+  expect(await page.overflowsSideways()).toBe(false);
+
+  async function download(button, name) {
+    await page.click(button);
+    await expect.poll(() => existsSync(join(downloadPath, name)), { timeout: 60_000 }).toBe(true);
+    return join(downloadPath, name);
+  }
+  const csv = readFileSync(await download('#csv', 'nibblekit-bench.csv'), 'utf8');
+  expect(csv).toMatch(
+    /^operation,.*,build,threads,forms,device,run\n.*,simd128,1,.*,Run 1\n.*\n.*,relaxed,2,.*,Run 2\n/,
+  );
+  const baseline = await download('[aria-label="JSON: Run 1"]', 'nibblekit-bench-1.json');
+  const { stdout } = await nibblekit(['bench', '--baseline', baseline]);
+  expect(stdout.match(/^matmul.*/gm)).toEqual(Array(2).fill(expect.stringMatching(/within noise|faster|slower/)));
+});
+
+test('each point has its own roof, a symbol that stays, and a label for keys and fingers', async () => {
+  const page = await openTab(browser, site.url, { viewport: { ...PHONE, hasTouch: true } });
+  const symbols = () => page.$$eval(POINTS, (points) => points.map((point) => point.getAttribute('d')));
+  await tick(page, 'operations', ['matmul']);
+  await tick(page, 'weights', ['int4']);
+  await run(page, { ...SMALL, m: '64' }, 1);
+  const [, , f32] = await symbols();
+
+  await page.$eval(POINTS, (point) => point.focus());
+  expect((await page.texts('#point'))[0]).toMatch(/^matmul int8-block-tile .*% of its roof .*byte dot/);
+  await page.keyboard.press('Tab');
+  expect((await page.texts('#point'))[0]).toMatch(/^matmul int8-row-tile .*dot/);
+  await (await page.$$(POINTS))[2].tap();
+  expect((await page.texts('#point'))[0]).toMatch(/^matmul f32-tile .*floats/);
+
+  await tick(page, 'activations', ['f32']);
+  await run(page, {}, 2);
+  expect(await symbols()).toEqual([f32]);
+});
+
+test('opens a version 1 file as the baseline, repeats its cases, and adds nothing after a cancel', async () => {
+  const page = await openTab(browser, site.url);
+  const open = async (path) => (await page.$('[name=saved]')).uploadFile(path);
+  await open(join(import.meta.dirname, '../../package.json'));
+  await page.status(/package.json is not a benchmark's JSON: format must/);
+  await open(STORED);
+  await page.status(/Opened report-v1.json as Run 1, the baseline/);
+  await page.click('[aria-label="Repeat: Run 1"]');
+  await page.status(/Done: Run 2/);
+  expect(await page.texts('#comparison td small')).toHaveLength(2);
+
+  const shown = await page.texts('#results');
+  await page.click('#run');
+  await page.status(/Timing/);
+  await page.click('#cancel');
+  await page.status(/^Cancelled. No run was added/);
+  expect(await page.texts('#results')).toEqual(shown);
+  await page.click('[aria-label="Remove: Run 1"]');
+  expect(await page.texts('#runs strong')).toEqual([expect.stringMatching(/^Run 2/)]);
+});
+
+test('names the field that is wrong', async () => {
+  const page = await openTab(browser, site.url);
+  for (const [fields, message] of [
+    [{ m: 'abc' }, /^M \(rows\): "abc" is not a size/],
+    [{ n: '-5' }, /^N \(outputs\): "-5" is not a size/],
+    [{ k: '4,096' }, /^K \(columns\): write "4,096" as 4096/],
+    [{ blockSize: '24' }, /^Block size: .*16/],
+    [{ threads: '0' }, /^Threads: "0"/],
+    [{ n: '999999999' }, /N=999999999 .* too large/],
+  ]) {
+    await page.fill({ ...SMALL, blockSize: '32', threads: '1', ...fields });
+    await page.click('#run');
+    await page.status(message);
+  }
+  expect(await page.$('#results[hidden]')).not.toBeNull();
+});

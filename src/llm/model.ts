@@ -1,13 +1,28 @@
-import { checkBoolean, checkNoOptions, checkObject, checkOptions, wrongType } from '../common/arguments.js';
+import {
+  checkBoolean,
+  checkInteger,
+  checkNoOptions,
+  checkObject,
+  checkOptions,
+  wrongType,
+} from '../common/arguments.js';
 import type { Kernels } from '../index.js';
 import type { ModelConfig } from './config.js';
+import type { ModelSampling, SamplingDefaults } from './load/sampling-defaults.js';
 import type { Resources } from './resources.js';
 import type { Network } from './run/network.js';
 import type { Watcher } from './run/steps.js';
 import { Session } from './session.js';
-import type { ChatMessage, TextCodec } from './text/codec.js';
+import { checkMessages, type ChatMessage } from './text/chat/messages.js';
+import type { EncodeOptions, TextCodec } from './text/codec.js';
 import { checkTokens } from './tokens.js';
 import type { Weight } from './weights.js';
+
+function checkSwitches<Options extends object>(options: Options, known: (keyof Options & string)[]): Options {
+  checkOptions(options, known);
+  for (const key of known) if (options[key] !== undefined) checkBoolean(key, options[key]);
+  return options;
+}
 
 /** Resident weights and a tokenizer. Made by `loadModel`. */
 export class Model {
@@ -18,45 +33,70 @@ export class Model {
   readonly weights: readonly Weight[];
   readonly hasTokenizer: boolean;
   readonly hasChatTemplate: boolean;
+  /** How the model's files say to sample it, as options for `generate`. Empty if they do not. */
+  readonly samplingDefaults: Readonly<SamplingDefaults>;
+  /** The keys of those files that `samplingDefaults` leaves out, because `generate` has no such option. */
+  readonly unsupportedSampling: readonly string[];
   readonly #network: Network;
   readonly #codec: TextCodec;
   readonly #resources: Resources;
 
   /** @internal */
-  constructor(network: Network, weights: readonly Weight[], codec: TextCodec, resources: Resources) {
+  constructor(
+    network: Network,
+    weights: readonly Weight[],
+    codec: TextCodec,
+    sampling: ModelSampling,
+    resources: Resources,
+  ) {
     this.config = Object.freeze(network.config);
     this.kernels = network.nk;
     this.weights = weights;
     this.hasTokenizer = codec.hasTokenizer;
     this.hasChatTemplate = codec.hasChatTemplate;
+    this.samplingDefaults = Object.freeze(sampling.defaults);
+    this.unsupportedSampling = sampling.unsupported;
     this.#network = network;
     this.#codec = codec;
     this.#resources = resources;
   }
 
   /** Adds BOS if the model does, unless `bos` is false. */
-  encode(text: string, options: { bos?: boolean } = {}): number[] {
+  encode(text: string, options: EncodeOptions = {}): number[] {
     if (typeof text !== 'string') throw wrongType('text', 'a string', text);
-    const { bos = true } = checkOptions(options, ['bos']);
-    return this.#codec.encode(text, checkBoolean('bos', bos));
+    return this.#codec.encode(text, checkSwitches(options, ['bos', 'eos', 'parseSpecial']));
   }
 
-  /** A conversation through the model's chat template, ready for the assistant's turn. `variables` go to the template. */
-  encodeChat(messages: readonly ChatMessage[], variables: Record<string, unknown> = {}): number[] {
-    if (!Array.isArray(messages)) throw wrongType('messages', 'an array', messages);
-    for (const [i, message] of (messages as readonly ChatMessage[]).entries()) {
-      for (const key of ['role', 'content'] as const) {
-        if (typeof message?.[key] !== 'string') throw wrongType(`messages[${i}].${key}`, 'a string', message?.[key]);
-      }
-    }
+  /**
+   * A conversation through the model's chat template, ready for the assistant's turn. `variables` go to the template.
+   * With `parseSpecial: false`, only the template can make special tokens, and those in messages stay text.
+   */
+  encodeChat(
+    messages: readonly ChatMessage[],
+    variables: Record<string, unknown> = {},
+    options: Pick<EncodeOptions, 'parseSpecial'> = {},
+  ): number[] {
+    checkMessages(messages);
     checkObject('variables', variables);
-    return this.#codec.encodeChat(messages, variables);
+    if ('parseSpecial' in variables) throw new TypeError('parseSpecial is no variable, and goes in the third argument');
+    return this.#codec.encodeChat(messages, variables, checkSwitches(options, ['parseSpecial']).parseSpecial);
   }
 
-  /** The inverse of `encode`: it drops the BOS which that adds, and keeps other special tokens. */
-  decode(ids: ArrayLike<number>): string {
-    const tokens = checkTokens('ids', ids, this.config.vocabSize);
-    return this.#codec.decode(tokens.slice(this.#codec.prefixLength(tokens)));
+  /** The inverse of `encode`: it drops the BOS which that adds, and keeps other special tokens unless told to skip them. */
+  decode(ids: ArrayLike<number>, options: { skipSpecialTokens?: boolean } = {}): string {
+    const { skipSpecialTokens } = checkSwitches(options, ['skipSpecialTokens']);
+    return this.#codec.decode(checkTokens('ids', ids, this.config.vocabSize), skipSpecialTokens);
+  }
+
+  /** The UTF-8 that a token adds to a text, which may be part of a character. Empty for an id that has no token. */
+  tokenBytes(id: number): Uint8Array {
+    return this.#codec.tokenizer.bytes.of(checkInteger('id', id, 0, this.config.vocabSize - 1));
+  }
+
+  /** Whether a token marks structure, such as the end of a turn, and is no text. */
+  isSpecialToken(id: number): boolean {
+    checkInteger('id', id, 0, this.config.vocabSize - 1);
+    return this.#codec.tokenizer.addedTokens.get(id)?.special ?? false;
   }
 
   /** Allocates a KV cache and scratch. */

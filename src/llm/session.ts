@@ -1,5 +1,6 @@
 import { checkChoice, checkInteger, checkNoOptions, checkOptions } from '../common/arguments.js';
 import type { ModelConfig } from './config.js';
+import { ContextFullError } from './context-full.js';
 import { Resources } from './resources.js';
 import { Decoder } from './run/decoder.js';
 import { checkGenerateOptions, type GenerateOptions } from './run/generate-options.js';
@@ -8,18 +9,12 @@ import { Sequence } from './run/sequence.js';
 import { Transformer } from './run/transformer.js';
 import { checkSignal } from './signal.js';
 import type { TextCodec } from './text/codec.js';
-import { TextStream } from './text/stream.js';
+import { Reply, type GeneratedToken } from './text/reply.js';
 import { checkTokens } from './tokens.js';
 
 export interface ForwardOptions {
   logits?: 'last' | 'all';
   signal?: AbortSignal;
-}
-
-export interface GeneratedToken {
-  token: number;
-  /** The whole characters that this token completes. Empty for a model with no tokenizer. */
-  text: string;
 }
 
 /** Of the last `generate`, and up to date while it runs. The speeds leave out the caller's own time. */
@@ -34,7 +29,7 @@ export interface SessionStats {
   /** Of the tokens after the first; 0 until there is one. */
   decodeTokensPerSecond: number;
   /** Undefined until the generation ends by itself. */
-  stopped: 'maxTokens' | 'stopToken' | 'context' | undefined;
+  stopped: 'maxTokens' | 'stopToken' | 'stop' | 'context' | undefined;
 }
 
 const newStats = (): SessionStats => ({
@@ -60,6 +55,8 @@ export class Session {
   #isRunning = false;
   /** Counts the calls that change the sequence, so that a suspended generation notices them. */
   #changes = 0;
+  /** The count of tokens at the sequence's end that were chosen but not yielded, because a stop string may begin in them. */
+  #held = 0;
 
   /** @internal */
   constructor(network: Network, codec: TextCodec, owner: Resources) {
@@ -77,7 +74,7 @@ export class Session {
 
   /** The count of tokens given to the session or yielded by it. */
   get position(): number {
-    return this.#sequence.tokens.length;
+    return this.#sequence.tokens.length - this.#held;
   }
 
   get stats(): SessionStats {
@@ -88,7 +85,7 @@ export class Session {
   rewind(position: number, options?: never): void {
     checkNoOptions('rewind', options);
     this.#checkIsIdle();
-    this.#sequence.truncate(checkInteger('position', position, 0, this.position));
+    this.#truncate(checkInteger('position', position, 0, this.position));
     this.#changes++;
   }
 
@@ -98,7 +95,7 @@ export class Session {
     const wanted = checkTokens('ids', ids, this.#config.vocabSize);
     const { tokens } = this.#sequence;
     let shared = 0;
-    while (shared < wanted.length - 1 && wanted[shared] === tokens[shared]) shared++;
+    while (shared < Math.min(wanted.length - 1, this.position) && wanted[shared] === tokens[shared]) shared++;
     this.rewind(shared);
     return wanted.slice(shared);
   }
@@ -124,10 +121,11 @@ export class Session {
   async *generate(prompt: string | ArrayLike<number>, options: GenerateOptions = {}): AsyncGenerator<GeneratedToken> {
     const generation = checkGenerateOptions(options, this.#config);
     const sequence = this.#sequence;
-    const given = typeof prompt === 'string' ? this.#codec.encode(prompt, this.position === 0) : prompt;
+    const given =
+      typeof prompt === 'string' ? this.#codec.encode(prompt, { bos: this.position === 0, eos: false }) : prompt;
     const ids = checkTokens('prompt', given, this.#config.vocabSize);
     if (this.position + ids.length === 0) throw new RangeError('prompt must hold at least one token, got none');
-    const text = this.#codec.hasTokenizer ? new TextStream(this.#codec, sequence.tokens.concat(ids)) : undefined;
+    const reply = new Reply(this.#codec, sequence.tokens.slice(0, this.position).concat(ids), generation.stop);
     const start = this.#append('prompt', ids);
     const changes = this.#changes;
     const decoder = new Decoder(sequence, generation);
@@ -135,24 +133,34 @@ export class Session {
     stats.promptTokens = Math.max(this.position - sequence.cached, 1);
     sequence.transformer.steps = 0;
 
-    let decodeMs = 0;
-    while (stats.tokens < generation.maxTokens && this.position < this.#config.contextLength) {
+    let [chosen, decodeMs] = [0, 0];
+    const isFull = () => sequence.tokens.length === this.#config.contextLength;
+    const limit = () => (chosen === generation.maxTokens ? 'maxTokens' : isFull() ? 'context' : undefined);
+    let stopped: SessionStats['stopped'] = limit();
+    while (!stopped) {
       const began = performance.now();
-      const token = await this.#run(stats.tokens === 0 ? start : this.position, () => decoder.next());
+      const choice = await this.#run(chosen === 0 ? start : this.position, () => decoder.next());
       const ms = performance.now() - began;
-      if (stats.tokens === 0) stats.prefillTokensPerSecond = perSecond(stats.promptTokens, ms);
-      else stats.decodeTokensPerSecond = perSecond(stats.tokens, (decodeMs += ms));
+      if (chosen === 0) stats.prefillTokensPerSecond = perSecond(stats.promptTokens, ms);
+      else stats.decodeTokensPerSecond = perSecond(chosen, (decodeMs += ms));
       stats.steps = sequence.transformer.steps;
-      if (generation.stopTokens.has(token)) {
-        stats.stopped = 'stopToken';
-        return;
+      chosen++;
+      if (generation.stopTokens.has(choice.token)) stopped = 'stopToken';
+      else {
+        sequence.tokens.push(choice.token);
+        this.#held++;
+        reply.add(choice);
+        stopped = reply.hasStopString ? 'stop' : limit();
       }
-      sequence.tokens.push(token);
-      stats.tokens++;
-      yield { token, text: text?.push(token) ?? '' };
-      if (this.#changes !== changes) throw new Error('the session was changed by another call during this generate');
+      for (const token of reply.take(stopped !== undefined)) {
+        this.#held--;
+        stats.tokens++;
+        yield token;
+        if (this.#changes !== changes) throw new Error('the session was changed by another call during this generate');
+      }
     }
-    stats.stopped = stats.tokens === generation.maxTokens ? 'maxTokens' : 'context';
+    this.#truncate(this.position);
+    stats.stopped = stopped;
   }
 
   dispose(): void {
@@ -169,11 +177,20 @@ export class Session {
     if (this.#isRunning) throw new Error('the session is still running; await that call, or use another session');
   }
 
+  #truncate(position: number): void {
+    this.#sequence.truncate(position);
+    this.#held = 0;
+  }
+
   /** Returns the position before. */
   #append(name: string, ids: readonly number[]): number {
     this.#checkIsIdle();
     const start = this.position;
-    this.#sequence.append(name, ids);
+    const { contextLength } = this.#config;
+    if (start + ids.length > contextLength) throw new ContextFullError(name, ids.length, start, contextLength);
+    // A generation may have left tokens that it held back, or slots that lookahead filled for tokens never taken.
+    this.#truncate(start);
+    for (const id of ids) this.#sequence.tokens.push(id);
     this.#changes++;
     return start;
   }
@@ -185,7 +202,7 @@ export class Session {
     try {
       return await work();
     } catch (error) {
-      this.#sequence.truncate(fallback);
+      this.#truncate(fallback);
       throw error;
     } finally {
       this.#isRunning = false;

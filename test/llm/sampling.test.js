@@ -6,14 +6,12 @@ const DRAWS = 4000;
 const CHANCES = [0.1, 0.4, 0, 0.3, 0.2];
 
 function shares(chances, sampling) {
-  const sampler = new Sampler(nk, { temperature: 1, topK: 0, topP: 1, seed: 1, ...sampling }, chances.length);
-  const logits = nk.tensor(chances.length);
+  const sampler = new Sampler(nk, { temperature: 1, topK: 0, topP: 1, minP: 0, seed: 1, ...sampling }, chances.length);
   const counts = chances.map(() => 0);
   for (let i = 0; i < DRAWS; i++) {
-    logits.set(Float32Array.from(chances, Math.log));
+    const logits = Float32Array.from(chances, Math.log);
     counts[sampler.pick(logits, chances.indexOf(Math.max(...chances)))]++;
   }
-  logits.dispose();
   return counts.map((count) => count / DRAWS);
 }
 
@@ -27,6 +25,10 @@ describe('sampling', () => {
     [{ topP: 0.75 }, [0, 4, 0, 3, 2]],
     [{ topP: 0 }, [0, 1, 0, 0, 0]],
     [{ topK: 3, topP: 0.75 }, [0, 4, 0, 3, 0]],
+    [{ minP: 0.45 }, [0, 4, 0, 3, 2]],
+    [{ minP: 1 }, [0, 1, 0, 0, 0]],
+    [{ minP: 0.3, temperature: 0.5 }, [0, 16, 0, 9, 0]],
+    [{ minP: 0.6, topK: 3, topP: 0.9 }, [0, 4, 0, 3, 0]],
   ])('draws by the chances that %o leaves', (sampling, weights) => {
     const total = weights.reduce((a, b) => a + b);
     shares(CHANCES, sampling).forEach((share, id) => {

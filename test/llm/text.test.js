@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { TextCodec } from '../../src/llm/text/codec.js';
 import { ggufVocabulary } from '../../src/llm/text/gguf-vocabulary.js';
-import { TextStream } from '../../src/llm/text/stream.js';
 import { ggufContents, ggufMetadata } from '../support/models-gguf.js';
 import { asFiles, hubFiles, tinyModel, TOKENS } from '../support/models.js';
 import { blobOf, collect, folderOf, load } from './helpers.js';
@@ -10,10 +9,7 @@ import { blobOf, collect, folderOf, load } from './helpers.js';
 const model = tinyModel();
 const SAMPLE = "the café , isn't   on 12345 👩‍👩‍👧\n\t<|im_end|>日本語";
 const prefixed = (fields) => Object.fromEntries(Object.entries(fields).map(([k, v]) => [`tokenizer.ggml.${k}`, v]));
-const codecOf = (fields) =>
-  new TextCodec(
-    ggufVocabulary({ ...ggufMetadata(model.config), ...prefixed(fields) }, { bosToken: 1, eosTokens: [2] }),
-  );
+const codecOf = (fields) => new TextCodec(ggufVocabulary({ ...ggufMetadata(model.config), ...prefixed(fields) }));
 
 const BYTES = Array.from({ length: 256 }, (_, byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`);
 const SCORES = { '▁': -9, a: -9, b: -9, c: -9, ab: -3, bc: -1, '▁a': -2, '▁abc': -4 };
@@ -91,7 +87,7 @@ describe('a folder', () => {
 describe('a GGUF vocabulary', () => {
   const piecesOf = (text, fields) =>
     codecOf({ ...SENTENCE_PIECE, ...fields })
-      .encode(text, true)
+      .encode(text)
       .map((id) => PIECES[id])
       .join(' ');
 
@@ -108,13 +104,13 @@ describe('a GGUF vocabulary', () => {
   ])('cuts words as %s does', (pre, want) => {
     const merges = ['1 2', '12 3', '123 4', "' S"];
     const tokens = ['<unk>', '<s>', ..."1234'S", ...merges.map((merge) => merge.replace(' ', ''))];
-    const ids = codecOf({ pre, tokens, merges, token_type: [] }).encode("1234'S", true);
+    const ids = codecOf({ pre, tokens, merges, bos_token_id: 1, token_type: undefined }).encode("1234'S");
     expect(ids.map((id) => tokens[id]).join(' ')).toBe(want);
   });
 
   it('names a tokenizer that it cannot use', () => {
-    expect(() => codecOf({ pre: 'tekken' }).encode('a', true)).toThrow(/"tekken" is not supported/);
-    expect(() => codecOf({ model: 'bert' }).encode('a', true)).toThrow(/"bert" is not supported/);
+    expect(() => codecOf({ pre: 'novel' }).encode('a')).toThrow(/"novel" is not supported/);
+    expect(() => codecOf({ model: 'bert' }).encode('a')).toThrow(/"bert" is not supported/);
   });
 });
 
@@ -123,13 +119,16 @@ it.each([
   ['SentencePiece', SENTENCE_PIECE],
 ])('streams whole characters and every space of %s text, from any token on', (_, fields) => {
   const codec = codecOf(fields);
-  const texts = fc.string({ unit: fc.constantFrom(' ', ' ', 'a', 'bc', 'é', '😀', '語', '\n', ' the'), maxLength: 20 });
+  const texts = fc.string({
+    unit: fc.constantFrom(' ', ' ', 'a', 'bc', 'é', '😀', '\uFEFF', '語', '\n', ' the'),
+    maxLength: 20,
+  });
   const property = fc.property(texts, fc.nat(), (text, cut) => {
-    const ids = codec.encode(text, true);
-    const start = codec.prefixLength(ids);
+    const ids = codec.encode(text);
+    const start = codec.encode('').length;
     const split = start + (cut % (ids.length - start + 1));
-    const stream = new TextStream(codec, ids.slice(0, split));
-    const streamed = ids.slice(split).map((id) => stream.push(id));
+    const stream = codec.streamAfter(ids.slice(0, split));
+    const streamed = ids.slice(split).map((id) => stream.push(codec.tokenizer.bytes.of(id)));
     expect(codec.decode(ids.slice(start, split)).replace(/\uFFFD$/, '') + streamed.join('')).toBe(text);
   });
   fc.assert(property, { seed: 2, numRuns: 500 });

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { commaList, finiteNumber, integerFrom, simdOption, threadsOption } from '../options.js';
-import { parseLookahead, parseQuantize } from './flags.js';
+import { addStop, addVariable, parseLookahead, parseQuantize } from './flags.js';
 import type { GenerateFlags } from './run.js';
 
 export function addGenerateCommand(program: Command): void {
@@ -12,10 +12,20 @@ export function addGenerateCommand(program: Command): void {
     .addOption(
       new Option('--ids <list>', 'token ids in place of a prompt; prints ids')
         .argParser(commaList(integerFrom(0)))
-        .conflicts(['prompt', 'chat', 'system']),
+        .conflicts(['prompt', 'chat', 'system', 'var', 'parseSpecial']),
     )
     .option('--chat', "put the prompt through the model's chat template")
     .addOption(new Option('--system <text>', 'a system message; implies --chat').implies({ chat: true }))
+    .addOption(
+      new Option(
+        '--var <name=value>',
+        'a chat template variable, as in enable_thinking=false; repeatable; implies --chat',
+      )
+        .argParser(addVariable)
+        .implies({ chat: true }),
+    )
+    .option('--parse-special', 'read the likes of <|im_end|> in the prompt as special tokens, and not as text')
+    .option('--stop <text>', 'end before this text, in which \\n is a line break; repeatable', addStop)
     .option('--max-tokens <count>', 'the most tokens to generate', integerFrom(1), 256)
     .option('--context <tokens>', "context length (default: 2048, or the model's maximum if less)", integerFrom(1))
     .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)
@@ -25,9 +35,17 @@ export function addGenerateCommand(program: Command): void {
         .choices(['int8-block', 'int8-row', 'f32'])
         .default('int8-block'),
     )
-    .option('--temperature <number>', '0 always takes the likeliest token', finiteNumber, 0)
+    .option('--model-sampling', "sample as the model's own files say; the flags below override them")
+    .option('--temperature <number>', '0, the default, always takes the likeliest token', finiteNumber)
     .option('--top-k <count>', 'sample among this many of the likeliest tokens', integerFrom(0))
     .option('--top-p <share>', 'sample among the likeliest tokens with this much probability', finiteNumber)
+    .option('--min-p <share>', "sample among the tokens with this share of the likeliest one's chance", finiteNumber)
+    .option('--repetition-penalty <number>', 'above 1 discourages tokens that have occurred; try 1.1', finiteNumber)
+    .option(
+      '--logprobs <count>',
+      'print a line of JSON for each token, with this many of the likeliest',
+      integerFrom(0),
+    )
     .option('--seed <integer>', 'seed for sampling (default: random)', integerFrom(0, 2 ** 32 - 1))
     .option('--lookahead [ngram,window,branches]', 'lookahead decoding (alone: 4,5,3)', parseLookahead)
     .addOption(threadsOption())

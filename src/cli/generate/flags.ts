@@ -20,3 +20,23 @@ export function parseLookahead(text: string): GenerateOptions['lookahead'] {
   const [ngramSize, windowSize, verifications] = sizes;
   return { ngramSize, windowSize, verifications };
 }
+
+/** Shells make a line break hard to type, so \n, \t and \\ are understood. */
+export function addStop(text: string, earlier: string[] = []): string[] {
+  if (text === '') throw new InvalidArgumentError('Expected at least one character.');
+  return [...earlier, text.replace(/\\[nt\\]/g, (escape) => JSON.parse(`"${escape}"`) as string)];
+}
+
+/** "name=value", where a value that is not JSON is a string. */
+export function addVariable(text: string, earlier: Record<string, unknown> = {}): Record<string, unknown> {
+  const [, name, value] = /^(\w+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Expected name=value, as in enable_thinking=false.');
+  // As a string, Python's False would be true.
+  const json = { True: 'true', False: 'false', None: 'null' }[value] ?? value;
+  try {
+    return { ...earlier, [name]: JSON.parse(json) as unknown };
+  } catch (error) {
+    if (/^\s*[[{]/.test(value)) throw new InvalidArgumentError(`It is not valid JSON: ${(error as Error).message}.`);
+    return { ...earlier, [name]: value };
+  }
+}

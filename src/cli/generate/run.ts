@@ -1,20 +1,42 @@
 import { createKernels, type Activations, type KernelOptions } from '../../index.js';
 import { inspectModel, loadModel } from '../../llm/index.js';
-import type { GenerateOptions, LoadOptions, Model, QuantizeOptions, SessionStats } from '../../llm/index.js';
+import type {
+  GeneratedToken,
+  GenerateOptions,
+  LoadOptions,
+  Model,
+  QuantizeOptions,
+  SessionStats,
+} from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
 import { resolveModelSource } from '../model-source.js';
 import { note, Progress } from '../progress.js';
 import { readJsonFile, readStandardInput } from '../text-file.js';
 
+/** The flags that are options of `generate` by the same name. */
+const OPTION_FLAGS = [
+  'maxTokens',
+  'temperature',
+  'topK',
+  'topP',
+  'minP',
+  'seed',
+  'repetitionPenalty',
+  'stop',
+  'logprobs',
+  'lookahead',
+] as const;
+
 export interface GenerateFlags
-  extends
-    Pick<KernelOptions, 'simd' | 'threads'>,
-    Pick<GenerateOptions, 'maxTokens' | 'temperature' | 'topK' | 'topP' | 'seed' | 'lookahead'> {
+  extends Pick<KernelOptions, 'simd' | 'threads'>, Pick<GenerateOptions, (typeof OPTION_FLAGS)[number]> {
   model: string;
   prompt?: string;
   ids?: number[];
   chat?: boolean;
   system?: string;
+  var?: Record<string, unknown>;
+  parseSpecial?: boolean;
+  modelSampling?: boolean;
   context?: number;
   quantize?: QuantizeOptions;
   recipe?: string;
@@ -22,7 +44,12 @@ export interface GenerateFlags
   profile?: boolean;
 }
 
-const ENDINGS = { maxTokens: 'reached --max-tokens', stopToken: 'the model ended', context: 'the context is full' };
+const ENDINGS = {
+  maxTokens: 'reached --max-tokens',
+  stopToken: 'the model ended',
+  stop: 'reached a --stop',
+  context: 'the context is full',
+};
 
 /** A terminal would obey control characters in a model's output. */
 const forOutput = (text: string): string => (process.stdout.isTTY ? text.replace(/[^\P{Cc}\n\t]/gu, '') : text);
@@ -43,10 +70,37 @@ async function load(name: string, options: LoadOptions): Promise<Model> {
   }
 }
 
-function encode(model: Model, prompt: string, { chat, system }: GenerateFlags): number[] {
-  if (!chat) return model.encode(prompt);
+function encode(
+  model: Model,
+  prompt: string,
+  { chat, system, var: variables, parseSpecial = false }: GenerateFlags,
+): number[] {
+  if (!chat) return model.encode(prompt, { parseSpecial, eos: false });
   const opening = system === undefined ? [] : [{ role: 'system', content: system }];
-  return model.encodeChat([...opening, { role: 'user', content: prompt }]);
+  return model.encodeChat([...opening, { role: 'user', content: prompt }], variables, { parseSpecial });
+}
+
+function generateOptions({ samplingDefaults, unsupportedSampling }: Model, flags: GenerateFlags): GenerateOptions {
+  const given = Object.fromEntries(
+    OPTION_FLAGS.flatMap((key) => (flags[key] === undefined ? [] : [[key, flags[key]]])),
+  );
+  const options: GenerateOptions = { ...(flags.modelSampling && samplingDefaults), ...given };
+  if (flags.modelSampling) {
+    note(
+      `the model's sampling: ${Object.keys(samplingDefaults).length > 0 ? JSON.stringify(samplingDefaults) : 'none is stated'}`,
+    );
+    if (unsupportedSampling.length > 0) note(`not supported, and left out: ${unsupportedSampling.join(', ')}`);
+  }
+  if (!options.temperature && (flags.topK ?? flags.topP ?? flags.minP ?? flags.seed) !== undefined) {
+    note('--top-k, --top-p, --min-p and --seed have no effect without a --temperature');
+  }
+  return options;
+}
+
+function logprobsLine(model: Model, { token, text, logprob, logprobs }: GeneratedToken): string {
+  const textOf = (id: number) => (model.hasTokenizer ? Buffer.from(model.tokenBytes(id)).toString() : '');
+  const likeliest = logprobs!.map(({ token, logprob }) => ({ token, text: textOf(token), logprob }));
+  return `${JSON.stringify({ token, text, logprob, logprobs: likeliest })}\n`;
 }
 
 function summary(stats: SessionStats): string {
@@ -58,24 +112,23 @@ function summary(stats: SessionStats): string {
 }
 
 async function stream(model: Model, prompt: string, flags: GenerateFlags): Promise<void> {
-  const { ids, chat, maxTokens, temperature, topK, topP, seed, lookahead } = flags;
+  const { ids, chat, logprobs } = flags;
   const input = ids ?? encode(model, prompt, flags);
   const session = model.session();
   const profile = flags.profile ? model.kernels.startProfile() : undefined;
-  // Held back until the first token, so that a refused prompt or flag prints nothing.
-  let lead = chat ? '' : (ids?.join() ?? prompt);
-  for await (const { token, text } of session.generate(input, {
-    maxTokens,
-    temperature,
-    topK,
-    topP,
-    seed,
-    lookahead,
-  })) {
-    process.stdout.write(forOutput(lead + (ids ? `,${token}` : text)));
-    lead = '';
+  const tokens = session.generate(input, generateOptions(model, flags));
+  const print = (text: string) => process.stdout.write(forOutput(text));
+  if (logprobs !== undefined) {
+    for await (const token of tokens) print(logprobsLine(model, token));
+  } else {
+    // Held back until the first token, so that a refused prompt or flag prints nothing.
+    let lead = chat ? '' : (ids?.join() ?? prompt);
+    for await (const { token, text } of tokens) {
+      print(lead + (ids ? `,${token}` : text));
+      lead = '';
+    }
+    print(`${lead}\n`);
   }
-  process.stdout.write(`${forOutput(lead)}\n`);
   if (profile) note(profile.stop().toString());
   note(summary(session.stats));
 }
@@ -84,9 +137,6 @@ export async function generate(flags: GenerateFlags): Promise<void> {
   const { simd, threads, activations, temperature } = flags;
   if (flags.prompt === undefined && !flags.ids) throw new Error('give a --prompt, or token ids with --ids');
   if (flags.lookahead && temperature) throw new Error('--lookahead is greedy, so it cannot have a --temperature');
-  if (!temperature && (flags.topK ?? flags.topP ?? flags.seed) !== undefined) {
-    note('--top-k, --top-p and --seed have no effect without a --temperature');
-  }
   const quantize = flags.recipe === undefined ? flags.quantize : readJsonFile(flags.recipe, 'recipe', checkRecipe);
   const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
   const kernels = await createKernels({ simd, threads });

@@ -1,5 +1,6 @@
 import { gguf, GGMLQuantizationType } from '@huggingface/gguf';
 import { readBytes, type ByteSource } from './byte-source.js';
+import { restoreLeadingMarks } from './gguf-strings.js';
 import { cutOff, extentOf, storedTensor, type StoredTensor } from './stored-tensor.js';
 import { checkLayout } from './tensor-layout.js';
 
@@ -9,7 +10,7 @@ const DEFAULT_ALIGNMENT = 32;
 
 /** Serves the parser's range requests from `source`. The parser pads a short file with zeros and reads on. */
 function rangeServer(source: ByteSource, start: Uint8Array) {
-  const state = { end: Infinity, failure: undefined as Error | undefined };
+  const state = { end: Infinity, failure: undefined as Error | undefined, served: [] as Uint8Array<ArrayBuffer>[] };
   const serve = async (_: unknown, init?: RequestInit): Promise<Response> => {
     const [first, last] = (init!.headers as { Range: string }).Range.match(/\d+/g)!.map(Number);
     // It asks for one range ahead of need; a second range past the end means that it is parsing the padding.
@@ -20,6 +21,7 @@ function rangeServer(source: ByteSource, start: Uint8Array) {
         throw (state.failure = error);
       },
     );
+    state.served.push(known, rest);
     const end = first + known.length + rest.length;
     if (end <= last) state.end = Math.min(state.end, end);
     // The parser uses only these. A real Response would make Node load its HTTP client, at some 20 MB.
@@ -65,5 +67,6 @@ export async function readGgufHeader(
     throw new Error(`${source.label} has a damaged header: general.alignment is ${alignment}, and no power of two`);
   }
   checkLayout(source.label, tensors.map(extentOf), Number(header.tensorDataOffset), alignment);
+  await restoreLeadingMarks(metadata, state.served);
   return { metadata, tensors };
 }

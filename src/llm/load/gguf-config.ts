@@ -1,24 +1,9 @@
 // GGUF metadata, with the defaults that llama.cpp gives to absent keys.
-import type { Architecture, Design } from '../config.js';
+import type { Design } from '../config.js';
 import type { StoredTensor } from '../files/stored-tensor.js';
 import type { WeightFile } from '../files/weight-file.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError } from './fields.js';
 import { originalLengthOf, readScaling, ROPE_DIVISORS } from './gguf-rope.js';
-
-/** A GGUF file has room for one EOS id, where chat models have several. llama.cpp too knows the rest by their text. */
-const END_MARKERS = ['<|eot_id|>', '<|eom_id|>', '<|end_of_text|>', '<|im_end|>', '<|endoftext|>'];
-
-export function specialTokens(tokenizer: Fields, vocabSize: number): Pick<Architecture, 'bosToken' | 'eosTokens'> {
-  const texts = tokenizer.get('tokens');
-  const isSentencePiece = tokenizer.get('model') === 'llama';
-  const ends = ['eos', 'eot', 'eom'].flatMap((kind) => tokenizer.tokens(`${kind}_token_id`, vocabSize));
-  if (isSentencePiece && tokenizer.get('eos_token_id') === undefined) ends.push(2);
-  const marked = Array.isArray(texts) ? END_MARKERS.map((marker) => texts.indexOf(marker)) : [];
-  return {
-    bosToken: tokenizer.tokens('bos_token_id', vocabSize)[0] ?? (isSentencePiece ? 1 : undefined),
-    eosTokens: [...new Set([...ends, ...marked.filter((id) => id >= 0 && id < vocabSize)])],
-  };
-}
 
 /** The metadata under an architecture's prefix, and what families read from it alike. */
 export class GgufConfig extends Fields {

@@ -8,6 +8,10 @@ import { planModel } from './plan.js';
 export interface ModelSummary {
   /** Why `loadModel` would refuse it; empty if it would not. */
   unsupported: string[];
+  /** Why the model would take token ids only, and no text. Absent if its tokenizer is usable. */
+  tokenizerProblem?: string;
+  /** Absent where the architecture is unsupported. */
+  hasChatTemplate?: boolean;
   /** Absent where the architecture is unsupported. The sizes are then 0. */
   config?: ModelConfig;
   /** How many tensors there are of each type, as in { Q4_0: 210, F32: 61 }. */
@@ -22,7 +26,7 @@ export interface ModelSummary {
   memoryBytes: number;
 }
 
-/** Tells from the headers alone what `loadModel` would need with the same options. A damaged file still rejects. */
+/** Tells from the headers and the tokenizer's files what `loadModel` would need with the same options. A damaged file still rejects. */
 export async function inspectModel(source: ModelSource, options: LoadOptions = {}): Promise<ModelSummary> {
   checkLoadOptions(options);
   const sizes = { tensorTypes: {} as Record<string, number>, fileBytes: 0 };
@@ -39,8 +43,11 @@ export async function inspectModel(source: ModelSource, options: LoadOptions = {
     sizes.fileBytes += rows * rowBytes;
   }
   const { problems, config, weightBytes, sessionBytes } = planModel(opened, options);
+  const { lack, chatTemplates } = await opened.readVocabulary();
   return {
     unsupported: problems,
+    ...(lack && { tokenizerProblem: lack }),
+    hasChatTemplate: Boolean(chatTemplates?.size),
     config,
     ...sizes,
     weightBytes,

@@ -3,8 +3,6 @@ import { locate, type ModelSource } from '../files/locate.js';
 import { Model } from '../model.js';
 import { Resources } from '../resources.js';
 import { arrangeNetwork } from '../run/network.js';
-import { ggufVocabulary } from '../text/gguf-vocabulary.js';
-import { readHubVocabulary } from '../text/hub-vocabulary.js';
 import { TextCodec } from '../text/codec.js';
 import { dividedRope } from './gguf-rope.js';
 import { labelOf, openModel } from './open.js';
@@ -24,8 +22,7 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
   try {
     const { config, matrices, problems } = planModel(opened, options);
     if (problems.length > 0) throw new Error(`cannot load ${labelOf(location)}: ${problems.join('; ')}`);
-    const vocabulary =
-      file.format === 'gguf' ? ggufVocabulary(file.metadata, config) : await readHubVocabulary(location.folder, config);
+    const vocabulary = await opened.readVocabulary();
 
     const nk = options.kernels ?? resources.add(await createKernels());
     const label = labelOf(location);
@@ -34,7 +31,7 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
     config.rope = dividedRope(config, divisors, label);
     const base = { nk, label, family, config, weights, ...makeTables(nk, config, resources) };
     const network = arrangeNetwork(base, options.activations ?? 'int8-block');
-    return new Model(network, weights, new TextCodec(vocabulary), resources);
+    return new Model(network, weights, new TextCodec(vocabulary), opened.sampling, resources);
   } catch (error) {
     resources.dispose();
     throw error;

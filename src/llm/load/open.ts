@@ -6,10 +6,15 @@ import { MissingFileError, type Folder } from '../files/byte-source.js';
 import type { Location } from '../files/locate.js';
 import { readJson, readOptionalJson, type Json } from '../files/sniff.js';
 import { WeightFile } from '../files/weight-file.js';
+import { GgufSpecialTokens } from '../text/gguf-special-tokens.js';
+import { ggufVocabulary } from '../text/gguf-vocabulary.js';
+import { readHubVocabulary } from '../text/hub-vocabulary.js';
+import type { Vocabulary } from '../text/vocabulary.js';
 import { Fields, UnsupportedError } from './fields.js';
-import { GgufConfig, specialTokens } from './gguf-config.js';
+import { GgufConfig } from './gguf-config.js';
 import { HubConfig } from './hub-config.js';
 import { MatchedTensors } from './match-tensors.js';
+import { folderSampling, ggufSampling, type ModelSampling } from './sampling-defaults.js';
 
 /** A model of which only the headers have been read. Close `file` when done. */
 export interface OpenModel {
@@ -17,9 +22,11 @@ export interface OpenModel {
   family: Family;
   architecture: Architecture;
   tensors: MatchedTensors;
+  sampling: ModelSampling;
+  readVocabulary: () => Promise<Vocabulary>;
 }
 
-type Description = Pick<OpenModel, 'family' | 'architecture'>;
+type Description = Omit<OpenModel, 'file' | 'tensors'>;
 
 export const labelOf = ({ folder, file }: Location): string => file?.name || folder.label;
 
@@ -44,19 +51,30 @@ function describeGguf(file: WeightFile, label: string, families: readonly Family
   const name = new Fields(file.metadata, label).name('general.architecture');
   const family = findFamily(families, 'ggufArchitectures', name);
   const design = family.fromGguf(new GgufConfig(file, label, name));
-  const tokens = specialTokens(new Fields(file.metadata, label, 'tokenizer.ggml.'), design.vocabSize);
-  return { family, architecture: { architecture: family.name, ...design, ...tokens } };
+  const special = new GgufSpecialTokens(file.metadata, design.vocabSize);
+  return {
+    family,
+    architecture: { architecture: family.name, ...design, bosToken: special.id('bos'), eosTokens: special.ends() },
+    sampling: ggufSampling(file.metadata),
+    readVocabulary: () => Promise.resolve(ggufVocabulary(file.metadata)),
+  };
 }
 
 async function describeFolder(folder: Folder, families: readonly Family[]): Promise<Description> {
   const label = `config.json of ${folder.label}`;
-  const config = new HubConfig(await readConfig(folder), label);
-  const generation = new Fields((await readOptionalJson(folder, 'generation_config.json')) ?? {}, label);
+  const [json, generationJson] = [await readConfig(folder), await readOptionalJson(folder, 'generation_config.json')];
+  const config = new HubConfig(json, label);
+  const generation = new Fields(generationJson ?? {}, label);
   const family = findFamily(families, 'modelTypes', config.name('model_type'));
   const design = family.fromFolder(config);
   const tokens = (key: string) => [generation, config].flatMap((fields) => fields.tokens(key, design.vocabSize));
   const [bosToken, eosTokens] = [tokens('bos_token_id')[0], [...new Set(tokens('eos_token_id'))]];
-  return { family, architecture: { architecture: family.name, ...design, bosToken, eosTokens } };
+  return {
+    family,
+    architecture: { architecture: family.name, ...design, bosToken, eosTokens },
+    sampling: folderSampling(generationJson ?? json),
+    readVocabulary: () => readHubVocabulary(folder, json),
+  };
 }
 
 function checkHeads({ heads, kvHeads, headDim, rope: { rotaryDim } }: Architecture, label: string): void {
@@ -70,16 +88,16 @@ function checkHeads({ heads, kvHeads, headDim, rope: { rotaryDim } }: Architectu
 export async function openModel(location: Location, families = DECODERS): Promise<OpenModel> {
   let file = location.file && (await WeightFile.open(location));
   try {
-    const { family, architecture } =
+    const description =
       file?.format === 'gguf'
         ? describeGguf(file, labelOf(location), families)
         : await describeFolder(location.folder, families);
+    const { family, architecture } = description;
     checkHeads(architecture, labelOf(location));
     file ??= await WeightFile.open(location);
     return {
+      ...description,
       file,
-      family,
-      architecture,
       tensors: new MatchedTensors(architecture, family.tensors(architecture), file),
     };
   } catch (error) {

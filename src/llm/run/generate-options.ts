@@ -1,9 +1,22 @@
-import { checkFinite, checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
+import {
+  checkFinite,
+  checkInteger,
+  checkOptions,
+  checkPositive,
+  outOfRange,
+  wrongType,
+} from '../../common/arguments.js';
 import type { ModelConfig } from '../config.js';
 import { checkSignal } from '../signal.js';
 import { checkTokens } from '../tokens.js';
 import { lookaheadRows, type LookaheadShape } from './lookahead.js';
 import type { Sampling } from './sampler.js';
+
+/** Changes the logits in place, or returns others. `tokensSoFar` are all of the session's, the prompt included. */
+export type LogitsProcessor = (
+  logits: Float32Array,
+  tokensSoFar: number[],
+) => void | ArrayLike<number> | Promise<void | ArrayLike<number>>;
 
 export interface GenerateOptions {
   /** By default there is no limit but the context. */
@@ -14,10 +27,20 @@ export interface GenerateOptions {
   topK?: number;
   /** Samples among the likeliest tokens whose chances add up to this. 1 by default. */
   topP?: number;
+  /** Samples among the tokens with at least this share of the likeliest one's chance. 0 by default. */
+  minP?: number;
   /** From 0 to 2^32 - 1. Random by default. */
   seed?: number;
   /** The model's EOS ids by default. */
   stopTokens?: ArrayLike<number>;
+  /** The reply ends before the first of these that it would hold. */
+  stop?: readonly string[];
+  /** Above 1, the default, makes every token that the session holds less likely. */
+  repetitionPenalty?: number;
+  /** Called once for each new token, after the penalty and before sampling. -Infinity rules a token out. */
+  processLogits?: LogitsProcessor;
+  /** Gives each token its `logprob`, and the `logprobs` of this many of the likeliest. */
+  logprobs?: number;
   /** Greedy only. `true` is { ngramSize: 4, windowSize: 5, verifications: 3 }. */
   lookahead?: boolean | Partial<LookaheadShape>;
   signal?: AbortSignal;
@@ -26,6 +49,10 @@ export interface GenerateOptions {
 export interface Generation {
   maxTokens: number;
   stopTokens: Set<number>;
+  stop: readonly string[];
+  repetitionPenalty: number;
+  processLogits: LogitsProcessor | undefined;
+  logprobs: number | undefined;
   /** Undefined for greedy decoding. */
   sampling: Sampling | undefined;
   lookahead: LookaheadShape | undefined;
@@ -33,6 +60,15 @@ export interface Generation {
 }
 
 const MAX_SEED = 2 ** 32 - 1;
+
+function checkStop(stop: readonly string[]): string[] {
+  if (!Array.isArray(stop)) throw wrongType('stop', 'an array of strings', stop);
+  return Array.from(stop as unknown[], (text, i) => {
+    if (typeof text !== 'string') throw wrongType(`stop[${i}]`, 'a string', text);
+    if (text === '') throw outOfRange(`stop[${i}]`, 'at least one character', text);
+    return text;
+  });
+}
 
 function checkLookahead(options: Partial<LookaheadShape>, chunkLength: number): LookaheadShape {
   checkOptions(options, ['ngramSize', 'windowSize', 'verifications'], 'lookahead');
@@ -50,20 +86,32 @@ function checkLookahead(options: Partial<LookaheadShape>, chunkLength: number): 
 }
 
 export function checkGenerateOptions(options: GenerateOptions, config: ModelConfig): Generation {
-  checkOptions(options, ['maxTokens', 'temperature', 'topK', 'topP', 'seed', 'stopTokens', 'lookahead', 'signal']);
+  checkOptions(options, [
+    ...(['maxTokens', 'stopTokens', 'stop', 'signal', 'lookahead', 'repetitionPenalty', 'processLogits'] as const),
+    ...(['logprobs', 'temperature', 'topK', 'topP', 'minP', 'seed'] as const),
+  ]);
+  const { stop = [], repetitionPenalty = 1, processLogits, logprobs } = options;
   const { maxTokens = Infinity, stopTokens = config.eosTokens, lookahead = false, signal } = options;
-  const { temperature = 0, topK = 0, topP = 1, seed = Math.floor(Math.random() * MAX_SEED) } = options;
+  const { temperature = 0, topK = 0, topP = 1, minP = 0, seed = Math.floor(Math.random() * MAX_SEED) } = options;
   if (maxTokens !== Infinity) checkInteger('maxTokens', maxTokens, 0, Number.MAX_SAFE_INTEGER);
   checkFinite('temperature', temperature, 0);
   checkInteger('topK', topK, 0);
   checkFinite('topP', topP, 0, 1);
+  checkFinite('minP', minP, 0, 1);
   checkInteger('seed', seed, 0, MAX_SEED);
   if (lookahead && temperature > 0) throw outOfRange('temperature', '0 with lookahead, which is greedy', temperature);
+  if (processLogits !== undefined && typeof processLogits !== 'function') {
+    throw wrongType('processLogits', 'a function', processLogits);
+  }
   checkSignal(signal);
   return {
     maxTokens,
     stopTokens: new Set(checkTokens('stopTokens', stopTokens, config.vocabSize)),
-    sampling: temperature > 0 ? { temperature, topK, topP, seed } : undefined,
+    stop: checkStop(stop),
+    repetitionPenalty: checkPositive('repetitionPenalty', repetitionPenalty),
+    processLogits,
+    logprobs: logprobs === undefined ? undefined : checkInteger('logprobs', logprobs, 0, config.vocabSize),
+    sampling: temperature > 0 ? { temperature, topK, topP, minP, seed } : undefined,
     lookahead:
       lookahead === false ? undefined : checkLookahead(lookahead === true ? {} : lookahead, config.chunkLength),
     signal,

@@ -2,6 +2,7 @@
 // pass to pass, and branches that test n-grams which followed the current token before. The kernels give a row the
 // same bits in any batch, so a branch that agrees with the model's choices is exactly what greedy decoding would give.
 import { usesLongRope } from '../config.js';
+import type { Prediction } from './chooser.js';
 import type { Transformer } from './transformer.js';
 
 export interface LookaheadShape {
@@ -56,7 +57,7 @@ export class Lookahead {
   }
 
   /** The next 1 to ngramSize tokens. All of `tokens` but the last are cached before, and all but the newest after. */
-  async step(tokens: readonly number[], signal: AbortSignal | undefined): Promise<number[]> {
+  async step(tokens: readonly number[], keepsLogits: boolean, signal: AbortSignal | undefined): Promise<Prediction[]> {
     const { transformer, shape } = this;
     for (; this.pooled + shape.ngramSize <= tokens.length; this.pooled++) {
       this.pool.add(tokens.slice(this.pooled, this.pooled + shape.ngramSize));
@@ -69,12 +70,24 @@ export class Lookahead {
     const tree = ids.length > 1 ? this.layOut(slot, ids.length) : undefined;
     await transformer.run({ ids, slot, outputs: ids.length, tree, signal });
     const choices: number[] = [];
-    transformer.readLogits((logits) => choices.push(...transformer.argmax(logits)));
+    const kept: Float32Array[] = [];
+    const { vocabSize } = transformer.network.config;
+    transformer.readLogits((logits, first) => {
+      choices.push(...transformer.argmax(logits));
+      for (let row = first; keepsLogits && row < choices.length; row++) {
+        const start = (row - first) * vocabSize;
+        // The window's guesses are never taken.
+        if (row === 0 || row >= this.window.length) kept[row] = logits.data.slice(start, start + vocabSize);
+      }
+    });
 
     const { row, length } = this.longestBranch(ids, choices);
     if (length > 0) transformer.moveSlots(slot + 1, slot + row, length);
     this.advanceWindow(choices);
-    return [choices[0], ...choices.slice(row, row + length)];
+    return [0, ...Array.from({ length }, (_, i) => row + i)].map((taken) => ({
+      best: choices[taken],
+      logits: kept[taken],
+    }));
   }
 
   /** The row that `row` continues. A row sees the cache, its ancestors and itself. */

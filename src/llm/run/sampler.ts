@@ -1,17 +1,18 @@
 import { Random } from '../../common/random.js';
-import type { Kernels, Tensor } from '../../index.js';
+import type { Kernels } from '../../index.js';
 
 export interface Sampling {
   temperature: number;
   topK: number;
   topP: number;
+  minP: number;
   seed: number;
 }
 
 /** Each search for candidates looks this much further below the likeliest token. */
 const THRESHOLD_STEP = 64;
 
-/** Temperature, then top-k, then top-p of what top-k left: the order of transformers. */
+/** Temperature, then top-k, then top-p of what top-k left, then min-p: the order of transformers. */
 export class Sampler {
   private readonly random: Random;
   private readonly candidates: Int32Array;
@@ -26,28 +27,30 @@ export class Sampler {
   }
 
   /** `best` is the argmax of `logits`, which this overwrites. */
-  pick(logits: Tensor, best: number): number {
-    const { temperature, topK, topP } = this.sampling;
-    const scaled = logits.data;
-    const highest = scaled[best];
-    for (let id = 0; id < scaled.length; id++) scaled[id] = (scaled[id] - highest) / temperature;
-    this.nk.softmax(logits, { cols: logits.length, out: logits });
-    const chances = logits.data;
+  pick(logits: Float32Array, best: number): number {
+    const { temperature, topK, topP, minP } = this.sampling;
+    const highest = logits[best];
+    for (let id = 0; id < logits.length; id++) logits[id] = (logits[id] - highest) / temperature;
+    const chances = logits;
+    this.nk.softmax(logits, { cols: logits.length, out: chances });
 
-    let count = topK > 0 || topP < 1 ? this.rankLikeliest(chances, best) : chances.length;
+    let count = topK > 0 || topP < 1 || minP > 0 ? this.rankLikeliest(chances, best) : chances.length;
     if (topK > 0) count = Math.min(count, topK);
     if (topP < 1) count = this.countUpTo(chances, count, topP * (topK > 0 ? this.massOf(chances, count) : 1));
+    while (chances[this.candidates[count - 1]] < minP * chances[best]) count--;
     return this.candidates[this.countUpTo(chances, count, (1 - this.random.next()) * this.massOf(chances, count)) - 1];
   }
 
   /** Sorts enough of the likeliest tokens into `candidates`, and counts them. Sorting all would cost a decode step. */
   private rankLikeliest(chances: Float32Array, best: number): number {
-    const { topK, topP } = this.sampling;
+    const { topK, topP, minP } = this.sampling;
     const { candidates } = this;
     for (let threshold = chances[best] / THRESHOLD_STEP; ; threshold = Math.fround(threshold / THRESHOLD_STEP)) {
       let count = 0;
       for (let id = 0; id < chances.length; id++) if (chances[id] > threshold) candidates[count++] = id;
-      if (!(threshold > 0) || (topK > 0 ? count >= topK : this.massOf(chances, count) >= topP)) {
+      const isEnough =
+        topK > 0 ? count >= topK : threshold < minP * chances[best] || this.massOf(chances, count) >= topP;
+      if (isEnough || !(threshold > 0)) {
         candidates.subarray(0, count).sort((a, b) => chances[b] - chances[a] || a - b);
         return count;
       }

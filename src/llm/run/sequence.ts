@@ -1,5 +1,4 @@
 import type { Tensor } from '../../index.js';
-import { ContextFullError } from '../context-full.js';
 import { usesLongRope } from '../config.js';
 import type { Transformer } from './transformer.js';
 
@@ -10,15 +9,6 @@ export class Sequence {
   cached = 0;
 
   constructor(readonly transformer: Transformer) {}
-
-  append(name: string, ids: readonly number[]): void {
-    const { contextLength } = this.transformer.network.config;
-    const { length } = this.tokens;
-    if (length + ids.length > contextLength) throw new ContextFullError(name, ids.length, length, contextLength);
-    // Lookahead may have filled slots for tokens that were never taken.
-    this.truncate(length);
-    for (const id of ids) this.tokens.push(id);
-  }
 
   truncate(length: number): void {
     this.tokens.length = length;

@@ -1,84 +1,95 @@
-import { Template } from '@huggingface/jinja';
-import { Tokenizer } from '@huggingface/tokenizers';
+import type { ChatMessage } from './chat/messages.js';
+import { renderShielded } from './chat/shield.js';
+import { ChatTemplates, type Variables } from './chat/templates.js';
+import { TextStream } from './stream.js';
+import { Tokenizer } from './tokenizer.js';
 import type { Vocabulary } from './vocabulary.js';
 
-export interface ChatMessage {
-  role: string;
-  content: string;
+export interface EncodeOptions {
+  /** Whether text starts with the model's BOS, if it has one. True by default. */
+  bos?: boolean;
+  /** Whether text ends with EOS, for the few models that ask for it. As `bos` by default. */
+  eos?: boolean;
+  /** False keeps the likes of `<|im_end|>` as plain text. Pass it for text that a user wrote. */
+  parseSpecial?: boolean;
 }
 
-/** The part of the library that is used. Its own declarations do not resolve under NodeNext. */
-interface Library {
-  encode(text: string, options: { add_special_tokens: boolean }): { ids: number[] };
-  decode(ids: number[]): string;
-  token_to_id(token: string): number | undefined;
-  id_to_token(id: number): string | undefined;
-}
-const Library = Tokenizer as new (definition: object, settings: object) => Library;
+/** A character has at most this many bytes, and so is spread over at most this many tokens. */
+const MAX_CHARACTER_BYTES = 4;
 
 /** Text to ids and back. The tokenizer is built on first use, which a caller who works with ids never pays for. */
 export class TextCodec {
-  private built?: { library: Library; prefix: number[] };
+  readonly hasTokenizer: boolean;
+  readonly hasChatTemplate: boolean;
+  private readonly templates: ChatTemplates;
+  private built?: Tokenizer;
 
-  constructor(private readonly vocabulary: Vocabulary) {}
-
-  get hasTokenizer(): boolean {
-    return this.vocabulary.definition !== undefined;
+  constructor(private vocabulary: Vocabulary) {
+    this.templates = new ChatTemplates(vocabulary.chatTemplates, vocabulary.namedTokens);
+    this.hasTokenizer = vocabulary.definition !== undefined;
+    this.hasChatTemplate = this.hasTokenizer && Boolean(vocabulary.chatTemplates?.size);
   }
 
-  get hasChatTemplate(): boolean {
-    return this.vocabulary.chatTemplate !== undefined;
+  get tokenizer(): Tokenizer {
+    return (this.built ??= this.build());
   }
 
-  /** `isStart` says that nothing comes before the text, so that it gets the model's BOS. */
-  encode(text: string, isStart: boolean): number[] {
-    const { library, prefix } = this.tokenizer;
-    const { ids } = library.encode(text, { add_special_tokens: false });
-    return isStart ? [...prefix, ...ids] : ids;
+  encode(text: string, options: EncodeOptions = {}): number[] {
+    const { bos = true, eos = bos, parseSpecial = this.vocabulary.parsesSpecial?.text ?? true } = options;
+    const { tokenizer } = this;
+    return (bos ? tokenizer.prefix : []).concat(tokenizer.encode(text, parseSpecial), eos ? tokenizer.suffix : []);
   }
 
-  /** The count of ids at the start that `encode` adds and that are no part of the text. */
-  prefixLength(ids: readonly number[]): number {
+  encodeChat(
+    messages: readonly ChatMessage[],
+    variables: Variables = {},
+    parseSpecial = this.vocabulary.parsesSpecial?.chat ?? true,
+  ): number[] {
+    const { tokenizer } = this;
+    const template = this.templates.choose(variables);
+    const { text, shield } = parseSpecial
+      ? { text: template.render(messages, variables), shield: undefined }
+      : renderShielded(template, messages, variables, [...tokenizer.addedTokens.values()]);
+    const ids = tokenizer.encode(text, true, shield);
+    // transformers leaves BOS to the template, and llama.cpp adds it where the template does not.
+    return this.vocabulary.isGguf && this.prefixLength(ids) === 0 ? tokenizer.prefix.concat(ids) : ids;
+  }
+
+  /** Leaves out the ids that `encode` puts around a text. */
+  decode(ids: readonly number[], skipSpecialTokens = false): string {
+    const { addedTokens, bytes, suffix } = this.tokenizer;
+    const isEnded = suffix.every((id, i) => ids.at(i - suffix.length) === id);
+    const stream = this.streamAfter([]);
+    let text = '';
+    for (const id of ids.slice(this.prefixLength(ids), isEnded ? ids.length - suffix.length : ids.length)) {
+      if (!(skipSpecialTokens && addedTokens.get(id)?.special)) text += stream.push(bytes.of(id));
+    }
+    return text + stream.end();
+  }
+
+  /** A stream for the tokens that follow `before`, which may end in part of a character. */
+  streamAfter(before: readonly number[]): TextStream {
+    const { bytes } = this.tokenizer;
+    const stream = new TextStream(bytes.dropsFirstSpace);
+    for (const id of before.slice(this.prefixLength(before)).slice(-MAX_CHARACTER_BYTES)) stream.push(bytes.of(id));
+    return stream;
+  }
+
+  private prefixLength(ids: readonly number[]): number {
     const { prefix } = this.tokenizer;
     return prefix.every((id, i) => ids[i] === id) ? prefix.length : 0;
   }
 
-  decode(ids: readonly number[]): string {
-    const { library } = this.tokenizer;
-    // Embeddings are often padded past the tokenizer's last id.
-    const known = ids.filter((id) => library.id_to_token(id) !== undefined);
-    return known.length > 0 ? library.decode(known) : '';
-  }
-
-  /** A template writes its own BOS. */
-  encodeChat(messages: readonly ChatMessage[], variables: Record<string, unknown>): number[] {
-    const { chatTemplate, bosText = '', eosText = '' } = this.vocabulary;
-    if (chatTemplate === undefined) throw new Error('this model has no chat template; give it plain text instead');
-    const context = { bos_token: bosText, eos_token: eosText, add_generation_prompt: true, ...variables, messages };
-    let text: string;
+  private build(): Tokenizer {
+    const { definition, ...rest } = this.vocabulary;
+    if (!definition) throw new Error(`this model takes token ids only: ${rest.lack}`);
     try {
-      text = new Template(chatTemplate).render(context);
-    } catch (cause) {
-      throw new Error(`the model's chat template failed: ${(cause as Error).message}`, { cause });
-    }
-    return this.encode(text, false);
-  }
-
-  private get tokenizer(): { library: Library; prefix: number[] } {
-    return (this.built ??= this.build());
-  }
-
-  private build(): { library: Library; prefix: number[] } {
-    const { definition, lack, addsBos, bosToken, bosText } = this.vocabulary;
-    if (!definition) throw new Error(`this model takes token ids only: ${lack}`);
-    let library: Library;
-    try {
-      library = new Library(definition(), { clean_up_tokenization_spaces: false });
+      const tokenizer = new Tokenizer(definition(), rest);
+      // The parsed files are many megabytes.
+      this.vocabulary = rest;
+      return tokenizer;
     } catch (cause) {
       throw new Error(`the model's tokenizer is damaged or unsupported: ${(cause as Error).message}`, { cause });
     }
-    const bos = (bosText === undefined ? undefined : library.token_to_id(bosText)) ?? bosToken;
-    const isAdded = addsBos ?? library.encode('', { add_special_tokens: true }).ids[0] === bos;
-    return { library, prefix: isAdded && bos !== undefined ? [bos] : [] };
   }
 }

@@ -1,112 +1,132 @@
-// Rewrites a GGUF vocabulary as the tokenizer.json that it was made from.
+// Rewrites a GGUF vocabulary as a tokenizer.json that gives llama.cpp's tokens.
 import { describe } from '../../common/arguments.js';
-import type { Architecture } from '../config.js';
 import type { GgufMetadata } from '../files/gguf.js';
-import { isolate, type Vocabulary } from './vocabulary.js';
+import type { Json } from '../files/sniff.js';
+import { GgufSpecialTokens } from './gguf-special-tokens.js';
+import { SPLITTINGS, type Splitting } from './gguf-splitting.js';
+import {
+  isolate,
+  replace,
+  sentencePieceDecoder,
+  SPACE,
+  type AddedToken,
+  type Definition,
+  type Vocabulary,
+} from './vocabulary.js';
 
-const TOKEN_TYPES = { normal: 1, unknown: 2, control: 3, userDefined: 4 };
-const SPACE = '▁';
+const TOKEN_TYPES = { unknown: 2, control: 3, userDefined: 4, unused: 5 };
+const TEMPLATE_KEY = 'tokenizer.chat_template';
+/** What templates call a token, and what the file does. The misspelling is the format's. */
+const NAMED_TOKENS = { bos: 'bos', eos: 'eos', unk: 'unknown', sep: 'seperator', pad: 'padding', mask: 'mask' };
 
-const GPT2_WORDS = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
-const wordsWithDigits = (count: string) =>
-  String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}${count}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+/** The keys under tokenizer.ggml. */
+class TokenizerFields {
+  readonly tokens: string[];
+  readonly special: GgufSpecialTokens;
 
-interface Splitting {
-  /** Values of tokenizer.ggml.pre, which is all that a GGUF file says of how text is cut into words. */
-  names: string[];
-  patterns: string[];
-  isLlama3?: boolean;
-  normalizer?: object;
+  constructor(readonly metadata: GgufMetadata) {
+    this.tokens = this.list('tokens');
+    this.special = new GgufSpecialTokens(metadata, this.tokens.length);
+  }
+
+  get(key: string): unknown {
+    return this.metadata[`tokenizer.ggml.${key}`];
+  }
+
+  list<T>(key: string): T[] {
+    const value = this.get(key);
+    return Array.isArray(value) ? (value as T[]) : [];
+  }
+
+  /** Unused tokens pad the vocabulary, and have no text. */
+  ids(): Record<string, number> {
+    const types = this.list<number>('token_type');
+    const ids = Object.create(null) as Record<string, number>;
+    for (const [id, token] of this.tokens.entries()) if (types[id] !== TOKEN_TYPES.unused) ids[token] ??= id;
+    return ids;
+  }
 }
 
-const SPLITTINGS: Splitting[] = [
-  { names: ['llama-bpe', 'llama3', 'llama-v3'], patterns: [wordsWithDigits('{1,3}')], isLlama3: true },
-  { names: ['smaug-bpe'], patterns: [wordsWithDigits('{1,3}')] },
-  { names: ['qwen2', 'deepseek-r1-qwen'], patterns: [wordsWithDigits('')], normalizer: { type: 'NFC' } },
-  { names: ['smollm'], patterns: ['\\p{N}', GPT2_WORDS] },
-  { names: ['gpt-2'], patterns: [GPT2_WORDS] },
-];
-
-const replace = (from: string, content: string) => ({ type: 'Replace', pattern: { String: from }, content });
-
-function idsOf(tokens: string[]): Record<string, number> {
-  const ids = Object.create(null) as Record<string, number>;
-  tokens.forEach((token, id) => (ids[token] ??= id));
-  return ids;
-}
-
-function addedTokens(tokens: string[], types: number[]): object[] {
+function addedTokens(fields: TokenizerFields): AddedToken[] {
   const { unknown, control, userDefined } = TOKEN_TYPES;
-  return tokens.flatMap((content, id) =>
-    content !== '' && [unknown, control, userDefined].includes(types[id])
-      ? [{ id, content, special: types[id] !== userDefined, normalized: false }]
-      : [],
-  );
-}
-
-/** SentencePiece joins the neighbours whose union scores best, so every cut of a token is a merge of that rank. */
-function mergesByScore(tokens: string[], types: number[], scores: number[], ids: Record<string, number>): string[][] {
-  const { normal } = TOKEN_TYPES;
-  const ranked = [...tokens.keys()].filter((id) => (types[id] ?? normal) === normal);
-  ranked.sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
-  const merges: string[][] = [];
-  for (const token of ranked.map((id) => tokens[id])) {
-    for (let cut = 1; cut < token.length; cut++) {
-      const pair = [token.slice(0, cut), token.slice(cut)];
-      if (pair.every((part) => part in ids)) merges.push(pair);
-    }
+  const [types, knownByText] = [fields.list<number>('token_type'), fields.special.knownByText()];
+  // Phi-3's markers take the white space after them. The file cannot say so, and llama.cpp goes by the model's name.
+  const isPhi3 = /phi-?3/i.test(String(fields.metadata['general.name']));
+  const added: AddedToken[] = [];
+  for (const [id, content] of fields.tokens.entries()) {
+    const special = types[id] === unknown || types[id] === control || knownByText.has(id);
+    if (!special && types[id] !== userDefined) continue;
+    const rstrip = isPhi3 && !['<unk>', '<s>', '<|endoftext|>'].includes(content);
+    added.push({ id, content, special, normalized: false, rstrip });
   }
-  return merges;
+  return added;
 }
 
-function sentencePiece(tokens: string[], types: number[], scores: number[], addsSpace: boolean): object {
-  const vocab = idsOf(tokens);
-  const merges = mergesByScore(tokens, types, scores, vocab);
+function sentencePiece(fields: TokenizerFields): Definition {
+  const { tokens, special } = fields;
+  const addsSpace = fields.get('add_space_prefix') !== false;
+  const scores = fields.get('scores') ?? tokens.map(() => 0);
   const prefix = addsSpace ? [{ type: 'Prepend', prepend: SPACE }] : [];
-  const strip = { type: 'Strip', content: ' ', start: Number(addsSpace), stop: 0 };
   return {
-    model: { type: 'BPE', vocab, merges, byte_fallback: true, unk_token: tokens[types.indexOf(TOKEN_TYPES.unknown)] },
+    model: { type: 'BPE', vocab: fields.ids(), scores, byte_fallback: true, unk_token: tokens[special.id('unknown')!] },
     normalizer: { type: 'Sequence', normalizers: [...prefix, replace(' ', SPACE)] },
-    pre_tokenizer: null,
-    decoder: { type: 'Sequence', decoders: [replace(SPACE, ' '), { type: 'ByteFallback' }, { type: 'Fuse' }, strip] },
+    decoder: sentencePieceDecoder(addsSpace),
   };
 }
 
-function byteLevel(tokens: string[], merges: string[], { patterns, isLlama3, normalizer }: Splitting): object {
-  return {
-    model: { type: 'BPE', vocab: idsOf(tokens), merges, ignore_merges: isLlama3 },
-    normalizer: normalizer ?? null,
-    pre_tokenizer: {
-      type: 'Sequence',
-      pretokenizers: [...patterns.map(isolate), { type: 'ByteLevel', use_regex: false }],
-    },
-    decoder: { type: 'ByteLevel' },
-  };
-}
-
-export function ggufVocabulary(metadata: GgufMetadata, { bosToken, eosTokens }: Architecture): Vocabulary {
-  const field = (key: string) => metadata[`tokenizer.ggml.${key}`];
-  const list = <T>(key: string) => (Array.isArray(field(key)) ? field(key) : []) as T[];
-  const [kind, tokens, types] = [field('model'), list<string>('tokens'), list<number>('token_type')];
-  if (tokens.length === 0) return { lack: 'its GGUF file has no vocabulary' };
-  if (kind !== 'llama' && kind !== 'gpt2') return { lack: `its tokenizer ${describe(kind)} is not supported` };
-  const splitting = SPLITTINGS.find(({ names }) => names.includes(field('pre') as string));
-  if (kind === 'gpt2' && !splitting) {
-    return { lack: `its pre-tokenizer (tokenizer.ggml.pre) ${describe(field('pre'))} is not supported` };
+function bytePairs(fields: TokenizerFields, { patterns, takesWholeWords, isSentencePiece }: Splitting): Definition {
+  const model = { type: 'BPE', vocab: fields.ids(), merges: fields.list('merges'), ignore_merges: takesWholeWords };
+  const steps = (...pretokenizers: Json[]) => ({ type: 'Sequence', pretokenizers });
+  if (!isSentencePiece) {
+    const bytes = { type: 'ByteLevel', use_regex: false };
+    return { model, pre_tokenizer: steps(...patterns.map(isolate), bytes), decoder: bytes };
   }
-  const template = metadata['tokenizer.chat_template'];
+  const scheme = fields.get('metaspace.prepend_scheme') ?? 'never';
+  const spaces = { type: 'Metaspace', replacement: SPACE, prepend_scheme: scheme, split: false };
   return {
-    definition: () => ({
-      ...(kind === 'llama'
-        ? sentencePiece(tokens, types, list('scores'), field('add_space_prefix') !== false)
-        : byteLevel(tokens, list('merges'), splitting!)),
-      added_tokens: addedTokens(tokens, types),
-      post_processor: null,
-    }),
-    addsBos: Boolean(field('add_bos_token') ?? (kind === 'llama' || splitting?.isLlama3)),
-    bosToken,
-    bosText: tokens[bosToken ?? -1],
-    eosText: tokens[eosTokens[0]],
-    chatTemplate: typeof template === 'string' ? template : undefined,
+    model: { ...model, byte_fallback: true },
+    pre_tokenizer: steps(spaces, ...patterns.map(isolate)),
+    decoder: sentencePieceDecoder(scheme !== 'never'),
   };
+}
+
+function chatTemplates(metadata: GgufMetadata): Map<string, string> {
+  const templates = new Map<string, string>();
+  for (const [key, template] of Object.entries(metadata)) {
+    if (typeof template !== 'string' || template === '' || !`${key}.`.startsWith(`${TEMPLATE_KEY}.`)) continue;
+    templates.set(key.slice(TEMPLATE_KEY.length + 1) || 'default', template);
+  }
+  return templates;
+}
+
+function usable(fields: TokenizerFields, definition: () => Definition, addsBos: boolean): Vocabulary {
+  const { tokens, special } = fields;
+  const idIf = (isAdded: unknown, kind: string) => (isAdded ? [special.id(kind) ?? []].flat() : []);
+  const named = Object.entries(NAMED_TOKENS).map(([name, kind]) => [`${name}_token`, tokens[special.id(kind) ?? -1]]);
+  return {
+    definition: () => ({ ...definition(), added_tokens: addedTokens(fields) }),
+    frame: { prefix: idIf(addsBos, 'bos'), suffix: idIf(fields.get('add_eos_token'), 'eos') },
+    isGguf: true,
+    chatTemplates: chatTemplates(fields.metadata),
+    namedTokens: Object.fromEntries(named.filter(([, text]) => text !== undefined)) as Record<string, string>,
+  };
+}
+
+export function ggufVocabulary(metadata: GgufMetadata): Vocabulary {
+  const fields = new TokenizerFields(metadata);
+  const [kind, count] = [fields.get('model'), fields.tokens.length];
+  if (typeof fields.tokens[0] !== 'string') return { lack: 'its GGUF file has no vocabulary' };
+  const short = ['scores', 'token_type'].find(
+    (key) => fields.get(key) !== undefined && fields.list(key).length < count,
+  );
+  if (short) return { lack: `its tokenizer.ggml.${short} has fewer entries than its ${count} tokens` };
+  const addsBos = fields.get('add_bos_token') as boolean | undefined;
+  if (kind === 'llama') return usable(fields, () => sentencePiece(fields), addsBos ?? true);
+  if (kind !== 'gpt2' && kind !== 'gemma4') return { lack: `its tokenizer ${describe(kind)} is not supported` };
+
+  const name = kind === 'gemma4' ? kind : fields.get('pre') || 'default';
+  const splitting = SPLITTINGS.get(name as string);
+  if (!splitting) return { lack: `its pre-tokenizer (tokenizer.ggml.pre) ${describe(name)} is not supported` };
+  if (fields.get('merges') === undefined) return { lack: 'its GGUF file has no tokenizer.ggml.merges' };
+  return usable(fields, () => bytePairs(fields, splitting), name === 'gemma4' || Boolean(addsBos ?? splitting.addsBos));
 }

@@ -1,22 +1,69 @@
-/** A model's tokenizer as its files describe it, not yet built. */
+import type { Json } from '../files/sniff.js';
+
+/** A token that is found in the text whole, before the rest is cut into words. */
+export interface AddedToken {
+  id: number;
+  content: string;
+  /** It marks structure, such as the end of a turn, and is no part of the text. */
+  special?: boolean;
+  /** It is looked for after the normalizer, and not before. */
+  normalized?: boolean;
+  /** It takes the white space before or after it. */
+  lstrip?: boolean;
+  rstrip?: boolean;
+  single_word?: boolean;
+}
+
+/** What tokenizer.json holds. A BPE model may have `scores` in place of `merges`: see bpe.ts. */
+export interface Definition {
+  model: Json;
+  added_tokens?: AddedToken[];
+  normalizer?: Json | null;
+  pre_tokenizer?: Json | null;
+  post_processor?: Json | null;
+  decoder?: Json | null;
+}
+
+/** A model's tokenizer and chat templates as its files describe them, not yet built. */
 export interface Vocabulary {
-  /** What tokenizer.json would hold. */
-  definition?: () => object;
+  definition?: () => Definition;
   /** Why there is no definition. */
   lack?: string;
-  /** Whether text starts with BOS. Undefined leaves it to the definition's post-processor. */
-  addsBos?: boolean;
-  bosToken?: number;
-  /** BOS and EOS as chat templates spell them. */
-  bosText?: string;
-  eosText?: string;
-  chatTemplate?: string;
+  /** The ids before and after every text. By default they are those of the definition's post-processor. */
+  frame?: { prefix: number[]; suffix: number[] };
+  /** The definition comes from a GGUF file, and llama.cpp's rules hold where they differ from transformers'. */
+  isGguf?: boolean;
+  /** The defaults of `parseSpecial`, where the files turn it off. */
+  parsesSpecial?: { text: boolean; chat: boolean };
+  /** By name. A model with one template calls it `default`. */
+  chatTemplates?: Map<string, string>;
+  /** What templates know as `bos_token`, `eos_token` and so on. */
+  namedTokens?: Record<string, string>;
 }
 
 /** Cuts text before and after each match. */
-export const isolate = (pattern: string): object => ({
+export const isolate = (pattern: string): Json => ({
   type: 'Split',
   pattern: { Regex: pattern },
   behavior: 'Isolated',
   invert: false,
+});
+
+export const replace = (from: string, content: string): Json => ({
+  type: 'Replace',
+  pattern: { String: from },
+  content,
+});
+
+/** SentencePiece's spelling of a space. */
+export const SPACE = '▁';
+
+export const sentencePieceDecoder = (dropsFirstSpace: boolean): Json => ({
+  type: 'Sequence',
+  decoders: [
+    replace(SPACE, ' '),
+    { type: 'ByteFallback' },
+    { type: 'Fuse' },
+    { type: 'Strip', content: ' ', start: Number(dropsFirstSpace), stop: 0 },
+  ],
 });

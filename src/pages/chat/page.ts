@@ -6,7 +6,12 @@ import type { Reply, Request } from './worker.js';
 
 type State = 'empty' | 'loading' | 'ready' | 'generating';
 
-const ENDINGS = { maxTokens: 'Reached the most tokens', stopToken: 'The model ended', context: 'The context is full' };
+const ENDINGS = {
+  maxTokens: 'Reached the most tokens',
+  stopToken: 'The model ended',
+  stop: 'The model ended',
+  context: 'The context is full',
+};
 
 const [loading, prompting] = [find<HTMLFormElement>('#loading'), find<HTMLFormElement>('#prompting')];
 const [files, url] = [find<HTMLInputElement>('[name=files]'), find<HTMLInputElement>('[name=url]')];

@@ -1,0 +1,145 @@
+// The filters, tests and methods that the library lacks or gets wrong, among those that published templates use.
+// One that is in neither place fails by its name.
+import {
+  contains,
+  dict,
+  equals,
+  isDict,
+  isIterable,
+  isList,
+  isNumber,
+  isString,
+  isTrue,
+  isUndefined,
+  itemsOf,
+  list,
+  Scope,
+  str,
+  strip,
+  wrap,
+  type Value,
+} from './values.js';
+
+export interface Call {
+  args: Value[];
+  keywords: Map<string, Value>;
+}
+
+/** Gives undefined to leave a case to the library. `filter` applies another filter. */
+type Filter = (value: Value, call: Call, filter: (name: string, value: Value) => Value) => Value | undefined;
+
+const table = <T>(entries: Record<string, T>): ReadonlyMap<string, T> => new Map(Object.entries(entries));
+
+export const TESTS = table<(...values: Value[]) => boolean>({
+  ...Object.fromEntries(new Scope().tests),
+  iterable: isIterable,
+  sequence: isIterable,
+  number: isNumber,
+  float: ({ type }) => type === 'FloatValue',
+  ...{ eq: equals, equalto: equals, '==': equals },
+  ...{ ne: (a, b) => !equals(a, b), '!=': (a, b) => !equals(a, b) },
+  in: (item, container) => contains(container, item),
+});
+
+function attribute(value: Value, path: Value): Value {
+  const step = (inner: Value, key: string) =>
+    (isDict(inner) ? inner.value.get(key) : isList(inner) ? inner.value[Number(key)] : undefined) ?? wrap(undefined);
+  return str(path).split('.').reduce(step, value);
+}
+
+function selection(value: Value, [test, ...args]: Value[], keeps: boolean, path?: Value): Value {
+  const passes = test ? TESTS.get(str(test)) : isTrue;
+  if (!passes) throw new Error(`Unknown test: ${str(test)}`);
+  return list(filled(value).filter((item) => passes(path ? attribute(item, path) : item, ...args) === keeps));
+}
+
+/** Some filters take none for an empty list. */
+const filled = (value: Value): Value[] => (isTrue(value) ? itemsOf(value) : []);
+const pairsOf = (entries: Map<string, Value>) => list([...entries].map(([key, item]) => list([wrap(key), item])));
+
+const orDefault: Filter = (value, { args: [fallback = wrap(''), isStrict], keywords }) =>
+  isUndefined(value) || (isTrue(isStrict ?? keywords.get('boolean') ?? wrap(false)) && !isTrue(value))
+    ? fallback
+    : value;
+
+const extreme =
+  (choose: (...numbers: number[]) => number): Filter =>
+  (value) => {
+    const items = itemsOf(value);
+    const best = choose(...items.map((item) => Number(item.value)));
+    return items.every(isNumber) ? (items.find((item) => Number(item.value) === best) ?? wrap(undefined)) : undefined;
+  };
+
+/** For the filters that the library has only for strings. */
+const onText =
+  (name: string): Filter =>
+  (value, _, filter) =>
+    isString(value) ? undefined : filter(name, wrap(str(value)));
+
+export const FILTERS = table<Filter>({
+  string: (value) => wrap(str(value)),
+  safe: (value) => wrap(str(value)),
+  trim: (value, { args }) => wrap(strip(str(value), args[0])),
+  upper: onText('upper'),
+  lower: onText('lower'),
+  capitalize: (value) => wrap(capitalized(str(value))),
+  title: (value) => wrap(str(value).replace(/[^-\s({[<]+/g, capitalized)),
+  default: orDefault,
+  d: orDefault,
+  length: (value) => wrap(isString(value) ? [...value.value].length : itemsOf(value).length),
+  count: (value, _, filter) => filter('length', value),
+  list: (value) => list(itemsOf(value)),
+  first: (value) => itemsOf(value)[0] ?? wrap(undefined),
+  last: (value) => itemsOf(value).at(-1) ?? wrap(undefined),
+  items: (value) => (isUndefined(value) ? list([]) : isDict(value) ? pairsOf(value.value) : undefined),
+  min: extreme(Math.min),
+  max: extreme(Math.max),
+  join(value, { args: [separator, path], keywords }) {
+    path ??= keywords.get('attribute')!;
+    const texts = itemsOf(value).map((item) => str(path ? attribute(item, path) : item));
+    return wrap(texts.join(str(separator ?? keywords.get('d') ?? wrap(''))));
+  },
+  map(value, { args, keywords }, filter) {
+    const [path, fallback] = [keywords.get('attribute'), keywords.get('default')];
+    if (!path) return args.length === 1 ? list(filled(value).map((item) => filter(str(args[0]), item))) : undefined;
+    return list(
+      filled(value)
+        .map((item) => attribute(item, path))
+        .map((item) => (fallback && isUndefined(item) ? fallback : item)),
+    );
+  },
+  select: (value, { args }) => selection(value, args, true),
+  reject: (value, { args }) => selection(value, args, false),
+  selectattr: (value, { args: [path, ...rest] }) => selection(value, rest, true, path),
+  rejectattr: (value, { args: [path, ...rest] }) => selection(value, rest, false, path),
+  tojson(value) {
+    if (isUndefined(value)) throw new TypeError('tojson was given something undefined');
+    return undefined;
+  },
+});
+
+const capitalized = ([first = '', ...rest]: string): string => first.toUpperCase() + rest.join('').toLowerCase();
+
+export const STRING_METHODS = table<(text: string, args: Value[]) => unknown>({
+  strip: (text, [characters]) => strip(text, characters),
+  lstrip: (text, [characters]) => strip(text, characters, { right: false }),
+  rstrip: (text, [characters]) => strip(text, characters, { left: false }),
+  capitalize: capitalized,
+  title: (text) => text.replace(/\p{Cased}+/gu, capitalized),
+  join: (text, [items]) => itemsOf(items).map(str).join(text),
+  format(text, args) {
+    if (/[{}]/.test(text.replaceAll('{}', ''))) throw new Error('format() is supported only with {} for each argument');
+    return text.replaceAll('{}', () => str(args.shift()!));
+  },
+});
+
+/** The function `dict`, which takes a mapping or pairs, and then keywords. */
+export function makeDict(args: Value[]): Value {
+  const entries = (source: Value) =>
+    isDict(source)
+      ? [...source.value]
+      : itemsOf(source)
+          .map(itemsOf)
+          .map(([key, item]) => [str(key), item]);
+  return dict(args.flatMap(entries) as [string, Value][]);
+}

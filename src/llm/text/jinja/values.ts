@@ -1,0 +1,101 @@
+// The values of @huggingface/jinja, with the meanings that Python gives them where the library gives JavaScript's.
+import { Environment } from '@huggingface/jinja';
+
+export interface Value {
+  type: string;
+  value: unknown;
+  builtins: ReadonlyMap<string, Value>;
+  __bool__(): { value: boolean };
+  toString(): string;
+}
+
+/** The library's own declarations do not resolve under NodeNext. */
+export interface Scope {
+  tests: ReadonlyMap<string, (...values: Value[]) => boolean>;
+  set(name: string, value: unknown): Value;
+  setVariable(name: string, value: Value): Value;
+}
+export const Scope = Environment as new (parent?: Scope) => Scope;
+
+/** The library exports no classes of values, but converts what it is given. */
+export const wrap = (plain: unknown): Value => new Scope().set('value', plain);
+export const list = (items: Value[]): Value => Object.assign(wrap([]), { value: items });
+export const dict = (entries: Iterable<[string, Value]>): Value => Object.assign(wrap({}), { value: new Map(entries) });
+
+export const isUndefined = ({ type }: Value): boolean => type === 'UndefinedValue';
+export const isString = (value: Value): value is Value & { value: string } => value.type === 'StringValue';
+export const isList = (value: Value): value is Value & { value: Value[] } => Array.isArray(value.value);
+export const isDict = (value: Value): value is Value & { value: Map<string, Value> } => value.value instanceof Map;
+export const isNumber = (value: Value): boolean => typeof value.value === 'number' || typeof value.value === 'boolean';
+export const isTrue = (value: Value): boolean => value.__bool__().value;
+export const isIterable = (value: Value): boolean => [isUndefined, isString, isList, isDict].some((is) => is(value));
+
+/** What a loop over `value` meets. */
+export function itemsOf(value: Value): Value[] {
+  if (isList(value)) return value.value;
+  if (isDict(value)) return [...value.value.keys()].map(wrap);
+  if (isString(value)) return Array.from(value.value, wrap);
+  if (isUndefined(value)) return [];
+  throw new TypeError(`${repr(value)} is not iterable`);
+}
+
+/** The library compares loosely, so that '' equals 0, and lists by identity. */
+export function equals(a: Value, b: Value): boolean {
+  if (isNumber(a) && isNumber(b)) return Number(a.value) === Number(b.value);
+  if (a.type !== b.type) return false;
+  if (isList(a) && isList(b))
+    return a.value.length === b.value.length && a.value.every((x, i) => equals(x, b.value[i]));
+  if (!isDict(a) || !isDict(b)) return a.value === b.value;
+  return (
+    a.value.size === b.value.size && [...a.value].every(([key, x]) => b.value.has(key) && equals(x, b.value.get(key)!))
+  );
+}
+
+export function contains(container: Value, item: Value): boolean {
+  if (!isString(container)) return itemsOf(container).some((candidate) => equals(candidate, item));
+  if (!isString(item)) throw new TypeError(`cannot look for ${repr(item)} in a string`);
+  return container.value.includes(item.value);
+}
+
+const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\\': '\\\\' };
+
+function escaped(character: string): string {
+  const code = character.codePointAt(0)!;
+  const [letter, digits] = code < 0x100 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8];
+  return ESCAPES[character] ?? `\\${letter}${code.toString(16).padStart(digits, '0')}`;
+}
+
+function quoted(text: string): string {
+  const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
+  return quote + text.replace(/(?! )[\\\p{Cc}\p{Cf}\p{Z}]/gu, escaped).replaceAll(quote, `\\${quote}`) + quote;
+}
+
+/** Python's repr. The library writes JSON. */
+export function repr(value: Value): string {
+  if (isString(value)) return quoted(value.value);
+  if (isDict(value)) return `{${[...value.value].map(([key, item]) => `${quoted(key)}: ${repr(item)}`).join(', ')}}`;
+  if (isList(value)) {
+    const items = value.value.map(repr).join(', ');
+    return value.type === 'TupleValue' ? `(${items}${value.value.length === 1 ? ',' : ''})` : `[${items}]`;
+  }
+  if (value.type === 'BooleanValue') return value.value ? 'True' : 'False';
+  if (value.type === 'NullValue') return 'None';
+  return isUndefined(value) ? 'Undefined' : value.toString();
+}
+
+/** How a template prints a value. */
+export const str = (value: Value): string => (isString(value) ? value.value : isUndefined(value) ? '' : repr(value));
+
+/** Python's white space has U+001C to U+001F and U+0085, and lacks U+FEFF. */
+const isBlank = (character: string) =>
+  /\p{White_Space}/u.test(character) || (character >= '\x1c' && character <= '\x1f');
+
+/** The library ignores `characters`. */
+export function strip(text: string, characters: Value | undefined, { left = true, right = true } = {}): string {
+  const isStripped = characters && isString(characters) ? (c: string) => characters.value.includes(c) : isBlank;
+  const all = [...text];
+  let [start, end] = [0, all.length];
+  while (left && start < end && isStripped(all[start])) start++;
+  while (right && start < end && isStripped(all[end - 1])) end--;
+  return all.slice(start, end).join('');
+}

@@ -1,0 +1,36 @@
+// The parts of @huggingface/tokenizers that are used. Its own declarations do not resolve under NodeNext.
+import * as library from '@huggingface/tokenizers';
+
+/** From words to tokens. */
+export interface WordModel {
+  (words: string[]): string[];
+  tokens_to_ids: Map<string, number>;
+  vocab: (string | undefined)[];
+  unk_token_id: number | undefined;
+}
+
+export interface Pipeline {
+  normalizer: ((text: string) => string) | null;
+  /** Section 0 is the start of the text. */
+  pre_tokenizer: ((text: string, options: { section_index: number }) => string[]) | null;
+  model: WordModel;
+  post_processor: ((tokens: string[], pair: null, addsSpecial: true) => { tokens: string[] }) | null;
+  decoder: ((tokens: string[]) => string) | null;
+}
+
+export const Pipeline = library.Tokenizer as new (definition: object, settings: object) => Pipeline;
+
+/** A token of a word that is being merged. `bias` rises from 0 to 1 along the word, and the lowest score merges first. */
+export interface BpeNode {
+  token: string;
+  next: BpeNode;
+  bias: number;
+  score: number;
+}
+
+export interface Bpe extends WordModel {
+  /** Queues the merge of `node` and the next, if there is one. */
+  add_node(queue: { push(node: BpeNode): void }, node: BpeNode): void;
+}
+
+export const Bpe = (library as unknown as { BPE: new (config: object) => Bpe }).BPE;

@@ -11,6 +11,9 @@ export function unrolled(count: u32): u32 {
   return count;
 }
 
+/** An array of vectors, at first zeros, that the build keeps in registers: see scripts/vector-arrays.js. */
+export declare function vectors(count: u32): v128[];
+
 // @inline
 export function ceilDiv(count: u32, step: u32): u32 {
   return (count + step - 1) / step;

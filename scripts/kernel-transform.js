@@ -1,10 +1,12 @@
 // Gives the kernels control of their own shape, in source that TypeScript's tools still parse:
 // - a function under a `// @inline` line is always inlined, and no other is, but for reading a field;
-// - a loop bounded by `unrolled(N)` is unrolled: see unroll.js.
+// - a loop bounded by `unrolled(N)` is unrolled: see unroll.js;
+// - an array made by `vectors(N)` is kept in locals: see vector-arrays.js.
 import { Node, NodeKind } from 'assemblyscript';
 import { Transform } from 'assemblyscript/transform';
 import { checkMarks, isMarked, isOurs, walk } from './syntax.js';
 import { unrollLoops } from './unroll.js';
+import { scalarizeVectorArrays } from './vector-arrays.js';
 
 const FUNCTIONS = [NodeKind.FunctionDeclaration, NodeKind.MethodDeclaration];
 
@@ -22,6 +24,7 @@ export default class KernelTransform extends Transform {
   afterParse({ sources }) {
     for (const source of sources.filter(isOurs)) {
       markInline(source);
+      scalarizeVectorArrays(source, sources);
       unrollLoops(source, sources);
     }
   }

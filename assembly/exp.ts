@@ -1,6 +1,6 @@
 // exp(x) · 2⁶⁴ for x ≤ 0, within 2 ulp. The factor keeps every result a normal float; callers divide it out.
 // x = n · ln 2 + r with |r| ≤ ln 2 / 2, and exp(r) is its Taylor series to r⁷.
-import { multiplyAdd, ROUNDER } from './lanes';
+import { multiplyAdd, ROUNDER, TWO_TO_64 } from './lanes';
 
 /** exp of it is below 2⁻¹⁸⁷, which rounds to 0 once the factor is gone. */
 const LOWEST: f32 = -130;
@@ -25,4 +25,12 @@ export function raisedExp(values: v128): v128 {
   series = multiplyAdd(series, r, f32x4.splat(1));
   series = multiplyAdd(series, r, f32x4.splat(1));
   return f32x4.mul(series, i32x4.shl(exponent, 23));
+}
+
+/** 1 / (1 + exp(-x)). It is worked out from exp(-|x|), which cannot overflow, and the factor of 2⁶⁴ cancels. */
+// @inline
+export function sigmoid(x: v128): v128 {
+  const one = f32x4.splat(<f32>TWO_TO_64);
+  const small = raisedExp(v128.or(x, i32x4.splat(0x80000000)));
+  return f32x4.div(v128.bitselect(small, one, i32x4.shr_s(x, 31)), f32x4.add(one, small));
 }

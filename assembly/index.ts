@@ -1,12 +1,12 @@
 // The kernels. None allocates or keeps state, so any number of threads may run them over one memory. Those that threads
 // share take (begin, end, scratch, job): a range of their output, memory of their own, and a record of the operands.
+export { add, mul } from './arithmetic';
 export { attention } from './attention/attention';
 export { dequantizeRows } from './blocks/dequantize';
 export { importGgml } from './blocks/ggml';
 export { interleave, splitZeroPoints, spreadZeroPoints } from './blocks/pack';
 export { quantizeBlocks } from './blocks/quantize';
 export { convert } from './convert';
-export { add, swiglu } from './elementwise';
 export { prepareActivations } from './matmul/activations';
 export { bestDotForm } from './matmul/dot';
 export { matmulFloat, matmulFloatRow } from './matmul/float';
@@ -17,3 +17,4 @@ export { rmsNorm } from './rms-norm';
 export { rope } from './rope';
 export { ropeTable } from './rope-table';
 export { argmax, softmax } from './softmax';
+export { swiglu } from './swiglu';

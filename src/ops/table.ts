@@ -10,6 +10,7 @@ import { DEQUANTIZE_PER_ROW, dequantizePerRow } from './dequantize-per-row/op.js
 import { DEQUANTIZE_BLOCKS, dequantizeBlocks, GATHER, gather } from './dequantize/op.js';
 import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
 import { matmul, MATMUL } from './matmul/op.js';
+import { mul, MUL } from './mul/op.js';
 import { pack, PACK } from './pack/op.js';
 import { CHOOSE_QPARAMS, chooseQParamsPerRow } from './qparams/op.js';
 import { QUANTIZE_BLOCKS, quantizeBlocks } from './quantize-blocks/op.js';
@@ -36,6 +37,7 @@ export const OPERATIONS = {
   rope: { model: ROPE, method: rope },
   attention: { model: ATTENTION, method: attention },
   add: { model: ADD, method: add },
+  mul: { model: MUL, method: mul },
   swiglu: { model: SWIGLU, method: swiglu },
   softmax: { model: SOFTMAX, method: softmax },
   argmax: { model: ARGMAX, method: argmax },

@@ -9,6 +9,7 @@ import { dequantizeBlocksCases } from '../ops/dequantize/cases.js';
 import { gatherCases } from '../ops/gather/cases.js';
 import { importGgmlCases } from '../ops/import-ggml/cases.js';
 import { matmulCases } from '../ops/matmul/cases.js';
+import { mulCases } from '../ops/mul/cases.js';
 import { packCases } from '../ops/pack/cases.js';
 import { chooseQParamsPerRowCases } from '../ops/qparams/cases.js';
 import { quantizeBlocksCases } from '../ops/quantize-blocks/cases.js';
@@ -26,6 +27,7 @@ export const CASES = {
   rmsNorm: rmsNormCases,
   rope: ropeCases,
   add: addCases,
+  mul: mulCases,
   swiglu: swigluCases,
   softmax: softmaxCases,
   argmax: argmaxCases,

@@ -1,12 +1,36 @@
-import type { Cases } from '../../reference/cases/cases.js';
+import { type Cases, crossed, type Named } from '../../reference/cases/cases.js';
 import { BY_LENGTH, type LengthShape } from '../../reference/cases/shapes.js';
 import { add, type Args } from './reference.js';
 
-export const addCases: Cases<LengthShape, Args, typeof add> = {
-  reference: add,
+/** b has `length` elements, and a has `repeats` times as many. */
+export type RepeatedShape = LengthShape & { repeats: number };
+
+export const REPEATED_CASES: Named<RepeatedShape>[] = [
+  ['a repeated row', { repeats: 4, length: 64 }],
+  ['a ragged repeated row', { repeats: 5, length: 67 }],
+  ['a repeated element', { repeats: 71, length: 1 }],
+];
+
+/** The same for mul. */
+export const ARITHMETIC = {
   parameters: ['a', 'b'],
-  ...BY_LENGTH,
-  build: ({ length, large }, data) => [data.uniform(length, large ? 1000 : 1), data.uniform(length)],
-  batched: ['a', 'b'],
-  logical: ({ length }) => ({ core: length }),
-};
+  simplest: { repeats: 1, length: 1 },
+  sizes: ['repeats', 'length'],
+  hard: BY_LENGTH.hard,
+  edges: [
+    ...REPEATED_CASES,
+    ...crossed<RepeatedShape>(BY_LENGTH.edges, [{}, { repeats: 3 }]),
+    ['no rows', { repeats: 0, length: 8 }],
+  ],
+  build: ({ repeats, length, large }, data): Args => [
+    data.uniform(repeats * length, large ? 1000 : 1),
+    data.uniform(length),
+  ],
+  dimensions: ({ repeats, length }) => ({ a: repeats === 1 ? [length] : [repeats, length] }),
+  batched: ['a'],
+  query: ({ repeats, length }) => ({ length: repeats * length, cols: length }),
+  logical: ({ repeats, length }) => ({ core: repeats * length }),
+  bench: BY_LENGTH.bench,
+} satisfies Partial<Cases<RepeatedShape, Args>>;
+
+export const addCases: Cases<RepeatedShape, Args, typeof add> = { reference: add, ...ARITHMETIC };

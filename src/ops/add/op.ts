@@ -1,33 +1,13 @@
-import { checkOptions } from '../../common/arguments.js';
-import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkLengthShape, checkPair, type LengthShape, type PairOperands } from '../elementwise.js';
-import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
-import { lanes } from '../shapes.js';
+import { arithmeticMethod, arithmeticModel } from '../arithmetic.js';
 
-export const ADD: OperationModel<LengthShape, LengthShape, PairOperands> = {
-  name: 'add',
-  shapeOf: checkLengthShape,
-  logical: ({ length }) => ({ core: length }),
-  bytes: ({ length }) => 12 * length,
-  routes: [
-    {
-      ...ONLY_ROUTE,
-      run: (runtime, { length }, { a, b, out }) =>
-        runtime.kernels.add(length, runtime.read(a), runtime.read(b), runtime.write(out)),
-      work: ({ length }) => ({ core: lanes(length) }),
-    },
-  ],
-};
+export const ADD = arithmeticModel('add');
 
 declare module '../table.js' {
   interface Operations {
+    /** a + b. b is as long as a, or is one row that is repeated over a. */
     add<Out extends Floats = Float32Array>(a: Floats, b: Floats, options?: { out?: Out }): NoInfer<Out>;
   }
 }
 
-export function add(runtime: Runtime, a: Floats, b: Floats, options: { out?: Floats } = {}) {
-  const operands = checkPair(runtime, ['a', 'b'], a, b, checkOptions(options, ['out']).out);
-  perform(runtime, ADD, { length: operands.a.length }, operands);
-  return operands.out.result(runtime);
-}
+export const add = arithmeticMethod(ADD);

@@ -1,6 +1,6 @@
 import { checkOptions } from '../../common/arguments.js';
 import { type Expected, Outputs } from '../../reference/expected.js';
-import { type IgnoresOut, type Numbers, readPair } from '../../reference/inputs.js';
+import { type IgnoresOut, type Numbers, readNumbers } from '../../reference/inputs.js';
 
 export function sumOf([a, b]: [Float64Array, Float64Array], shape = [a.length]): Expected {
   const outputs = new Outputs(shape, 2);
@@ -11,9 +11,22 @@ export function sumOf([a, b]: [Float64Array, Float64Array], shape = [a.length]):
   return outputs.expected;
 }
 
+/** The operands of add and mul with b repeated to the length of a, and the shape of their result. */
+export function readRepeated(a: Numbers, b: Numbers): { pair: [Float64Array, Float64Array]; shape: number[] } {
+  const [left, row] = [readNumbers('a', a), readNumbers('b', b)];
+  if (row.length === left.length) return { pair: [left, row], shape: [left.length] };
+  if (left.length % row.length !== 0) {
+    throw new RangeError(
+      `b must have length ${left.length} (that of a), or a length that divides that, got ${row.length}`,
+    );
+  }
+  return { pair: [left, left.map((_, i) => row[i % row.length])], shape: [left.length / row.length, row.length] };
+}
+
 export function add(a: Numbers, b: Numbers, options: IgnoresOut = {}): Expected {
   checkOptions(options, ['out']);
-  return sumOf(readPair('a', a, 'b', b));
+  const { pair, shape } = readRepeated(a, b);
+  return sumOf(pair, shape);
 }
 
 /** What a backend is called with. */

@@ -7,6 +7,7 @@ export { importGgml } from './blocks/ggml';
 export { interleave, splitZeroPoints, spreadZeroPoints } from './blocks/pack';
 export { quantizeBlocks } from './blocks/quantize';
 export { convert } from './convert';
+export { gelu } from './gelu';
 export { prepareActivations } from './matmul/activations';
 export { bestDotForm } from './matmul/dot';
 export { matmulFloat, matmulFloatRow } from './matmul/float';

@@ -7,6 +7,7 @@ export type { Bits, BlockQuantized } from './formats/block-quantized.js';
 export type { GgmlLayout, GgmlType } from './formats/ggml.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
 export type { AttentionOptions } from './ops/attention/op.js';
+export type { GeluOptions } from './ops/gelu/op.js';
 export type { MatmulOptions } from './ops/matmul/op.js';
 export type { Activations } from './ops/matmul/product.js';
 export type { Dialect, QParams, QParamsOptions } from './ops/qparams/op.js';

@@ -8,6 +8,8 @@ import { attention, ATTENTION } from './attention/op.js';
 import { convert, CONVERT } from './convert/op.js';
 import { DEQUANTIZE_PER_ROW, dequantizePerRow } from './dequantize-per-row/op.js';
 import { DEQUANTIZE_BLOCKS, dequantizeBlocks, GATHER, gather } from './dequantize/op.js';
+import { geglu, GEGLU } from './geglu/op.js';
+import { GELU, gelu } from './gelu/op.js';
 import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
 import { matmul, MATMUL } from './matmul/op.js';
 import { mul, MUL } from './mul/op.js';
@@ -39,6 +41,8 @@ export const OPERATIONS = {
   add: { model: ADD, method: add },
   mul: { model: MUL, method: mul },
   swiglu: { model: SWIGLU, method: swiglu },
+  gelu: { model: GELU, method: gelu },
+  geglu: { model: GEGLU, method: geglu },
   softmax: { model: SOFTMAX, method: softmax },
   argmax: { model: ARGMAX, method: argmax },
   convert: { model: CONVERT, method: convert },

@@ -7,6 +7,8 @@ import { convertCases } from '../ops/convert/cases.js';
 import { dequantizePerRowCases } from '../ops/dequantize-per-row/cases.js';
 import { dequantizeBlocksCases } from '../ops/dequantize/cases.js';
 import { gatherCases } from '../ops/gather/cases.js';
+import { gegluCases } from '../ops/geglu/cases.js';
+import { geluCases } from '../ops/gelu/cases.js';
 import { importGgmlCases } from '../ops/import-ggml/cases.js';
 import { matmulCases } from '../ops/matmul/cases.js';
 import { mulCases } from '../ops/mul/cases.js';
@@ -29,6 +31,8 @@ export const CASES = {
   add: addCases,
   mul: mulCases,
   swiglu: swigluCases,
+  gelu: geluCases,
+  geglu: gegluCases,
   softmax: softmaxCases,
   argmax: argmaxCases,
   convert: convertCases,

@@ -14,13 +14,18 @@ export interface RmsNormOptions {
 
 export type RmsNormQuery = RowsShape & { residual?: boolean };
 
+export interface NormOperands {
+  eps: number;
+  x: Operand;
+  weight: Operand;
+  /** The residual. */
+  sum: Operand | undefined;
+  out: Operand;
+}
+
 const OPTION_KEYS = ['eps', 'residual', 'out'] as const;
 
-export const RMS_NORM: OperationModel<
-  RmsNormQuery,
-  Required<RmsNormQuery>,
-  { eps: number; x: Operand; weight: Operand; sum: Operand | undefined; out: Operand }
-> = {
+export const RMS_NORM: OperationModel<RmsNormQuery, Required<RmsNormQuery>, NormOperands> = {
   name: 'rmsNorm',
   shapeOf: (query) => ({
     ...checkRowsShape(checkOptions(query, ['rows', 'cols', 'residual'], 'shape')),
@@ -58,20 +63,31 @@ declare module '../table.js' {
   }
 }
 
-export function rmsNorm(runtime: Runtime, x: Floats, weight: Floats, options: RmsNormOptions & { out?: Floats } = {}) {
-  const { eps = 1e-5, residual, out } = checkOptions(options, OPTION_KEYS);
+/** The checks that every norm makes. */
+export function checkNorm(
+  runtime: Runtime,
+  x: Floats,
+  weight: Floats,
+  { eps = 1e-5, residual, out }: RmsNormOptions & { out?: Floats },
+): NormOperands {
   const input = operand(runtime, 'x', x, 'f32');
   const gains = operand(runtime, 'weight', weight, 'f32');
-  const cols = gains.length;
-  if (cols === 0) throw outOfRange('weight.length', 'at least 1', cols);
-  const shape = { rows: countRows('x', input.length, cols, 'weight.length'), cols, residual: residual !== undefined };
-  const sum = shape.residual ? sized(runtime, 'residual', residual, 'f32', input.length, 'x.length') : undefined;
+  if (gains.length === 0) throw outOfRange('weight.length', 'at least 1', 0);
+  countRows('x', input.length, gains.length, 'weight.length');
+  const sum =
+    residual === undefined ? undefined : sized(runtime, 'residual', residual, 'f32', input.length, 'x.length');
   const result = output(runtime, out, 'f32', input.length, 'x.length');
   sum?.checkApart(input);
   sum?.checkApart(gains);
   result.checkApart(input, true);
   result.checkApart(gains);
   result.checkApart(sum);
-  perform(runtime, RMS_NORM, shape, { eps: checkFinite('eps', eps, 0), x: input, weight: gains, sum, out: result });
-  return result.result(runtime);
+  return { eps: checkFinite('eps', eps, 0), x: input, weight: gains, sum, out: result };
+}
+
+export function rmsNorm(runtime: Runtime, x: Floats, weight: Floats, options: RmsNormOptions & { out?: Floats } = {}) {
+  const norm = checkNorm(runtime, x, weight, checkOptions(options, OPTION_KEYS));
+  const cols = norm.weight.length;
+  perform(runtime, RMS_NORM, { rows: norm.x.length / cols, cols, residual: !!norm.sum }, norm);
+  return norm.out.result(runtime);
 }

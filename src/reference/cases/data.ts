@@ -4,7 +4,7 @@ import { EXECUTORCH_SMALLEST_SCALE, rangeWithZero } from '../../ops/qparams/refe
 import type { Precision } from '../bounds.js';
 import { clamp, encodeHalf, F16, roundToFormat } from '../floats.js';
 
-export type Pattern = 'outliers' | 'zero-rows' | 'constant' | 'small' | 'one-sided';
+export type Pattern = 'outliers' | 'zero-rows' | 'constant' | 'small' | 'one-sided' | 'large-mean';
 
 /** How far a value may lie from its code, in steps. It leaves room for the roundings of an f16 quantizer. */
 const JITTER = 0.15;
@@ -27,6 +27,11 @@ export class CaseData extends Random {
   /** A score whose exponential overflows. */
   get overflowingScore(): number {
     return this.precision === 'f16' ? 16 : 128;
+  }
+
+  /** A mean whose square leaves no bits for a variance of about 1. */
+  get largeMean(): number {
+    return this.precision === 'f32' ? 3000 : 24;
   }
 
   round(value: number): number {
@@ -61,6 +66,7 @@ export class CaseData extends Random {
     piecesOf(values, cols).forEach((row, index) => {
       const sign = index % 2 ? -1 : 1;
       if (pattern === 'constant') row.fill(sign);
+      if (pattern === 'large-mean') row.set(row.map((value) => this.round(value + sign * this.largeMean)));
       if (pattern === 'one-sided') row.set(row.map((value) => sign * Math.abs(value)));
       if (pattern === 'zero-rows') row.fill(0, 0, index % 2 ? cols / 2 : cols);
       // Past 256, where a square overflows f16.

@@ -8,6 +8,7 @@ export { interleave, splitZeroPoints, spreadZeroPoints } from './blocks/pack';
 export { quantizeBlocks } from './blocks/quantize';
 export { convert } from './convert';
 export { gelu } from './gelu';
+export { layerNorm } from './layer-norm';
 export { prepareActivations } from './matmul/activations';
 export { bestDotForm } from './matmul/dot';
 export { matmulFloat, matmulFloatRow } from './matmul/float';

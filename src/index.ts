@@ -8,6 +8,7 @@ export type { GgmlLayout, GgmlType } from './formats/ggml.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
 export type { AttentionOptions } from './ops/attention/op.js';
 export type { GeluOptions } from './ops/gelu/op.js';
+export type { LayerNormOptions } from './ops/layer-norm/op.js';
 export type { MatmulOptions } from './ops/matmul/op.js';
 export type { Activations } from './ops/matmul/product.js';
 export type { Dialect, QParams, QParamsOptions } from './ops/qparams/op.js';

@@ -11,6 +11,7 @@ import { DEQUANTIZE_BLOCKS, dequantizeBlocks, GATHER, gather } from './dequantiz
 import { geglu, GEGLU } from './geglu/op.js';
 import { GELU, gelu } from './gelu/op.js';
 import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
+import { LAYER_NORM, layerNorm } from './layer-norm/op.js';
 import { matmul, MATMUL } from './matmul/op.js';
 import { mul, MUL } from './mul/op.js';
 import { pack, PACK } from './pack/op.js';
@@ -35,6 +36,7 @@ export const OPERATIONS = {
   quantizePerRow: { model: QUANTIZE_PER_ROW, method: quantizePerRow },
   dequantizePerRow: { model: DEQUANTIZE_PER_ROW, method: dequantizePerRow },
   rmsNorm: { model: RMS_NORM, method: rmsNorm },
+  layerNorm: { model: LAYER_NORM, method: layerNorm },
   ropeTable: { model: ROPE_TABLE, method: ropeTable },
   rope: { model: ROPE, method: rope },
   attention: { model: ATTENTION, method: attention },

@@ -10,6 +10,7 @@ import { gatherCases } from '../ops/gather/cases.js';
 import { gegluCases } from '../ops/geglu/cases.js';
 import { geluCases } from '../ops/gelu/cases.js';
 import { importGgmlCases } from '../ops/import-ggml/cases.js';
+import { layerNormCases } from '../ops/layer-norm/cases.js';
 import { matmulCases } from '../ops/matmul/cases.js';
 import { mulCases } from '../ops/mul/cases.js';
 import { packCases } from '../ops/pack/cases.js';
@@ -27,6 +28,7 @@ export const CASES = {
   matmul: matmulCases,
   attention: attentionCases,
   rmsNorm: rmsNormCases,
+  layerNorm: layerNormCases,
   rope: ropeCases,
   add: addCases,
   mul: mulCases,

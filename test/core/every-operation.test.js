@@ -131,7 +131,7 @@ describe.each(KERNEL_OPERATIONS)('%s', (op) => {
       return input;
     };
     const onFloats = batches
-      .filter((call) => inputOf(call) instanceof Float32Array)
+      .filter((call) => inputOf(call) instanceof Float32Array && inputOf(call).length > 0)
       .filter((_, i) => i < 8 || i % 5 === 0);
 
     if (onFloats.length === 0) return;

@@ -1,6 +1,8 @@
 import { roundUp } from '../common/multiples.js';
+import { abandon } from './collect.js';
+import type { ElementArray } from './elements.js';
+import { PAGE, type Store } from './store.js';
 
-export const PAGE = 65536;
 export const MAX_MEMORY_BYTES = 2 ** 32;
 /** A cache line, so that no two threads' scratch shares one. */
 export const ALIGNMENT = 64;
@@ -20,8 +22,12 @@ export class Heap {
   buffer!: ArrayBufferLike;
   bytes!: Uint8Array;
   words!: Uint32Array;
+  /** Each tensor's view. They are kept here so that a tensor which outlives its instance does not keep the memory alive. */
+  tensorViews!: WeakMap<object, ElementArray>;
   /** Every buffer that the memory has had: views of a shared memory stay valid, and ours, after it grows. */
-  private readonly buffers = new WeakSet<ArrayBufferLike>();
+  private buffers = new WeakSet<ArrayBufferLike>();
+  /** The buffers of the memory that was left behind by `moveTo`. */
+  private formerBuffers: WeakSet<ArrayBufferLike> | undefined;
   /** Free ranges below `top`, by address, none touching another or `top`. */
   private readonly gaps: { address: number; size: number }[] = [];
   private top = FIRST_ADDRESS;
@@ -29,14 +35,18 @@ export class Heap {
   private untouched = FIRST_ADDRESS;
 
   constructor(
-    private readonly memory: WebAssembly.Memory,
-    private readonly maxBytes: number,
+    private memory: WebAssembly.Memory,
+    private maxBytes: number,
   ) {
     this.renewViews();
   }
 
   owns(buffer: ArrayBufferLike): boolean {
     return this.buffers.has(buffer);
+  }
+
+  hasLeft(buffer: ArrayBufferLike): boolean {
+    return this.formerBuffers?.has(buffer) ?? false;
   }
 
   allocate(bytes: number): number {
@@ -67,6 +77,25 @@ export class Heap {
     if (address + size === this.top) this.top = joinsBefore ? gaps.pop()!.address : address;
     else if (joinsBefore) before.size += size;
     else gaps.splice(index, 0, { address, size });
+  }
+
+  /** Goes on in another memory, with everything at the same address. Views of the old one now read as NaN. */
+  moveTo({ memory, maxBytes }: Store): void {
+    const { bytes, top } = this;
+    memory.grow((bytes.length - memory.buffer.byteLength) / PAGE);
+    new Uint8Array(memory.buffer).set(bytes.subarray(0, top));
+    bytes.fill(0xff, 0, top);
+    this.dispose();
+    this.memory = memory;
+    this.maxBytes = maxBytes;
+    this.untouched = top;
+    this.formerBuffers = this.buffers;
+    this.buffers = new WeakSet();
+    this.renewViews();
+  }
+
+  dispose(): void {
+    abandon(this.memory);
   }
 
   /** 0 if no gap is large enough. */
@@ -118,6 +147,7 @@ export class Heap {
     this.buffer = this.memory.buffer;
     this.bytes = new Uint8Array(this.buffer);
     this.words = new Uint32Array(this.buffer);
+    this.tensorViews = new WeakMap();
     this.buffers.add(this.buffer);
   }
 }

@@ -40,9 +40,11 @@ export class Operand {
     return this.part(first * width, count * width);
   }
 
-  /** What an operation returns: the caller's own object, unless growth during the call has emptied it. */
+  /** What an operation returns: the caller's own object, unless it is a view of memory that has grown or moved since. */
   result(owner: Owner): unknown {
-    return (this.value as ElementArray).length === this.length ? this.value : this.view(owner);
+    const value = this.value as ElementArray;
+    const isStale = value.length !== this.length || (ArrayBuffer.isView(value) && owner.heap.hasLeft(value.buffer));
+    return isStale ? this.view(owner) : value;
   }
 
   /** With `mayCoincide`, the two may be the very same elements. */
@@ -67,9 +69,11 @@ export function operand(owner: Owner, name: string, value: unknown, type: Elemen
     return new Operand(name, value, type, tensor.length, tensor.address, undefined);
   }
   const view = checkView(name, value, type);
-  return owner.heap.owns(view.buffer)
-    ? new Operand(name, value, type, view.length, view.byteOffset, undefined)
-    : new Operand(name, value, type, view.length, 0, view);
+  const { buffer } = view;
+  if (owner.heap.owns(buffer)) return new Operand(name, value, type, view.length, view.byteOffset, undefined);
+  if (owner.heap.hasLeft(buffer))
+    throw new TypeError(`${name} must be a live view, got one from before its memory moved`);
+  return new Operand(name, value, type, view.length, 0, view);
 }
 
 /** An operand that must have `length` elements; `formula` says why. */

@@ -23,6 +23,9 @@ function maySleep(control: Int32Array): boolean {
   }
 }
 
+/** Why a call must be run again. After 'silent', a worker may still be in the middle of its chunk. */
+export type Failure = 'threw' | 'silent';
+
 export class Pool {
   private readonly control = new Int32Array(new SharedArrayBuffer(shared.CONTROL_WORDS * 4));
   private readonly sleeps = maySleep(this.control);
@@ -54,8 +57,15 @@ export class Pool {
     }
   }
 
-  /** Returns nothing if every chunk ran, and otherwise what went wrong. */
-  run(kernel: RangeKernelName, units: number, chunk: number, scratch: number, scratchStep: number, job: number) {
+  /** Returns nothing if every chunk ran. */
+  run(
+    kernel: RangeKernelName,
+    units: number,
+    chunk: number,
+    scratch: number,
+    scratchStep: number,
+    job: number,
+  ): Failure | undefined {
     const { control } = this;
     const chunks = Math.ceil(units / chunk);
     control[shared.KERNEL] = RANGE_KERNELS.indexOf(kernel);
@@ -70,8 +80,8 @@ export class Pool {
 
     const started = performance.now();
     const ran = shared.runChunks(control, this.kernels, 0);
-    if (!this.awaitClaimed(started, ran)) return 'a worker stopped answering during a call';
-    return Atomics.load(control, shared.FAILED) ? 'a thread failed during a call' : undefined;
+    if (!this.awaitClaimed(started, ran)) return 'silent';
+    return Atomics.load(control, shared.FAILED) ? 'threw' : undefined;
   }
 
   stop(): void {

@@ -6,7 +6,8 @@ import { ARRAY_CLASSES } from './elements.js';
 import type { DotForm } from './exports.js';
 import { ALIGNMENT, type Heap } from './heap.js';
 import type { Operand } from './operand.js';
-import type { Pool } from './pool.js';
+import type { Failure, Pool } from './pool.js';
+import type { Store } from './store.js';
 
 /** Multiply-adds below which handing work to other threads costs more than it saves. */
 const LEAST_SHARED_WORK = 200_000;
@@ -14,6 +15,13 @@ const LEAST_SHARED_WORK = 200_000;
 const LEAST_CHUNK_WORK = 120_000;
 /** Enough that a thread which falls behind leaves the others little to wait for. */
 const CHUNKS_PER_THREAD = 12;
+
+/** What an instance does when it loses its workers. */
+interface Fallback {
+  useOneThread(reason: string): void;
+  /** The same kernels on a new memory. */
+  startAfresh(): Store & { kernels: KernelExports };
+}
 
 /** One instance: its kernels, its memory, its threads, and the temporary memory of the call in progress. */
 export class Runtime implements Owner {
@@ -24,14 +32,17 @@ export class Runtime implements Owner {
   /** Address and size of each temporary, oldest first. */
   private readonly temporaries: number[] = [];
   private readonly pendingCopies: { operand: Operand; address: number }[] = [];
-  private job: number;
+  private readonly job: number;
+  /** One object for the instance's whole life, so that an operation may hold it while the memory moves. */
+  private liveKernels: KernelExports | undefined;
 
   constructor(
-    private liveKernels: KernelExports | undefined,
+    kernels: KernelExports,
     private liveHeap: Heap | undefined,
     private pool: Pool | undefined,
-    private readonly onWorkersLost: (reason: string) => void,
+    private fallback: Fallback | undefined,
   ) {
+    this.liveKernels = { ...kernels };
     this.dotForm = this.kernels.bestDotForm() as DotForm;
     this.job = this.heap.allocate(LARGEST_JOB_BYTES);
   }
@@ -81,7 +92,8 @@ export class Runtime implements Owner {
     while (pendingCopies.length > 0) pendingCopies.pop();
     while (temporaries.length > mark) {
       const bytes = temporaries.pop()!;
-      this.heap.free(temporaries.pop()!, bytes);
+      const address = temporaries.pop()!;
+      this.liveHeap?.free(address, bytes);
     }
   }
 
@@ -97,7 +109,8 @@ export class Runtime implements Owner {
 
   /**
    * Runs a kernel over units [0, units), on all threads if that pays. `job` holds the 32-bit fields of its record, and
-   * `unitWork` is the multiply-adds of one unit.
+   * `unitWork` is the multiply-adds of one unit. If a thread fails, all units run again, so a kernel must not write to its
+   * own inputs.
    */
   share(kernel: RangeKernelName, job: number[], units: number, unitWork: number, scratchBytes: number): void {
     const pool = units > 1 && units * unitWork >= LEAST_SHARED_WORK ? this.pool : undefined;
@@ -108,27 +121,43 @@ export class Runtime implements Owner {
     const { words } = heap;
     for (let i = 0, at = this.job / 4; i < job.length; i++) words[at + i] = job[i];
 
-    if (pool === undefined) {
-      this.kernels[kernel](0, units, scratch, this.job);
-    } else {
+    if (pool !== undefined) {
       const chunk = Math.ceil(Math.max(units / (pool.threads * CHUNKS_PER_THREAD), LEAST_CHUNK_WORK / unitWork));
       const failure = pool.run(kernel, units, chunk, scratch, scratchStep, this.job);
-      if (failure !== undefined) {
-        // A worker that only seemed dead may yet finish its chunk, so its scratch and its record are never reused.
-        pool.stop();
-        this.pool = undefined;
-        this.onWorkersLost(failure);
-        this.job = heap.allocate(LARGEST_JOB_BYTES);
-        return this.share(kernel, job, units, unitWork, scratchBytes);
-      }
+      if (failure !== undefined) this.loseWorkers(failure);
     }
+    if (pool === undefined || this.pool === undefined) this.kernels[kernel](0, units, scratch, this.job);
     heap.free(scratch, scratchTotal);
   }
 
   dispose(): void {
     this.pool?.stop();
+    this.liveHeap?.dispose();
     this.disposed = true;
-    this.pool = this.liveKernels = this.liveHeap = undefined;
+    this.pool = this.fallback = this.liveKernels = this.liveHeap = undefined;
+  }
+
+  /**
+   * A worker that only seemed dead may go on with its chunk at any time, and nothing can stop it at once. It would write to
+   * the caller's `out`, and to wherever reused memory leads it. So it keeps the old memory, and we move to a copy.
+   */
+  private loseWorkers(failure: Failure): void {
+    const fallback = this.fallback!;
+    this.pool!.stop();
+    this.pool = undefined;
+    if (failure === 'threw') return fallback.useOneThread('a thread failed during a call');
+    try {
+      const { kernels, ...store } = fallback.startAfresh();
+      this.heap.moveTo(store);
+      Object.assign(this.kernels, kernels);
+    } catch (cause) {
+      this.dispose();
+      throw new Error(
+        'a worker stopped answering, and there is no memory to go on without it; these kernels are disposed',
+        { cause },
+      );
+    }
+    fallback.useOneThread('a worker stopped answering during a call');
   }
 
   private copyBackLater(operand: Operand, address: number): number {

@@ -1,12 +1,12 @@
 // Chooses the build, makes the memory and starts the threads.
-import { instantiateSync } from '@assemblyscript/loader';
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../common/arguments.js';
 import { BINARIES } from '../generated/embedded.js';
-import type { KernelExports } from '../generated/kernels.js';
+import { collectAbandoned } from './collect.js';
 import { WIDE } from './exports.js';
-import { Heap, MAX_MEMORY_BYTES, PAGE } from './heap.js';
+import { Heap, MAX_MEMORY_BYTES } from './heap.js';
 import { countCores, Pool } from './pool.js';
 import { Runtime } from './runtime.js';
+import { createStore, instantiate, PAGE } from './store.js';
 
 export type Simd = 'simd128' | 'relaxed';
 
@@ -31,9 +31,6 @@ export interface KernelInfo {
 const MAX_THREADS = 256;
 /** Beyond this many, memory bandwidth and slower cores take back what threads give. */
 const MAX_AUTO_THREADS = 8;
-const INITIAL_PAGES = 16;
-/** A shared memory is reserved whole, and one smaller than this (256 MiB) would hold few models. */
-const LEAST_SHARED_PAGES = 4096;
 
 /** A module whose one function returns i32x4.relaxed_trunc_f32x4_s of its argument. */
 const RELAXED_PROBE = [
@@ -75,21 +72,6 @@ function chooseBuild(simd: Simd | 'auto', notes: string[]): Simd {
   return 'simd128';
 }
 
-/** Phones refuse a large maximum, so ask for less until one is granted. */
-function createMemory(maxBytes: number, shared: boolean, notes: string[]) {
-  const wanted = Math.floor(maxBytes / PAGE);
-  for (let maximum = wanted; ; maximum >>= 1) {
-    try {
-      const memory = new WebAssembly.Memory({ initial: Math.min(INITIAL_PAGES, maximum), maximum, shared });
-      if (maximum === wanted) return { memory, maxBytes };
-      notes.push(`memory is limited to ${maximum * PAGE} bytes: the engine refused more`);
-      return { memory, maxBytes: maximum * PAGE };
-    } catch (error) {
-      if (maximum >> 1 < (shared ? LEAST_SHARED_PAGES : INITIAL_PAGES)) throw error;
-    }
-  }
-}
-
 function whyNoThreads(precompiled: boolean): string | undefined {
   if (precompiled) return 'a precompiled module has no shared memory';
   if (typeof SharedArrayBuffer === 'function') return undefined;
@@ -124,16 +106,14 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
     const obstacle = whyNoThreads(precompiled !== undefined);
     try {
       if (obstacle) useOneThread(obstacle);
-      else store = createMemory(maxMemoryBytes, true, info.notes);
+      else store = createStore(maxMemoryBytes, true, info.notes);
     } catch (error) {
       useOneThread(`the engine refused a shared memory (${messageOf(error)})`);
     }
   }
-  const { memory, maxBytes } = store ?? createMemory(maxMemoryBytes, false, info.notes);
+  const { memory, maxBytes } = store ?? createStore(maxMemoryBytes, false, info.notes);
   const module = precompiled ?? (await compile(chooseBuild(simd, info.notes), store !== undefined));
-  // The loader's asynchronous form looks at `Response`, which makes Node load its HTTP client for some 80 ms. Its own
-  // exports wrap each function; the instance's cost less to call.
-  const kernels = instantiateSync(module, { env: { memory } }).instance.exports as unknown as KernelExports;
+  const kernels = instantiate(module, memory);
   if (typeof kernels.bestDotForm !== 'function')
     throw new TypeError("module must be one of nibblekit's .wasm files, got another");
   if (kernels.bestDotForm() !== WIDE) info.simd = 'relaxed';
@@ -145,5 +125,13 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
     pool = undefined;
     useOneThread(`a worker did not start (${messageOf(error)})`);
   });
-  return { runtime: new Runtime(kernels, new Heap(memory, maxBytes), pool, useOneThread), info };
+  collectAbandoned();
+  const fallback = {
+    useOneThread,
+    startAfresh() {
+      const fresh = createStore(maxBytes, true, info.notes);
+      return { ...fresh, kernels: instantiate(module, fresh.memory) };
+    },
+  };
+  return { runtime: new Runtime(kernels, new Heap(memory, maxBytes), pool, fallback), info };
 }

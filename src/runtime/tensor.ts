@@ -21,9 +21,6 @@ export type Elements<Type extends ElementType> = ArrayOf[Type] | Tensor<Type>;
 export type Floats = Elements<'f32'>;
 
 export class ResidentTensor<Type extends ElementType = ElementType> implements Tensor<Type> {
-  private view: ArrayOf[Type] | undefined;
-  private viewed: ArrayBufferLike | undefined;
-
   constructor(
     readonly allocation: Allocation,
     readonly type: Type,
@@ -35,12 +32,10 @@ export class ResidentTensor<Type extends ElementType = ElementType> implements T
   get data(): ArrayOf[Type] {
     const { owner } = this.allocation;
     this.allocation.check('tensor', owner);
-    const { buffer } = owner.heap;
-    if (this.viewed !== buffer) {
-      this.view = new ARRAY_CLASSES[this.type](buffer, this.address, this.length) as ArrayOf[Type];
-      this.viewed = buffer;
-    }
-    return this.view!;
+    const { buffer, tensorViews } = owner.heap;
+    let view = tensorViews.get(this);
+    if (!view) tensorViews.set(this, (view = new ARRAY_CLASSES[this.type](buffer, this.address, this.length)));
+    return view as ArrayOf[Type];
   }
 
   subarray(begin = 0, end = this.length): Tensor<Type> {

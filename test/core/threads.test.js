@@ -112,6 +112,79 @@ test.each([
   expectOneThread(nk, reason);
 });
 
+describe('a worker that stalls in a chunk, and wakes after it was given up', () => {
+  const [RUNNING, STALLED, WOKEN, DONE] = [0, 1, 2, 3];
+
+  /** The worker outlives `terminate`, as it may for two seconds in Chromium. Resolves to the instance and `wake`. */
+  async function startStalling() {
+    const state = new Int32Array(new SharedArrayBuffer(4));
+    const { postMessage, terminate } = workerThreads.Worker.prototype;
+    vi.spyOn(workerThreads.Worker.prototype, 'terminate').mockImplementation(() => {});
+    vi.spyOn(workerThreads.Worker.prototype, 'postMessage').mockImplementation(function (message) {
+      onTestFinished(() => terminate.call(this));
+      postMessage.call(this, { ...message, state });
+    });
+    sabotageWorkers(`{
+      let state;
+      require('node:worker_threads').parentPort.once('message', (message) => ({ state } = message));
+      const { Instance } = WebAssembly;
+      const stalling = (kernel) => (...args) => {
+        Atomics.store(state, 0, ${STALLED});
+        Atomics.wait(state, 0, ${STALLED});
+        try { kernel(...args); } finally { Atomics.store(state, 0, ${DONE}); }
+      };
+      WebAssembly.Instance = function (...args) {
+        const { exports } = new Instance(...args);
+        return { exports: new Proxy({}, { get: (_, name) => stalling(exports[name]) }) };
+      };
+    }`);
+    const nk = await start({ threads: 2 });
+    expect(state[0]).toBe(RUNNING);
+    // The caller's patience is a count of short waits, which need not really pass.
+    const { wait } = Atomics;
+    vi.spyOn(Atomics, 'wait').mockImplementation((...args) => (state[0] === STALLED ? 'timed-out' : wait(...args)));
+    async function wake() {
+      expect(Atomics.exchange(state, 0, WOKEN)).toBe(STALLED);
+      Atomics.notify(state, 0);
+      await expect.poll(() => Atomics.load(state, 0), { timeout: 20_000 }).toBe(DONE);
+    }
+    return { nk, wake };
+  }
+
+  test('writes neither to `out` nor to memory that was reused', async () => {
+    const { nk, wake } = await startStalling();
+    // Enough rows for several slabs, so that the call goes on after the move.
+    const rows = random.floats(600 * 512);
+    const [w, input, out] = [nk.pack(q), nk.tensor(rows), nk.tensor(600 * q.rows)];
+    const options = { activations: 'int8-block' };
+    let view, result;
+    while (nk.info.threads === 2) result = nk.matmul(input, w, { ...options, out: (view = out.data) });
+    const one = BUILDS.find(({ name }) => name === nk.info.simd).nk;
+    expectSameBits(result, one.matmul(rows, one.pack(q), options));
+    expect([result.buffer === out.data.buffer, view[0]]).toEqual([true, NaN]);
+    expect(() => nk.add(view, out)).toThrow('a must be a live view');
+
+    for (const handle of [w, input]) handle.dispose();
+    const later = nk.tensor(2 ** 20);
+    for (const tensor of [out, later]) tensor.data.fill(7);
+    const before = Buffer.from(new Uint8Array(out.data.buffer));
+    await wake();
+    expect(before.equals(new Uint8Array(out.data.buffer))).toBe(true);
+    expectOneThread(nk, /stopped answering/);
+  });
+
+  test('ends the instance if there is no room for another memory', async () => {
+    const { nk } = await startStalling();
+    vi.spyOn(WebAssembly, 'Memory').mockImplementation(function () {
+      throw new RangeError('not today');
+    });
+    expect(() => {
+      for (;;) resultsOf(nk);
+    }).toThrow('no memory to go on');
+    expect(() => nk.tensor(1)).toThrow('disposed');
+  });
+});
+
 test('idle workers sleep', async () => {
   const { postMessage } = workerThreads.Worker.prototype;
   let control;
@@ -124,13 +197,29 @@ test('idle workers sleep', async () => {
   await expect.poll(() => Atomics.notify(control, SIGNAL), { interval: 50, timeout: 20_000 }).toBe(2);
 });
 
+async function outputOf(script) {
+  const options = { cwd: import.meta.dirname, timeout: 100_000, env: {} };
+  const source = `import { createKernels } from 'nibblekit'; ${script}`;
+  return (await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', source], options)).stdout;
+}
+
 test('a script exits without dispose', async () => {
-  const script =
-    "const nk = await (await import('nibblekit')).createKernels({ threads: 2 }); console.log(nk.info.threads)";
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script], {
-    cwd: import.meta.dirname,
-    timeout: 60_000,
-    env: {},
-  });
-  expect(stdout).toBe('2\n');
+  expect(await outputOf('console.log((await createKernels({ threads: 2 })).info.threads)')).toBe('2\n');
+});
+
+test.each([1, 2])('disposed instances of %i threads do not pile up, though their handles are kept', async (threads) => {
+  const bytes = 100e6;
+  const growth = await outputOf(`
+    const before = process.memoryUsage.rss();
+    const kept = [];
+    for (let i = 0; i < 6; i++) {
+      const nk = await createKernels({ threads: ${threads} });
+      const tensor = nk.tensor(${bytes / 4});
+      tensor.data.fill(1);
+      nk.dispose();
+      kept.push(nk, tensor);
+    }
+    console.log(process.resourceUsage().maxRSS * 1024 - before);`);
+  // The last instance may still be on its way out while the next one fills.
+  expect(growth / bytes).toBeLessThan(3);
 });

@@ -15,6 +15,7 @@ export { matmulFloat, matmulFloatRow } from './matmul/float';
 export { matmulInteger, matmulIntegerRows } from './matmul/integer';
 export { dequantizePerRow, quantizePerRow } from './per-row';
 export { chooseQParams } from './qparams';
+export { quantizeGgml, quantizeGgmlScratchBytes } from './quantizer/quantize';
 export { rmsNorm } from './rms-norm';
 export { rope } from './rope';
 export { ropeTable } from './rope-table';

@@ -5,6 +5,7 @@ export { packedByteLength } from './runtime/packed-layout.js';
 
 export type { Bits, BlockQuantized } from './formats/block-quantized.js';
 export type { GgmlLayout, GgmlType } from './formats/ggml.js';
+export type { QuantizerType } from './formats/ggml-encodings.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
 export type { AttentionOptions } from './ops/attention/op.js';
 export type { GeluOptions } from './ops/gelu/op.js';
@@ -13,6 +14,7 @@ export type { MatmulOptions } from './ops/matmul/op.js';
 export type { Activations } from './ops/matmul/product.js';
 export type { Dialect, QParams, QParamsOptions } from './ops/qparams/op.js';
 export type { QuantizeOptions } from './ops/quantize-blocks/op.js';
+export type { QuantizeGgmlOptions } from './ops/quantize-ggml/op.js';
 export type { RmsNormOptions } from './ops/rms-norm/op.js';
 export type { RopeAngles, RopeOptions } from './ops/rope/op.js';
 export type { RopeScaling } from './ops/rope-table/frequencies.js';

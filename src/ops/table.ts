@@ -17,6 +17,7 @@ import { mul, MUL } from './mul/op.js';
 import { pack, PACK } from './pack/op.js';
 import { CHOOSE_QPARAMS, chooseQParamsPerRow } from './qparams/op.js';
 import { QUANTIZE_BLOCKS, quantizeBlocks } from './quantize-blocks/op.js';
+import { QUANTIZE_GGML, quantizeGgml } from './quantize-ggml/op.js';
 import { QUANTIZE_PER_ROW, quantizePerRow } from './quantize-per-row/op.js';
 import { RMS_NORM, rmsNorm } from './rms-norm/op.js';
 import { ROPE_TABLE, ropeTable } from './rope-table/op.js';
@@ -28,6 +29,7 @@ import { SWIGLU, swiglu } from './swiglu/op.js';
 export const OPERATIONS = {
   matmul: { model: MATMUL, method: matmul },
   quantizeBlocks: { model: QUANTIZE_BLOCKS, method: quantizeBlocks },
+  quantizeGgml: { model: QUANTIZE_GGML, method: quantizeGgml },
   dequantizeBlocks: { model: DEQUANTIZE_BLOCKS, method: dequantizeBlocks },
   importGgml: { model: IMPORT_GGML, method: importGgml },
   pack: { model: PACK, method: pack },

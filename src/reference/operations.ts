@@ -16,6 +16,7 @@ import { mulCases } from '../ops/mul/cases.js';
 import { packCases } from '../ops/pack/cases.js';
 import { chooseQParamsPerRowCases } from '../ops/qparams/cases.js';
 import { quantizeBlocksCases } from '../ops/quantize-blocks/cases.js';
+import { quantizeGgmlCases } from '../ops/quantize-ggml/cases.js';
 import { quantizePerRowCases } from '../ops/quantize-per-row/cases.js';
 import { rmsNormCases } from '../ops/rms-norm/cases.js';
 import { ropeTableCases } from '../ops/rope-table/cases.js';
@@ -43,6 +44,7 @@ export const CASES = {
   dequantizePerRow: dequantizePerRowCases,
   gather: gatherCases,
   quantizeBlocks: quantizeBlocksCases,
+  quantizeGgml: quantizeGgmlCases,
   dequantizeBlocks: dequantizeBlocksCases,
   pack: packCases,
   importGgml: importGgmlCases,

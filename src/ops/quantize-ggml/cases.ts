@@ -1,0 +1,50 @@
+import { ENCODINGS, QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
+import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import type { Pattern } from '../../reference/cases/data.js';
+import { type Args, quantizeGgml } from './reference.js';
+
+type GgmlShape = { ggmlType: QuantizerType; rows: number; blocks: number; weighted?: boolean; w?: Pattern };
+
+const colsOf = ({ ggmlType, blocks }: GgmlShape): number => blocks * ENCODINGS[ggmlType].values;
+const TYPES = QUANTIZER_TYPES.map((ggmlType) => ({ ggmlType }));
+const TYPE_FOR_BITS = { 2: 'Q2_K', 4: 'Q4_0', 8: 'Q8_0', 32: 'Q8_0' } as const;
+
+export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
+  reference: quantizeGgml,
+  parameters: ['w', 'options'],
+  simplest: { ggmlType: 'Q4_0', rows: 1, blocks: 1 },
+  sizes: ['rows', 'blocks'],
+  // These are few and small, since a right search may break a near tie the other way.
+  hard: crossed<GgmlShape>(
+    [['weighted', { rows: 2, weighted: true }]],
+    [{}, { ggmlType: 'IQ4_NL' }, { ggmlType: 'Q5_1' }],
+  ),
+  edges: [
+    ...crossed<GgmlShape>(
+      [
+        ['every type', { rows: 3, blocks: 2, weighted: true }],
+        ['zero rows', { rows: 2, w: 'zero-rows' }],
+        ['rows of one sign', { rows: 2, w: 'one-sided' }],
+      ],
+      TYPES,
+    ),
+    ['outliers', { rows: 2, blocks: 2, w: 'outliers' }],
+    ['no rows', { rows: 0 }],
+  ],
+  build(shape, data) {
+    const cols = colsOf(shape);
+    const importance = shape.weighted && { importance: data.array(cols, () => 2 ** data.between(-4, 4)) };
+    return [data.rows(shape.rows, cols, shape.w), { ggmlType: shape.ggmlType, cols, ...importance }];
+  },
+  dimensions: (shape) => ({ w: [REST, colsOf(shape)] }),
+  batched: ['w'],
+  query: (shape) => ({ rows: shape.rows, cols: colsOf(shape), ggmlType: shape.ggmlType }),
+  logical: (shape) => ({ core: 2 * shape.rows * colsOf(shape) }),
+  bench: {
+    uses: ['n', 'k', 'bits'],
+    shape({ n, k, bits }) {
+      const ggmlType = TYPE_FOR_BITS[bits];
+      return { ggmlType, rows: n, blocks: Math.ceil(k / ENCODINGS[ggmlType].values), weighted: true };
+    },
+  },
+};

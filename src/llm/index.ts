@@ -1,9 +1,12 @@
 export { ContextFullError } from './context-full.js';
+export { deleteCachedModel, listCachedModels, type CachedModel } from './files/cache/models.js';
+export { SourceError, type SourceErrorCode } from './files/source-error.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 
 export type { ModelConfig } from './config.js';
 export type { ModelSource } from './files/locate.js';
+export type { DownloadProgress, SourceOptions } from './files/source-options.js';
 export type { LoadOptions, LoadProgress } from './load/options.js';
 export type { SamplingDefaults } from './load/sampling-defaults.js';
 export type { Model } from './model.js';

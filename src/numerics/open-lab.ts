@@ -1,5 +1,6 @@
 import { checkInteger, checkOptions, wrongType } from '../common/arguments.js';
 import { createKernels, type Kernels } from '../index.js';
+import { SOURCE_OPTION_KEYS, sourceOptionsOf, type SourceOptions } from '../llm/files/source-options.js';
 import { inspectModel, loadModel, type Model, type ModelSource, type ModelSummary } from '../llm/index.js';
 import { checkFloatModel } from './float-model.js';
 import { Lab, type OnProgress } from './lab.js';
@@ -8,13 +9,12 @@ import { MEASURING_TEXT } from './texts.js';
 import { checkText, type TextOptions, tokensOf } from './tokens.js';
 import { PROMPT_TOKENS, SAMPLE_TOKENS, Trials } from './trials.js';
 
-export interface LabOptions extends TextOptions {
+export interface LabOptions extends TextOptions, SourceOptions {
   /** The most tokens to feed. The default is all of `ids`, or 256 of a text, within the model's context. */
   maxTokens?: number;
   /** By default the lab makes its own, on one thread, and disposes them. */
   kernels?: Kernels;
   onProgress?: OnProgress;
-  signal?: AbortSignal;
 }
 
 const DEFAULT_TOKENS = 256;
@@ -37,12 +37,15 @@ export async function openLab(source: ModelSource, options: LabOptions = {}): Pr
     'maxTokens',
     'kernels',
     'onProgress',
-    'signal',
+    ...SOURCE_OPTION_KEYS,
   ]);
   checkText(options);
   if (onProgress !== undefined && typeof onProgress !== 'function')
     throw wrongType('onProgress', 'a function', onProgress);
-  const maxTokens = countTokens(checkFloatModel(await inspectModel(source, { kernels, signal })), options);
+  const maxTokens = countTokens(
+    checkFloatModel(await inspectModel(source, { kernels, ...sourceOptionsOf(options) })),
+    options,
+  );
 
   const nk = kernels ?? (await createKernels());
   let model: Model | undefined;
@@ -53,7 +56,7 @@ export async function openLab(source: ModelSource, options: LabOptions = {}): Pr
       contextLength: Math.max(maxTokens, PROMPT_TOKENS + SAMPLE_TOKENS),
       chunkLength: CHUNK_LENGTH,
       onProgress: ({ loaded, total }) => onProgress?.({ name: 'loading', done: loaded, total }),
-      signal,
+      ...sourceOptionsOf(options),
     });
     const trials = new Trials(model, new Rig(model), signal);
     onProgress?.({ name: 'float', done: 0, total: 1 });

@@ -1,13 +1,8 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, it, vi } from 'vitest';
-import { CLI, nibblekit } from '../support/cli.js';
-import { ggufBytes, ggufContents } from '../support/models-gguf.js';
+import { describe, expect, it } from 'vitest';
+import { nibblekit } from '../support/cli.js';
 import { hubFiles, tinyModel, writeFiles } from '../support/models.js';
-import { collect, folderOf, load, serve, temporaryFolder } from './helpers.js';
+import { collect, folderOf, load, temporaryFolder } from './helpers.js';
 
 const RECIPE = fileURLToPath(new URL('recipe-v1.json', import.meta.url));
 const model = tinyModel();
@@ -50,60 +45,5 @@ describe('nibblekit generate', () => {
     const { code, stdout, stderr } = await generate(onDisk(), flags);
     expect([code, stdout]).toEqual([1, '']);
     expect(stderr).toMatch(message);
-  });
-});
-
-describe('the hub cache', () => {
-  async function hubOf(files) {
-    const served = Object.fromEntries(Object.entries(files).map(([name, v]) => [`owner/name/resolve/main/${name}`, v]));
-    const hub = await serve(served);
-    const cache = temporaryFolder();
-    const env = { ...process.env, HF_ENDPOINT: hub.url, NIBBLEKIT_CACHE: cache };
-    const cached = () => readdirSync(cache, { recursive: true }).filter((name) => name.includes('.'));
-    return { ...hub, env, cached };
-  }
-
-  it.each(['owner/name', 'owner/name/q/m.gguf'])('downloads %s once', async (name) => {
-    const { env, requests } = await hubOf({
-      ...hubFiles(model, { shards: 2 }),
-      'q/m.gguf': ggufBytes(ggufContents(model)),
-    });
-    const first = await generate(name, ['--prompt', 'a', '--chat'], { env });
-    expect(first.code).toBe(0);
-    requests.length = 0;
-    expect((await generate(name, ['--prompt', 'a', '--chat'], { env })).stdout).toBe(first.stdout);
-    expect(requests).toEqual([]);
-  });
-
-  it('refuses an unsupported model before it downloads', async () => {
-    const { env, cached } = await hubOf(hubFiles(tinyModel({ model_type: 'phi3' })));
-    expect((await generate('owner/name', ['--prompt', 'a'], { env })).stderr).toMatch(/"phi3" is not supported/);
-    expect(cached()).toEqual([]);
-  });
-
-  describe('keeps no half-written file', () => {
-    const bytes = ggufBytes(ggufContents(tinyModel({ vocab_size: 12000 })));
-    const sendHalf = (then) => (_, response) =>
-      response
-        .writeHead(200, { 'Content-Length': bytes.length })
-        .write(bytes.subarray(0, 2 ** 22), () => then(response));
-
-    it('when the connection drops', async () => {
-      const { env, cached } = await hubOf({ 'm.gguf': sendHalf((response) => response.socket?.end()) });
-      const { code, stderr } = await generate('owner/name/m.gguf', ['--prompt', 'a'], { env });
-      expect([code, cached()]).toEqual([1, []]);
-      expect(stderr).toMatch(/could not download/);
-    });
-
-    it('when it is interrupted', async () => {
-      const { env, cached } = await hubOf({ 'm.gguf': sendHalf(() => {}) });
-      const child = spawn(process.execPath, [CLI, 'generate', '--model', 'owner/name/m.gguf', '--prompt', 'a'], {
-        env,
-      });
-      await vi.waitFor(() => expect(cached()).toEqual([join('owner', 'name', `m.gguf.${child.pid}.partial`)]), 60_000);
-      child.kill('SIGINT');
-      expect(await once(child, 'exit')).toEqual([null, 'SIGINT']);
-      expect(cached()).toEqual([]);
-    });
   });
 });

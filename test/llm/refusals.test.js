@@ -150,11 +150,11 @@ describe('a damaged file', () => {
     });
     await expectRefusal(`${url}/absent.gguf?signature=1`, /absent.gguf answered HTTP 404/);
     await expectRefusal(`${url}/absent`, /config.json answered HTTP 404/);
-    await expectRefusal(`${url}/broken.gguf`, /HTTP 500/);
+    await expectRefusal(`${url}/broken.gguf`, /HTTP 500/, { retries: 0 });
     await expectRefusal(`${url}/gated.gguf`, /HTTP 401.*gated/);
     await expectRefusal(`${url}/page.gguf`, /HTML page/);
     await expectRefusal(`${url}/short.gguf`, /cut off/);
-    await expectRefusal(`${url}/dropped.gguf`, /could not download .*dropped.gguf/);
+    await expectRefusal(`${url}/dropped.gguf`, /could not download .*dropped.gguf/, { retries: 0 });
   });
 });
 

@@ -5,9 +5,8 @@ import { prepareMatmul, seededFloats, type Size, WORKLOADS } from '../../bench/w
 import { printable } from '../../common/table.js';
 import type { BlockQuantized, DenseWeights, Kernels, Tensor } from '../../index.js';
 import { RowReader, type StoredTensor } from '../../llm/files/stored-tensor.js';
-import { openWeights } from '../../llm/files/weight-file.js';
 import { compare, reference } from '../../reference/index.js';
-import { resolveModelSource } from '../model-source.js';
+import { withWeights } from '../model-source.js';
 import { note } from '../progress.js';
 
 type Weights = BlockQuantized | DenseWeights;
@@ -73,8 +72,7 @@ function casesOf(tensor: StoredTensor, weights: Weights, choices: Choices): Benc
 export async function modelCases(nk: Kernels, source: string, choices: Choices): Promise<BenchCase[]> {
   if (choices.op?.some((op) => op !== 'matmul'))
     throw new Error('--model times matmul only, so --op can name no other');
-  const file = await openWeights(await resolveModelSource(source));
-  try {
+  return withWeights(source, async (file) => {
     const cases: BenchCase[] = [];
     const seen = new Set<string>();
     for (const tensor of file.tensors) {
@@ -91,7 +89,5 @@ export async function modelCases(nk: Kernels, source: string, choices: Choices):
     }
     if (cases.length === 0) throw new Error(`${source} holds no matrix of a supported type`);
     return cases;
-  } finally {
-    file.close();
-  }
+  });
 }

@@ -1,5 +1,5 @@
 import { createKernels, type Activations, type KernelOptions } from '../../index.js';
-import { inspectModel, loadModel } from '../../llm/index.js';
+import { loadModel } from '../../llm/index.js';
 import type {
   GeneratedToken,
   GenerateOptions,
@@ -9,7 +9,7 @@ import type {
   SessionStats,
 } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
-import { resolveModelSource } from '../model-source.js';
+import { megabytesOf, sourceOptions } from '../model-source.js';
 import { note, Progress } from '../progress.js';
 import { readJsonFile, readStandardInput } from '../text-file.js';
 
@@ -54,16 +54,13 @@ const ENDINGS = {
 /** A terminal would obey control characters in a model's output. */
 const forOutput = (text: string): string => (process.stdout.isTTY ? text.replace(/[^\P{Cc}\n\t]/gu, '') : text);
 
-async function load(name: string, options: LoadOptions): Promise<Model> {
-  const source = await resolveModelSource(name, async () => {
-    const { unsupported } = await inspectModel(name, options);
-    if (unsupported.length > 0) throw new Error(`cannot load ${name}: ${unsupported.join('; ')}`);
-  });
+async function load(source: string, options: LoadOptions): Promise<Model> {
   const progress = new Progress();
   try {
     return await loadModel(source, {
       ...options,
-      onProgress: ({ loaded, total }) => progress.update('loading', loaded, total),
+      ...sourceOptions(source),
+      onProgress: ({ loaded, total }) => progress.update(`loading, ${megabytesOf(loaded, total)}`, loaded, total),
     });
   } finally {
     progress.clear();

@@ -1,10 +1,8 @@
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { createKernels } from '../../index.js';
-import { inspectModel } from '../../llm/index.js';
-import { checkFloatModel } from '../../numerics/float-model.js';
 import { openLab } from '../../numerics/index.js';
-import { resolveModelSource } from '../model-source.js';
+import { sourceOptions } from '../model-source.js';
 import { note, Progress } from '../progress.js';
 import { readTextFile } from '../text-file.js';
 import { type NumericsFlags, type NumericsReport, runExperiments } from './experiments.js';
@@ -38,13 +36,13 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
   const [text, otherText] = [flags.text, flags.checkText].map((path) =>
     path === undefined ? path : readTextFile(path, 'text'),
   );
-  const source = await resolveModelSource(model, async () => void checkFloatModel(await inspectModel(model)));
 
   const kernels = await createKernels({ simd, threads });
   const progress = new Progress();
   try {
     if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
-    const lab = await openLab(source, {
+    const lab = await openLab(model, {
+      ...sourceOptions(model),
       kernels,
       text,
       ids,

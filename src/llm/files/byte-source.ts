@@ -1,3 +1,5 @@
+import { MissingFileError } from './source-error.js';
+
 /** One file, wherever it is. Reads must not overlap in time. */
 export interface ByteSource {
   /** Names the file in messages. */
@@ -16,7 +18,15 @@ export interface Folder {
   open(name: string): Promise<ByteSource>;
 }
 
-export class MissingFileError extends Error {}
+export interface Location {
+  folder: Folder;
+  /** Where the source is one file, and not its folder. */
+  file?: { name: string; open: () => Promise<ByteSource> };
+}
+
+/** With no name, the folder itself. */
+export const fileIn = (folder: Folder, name: string | undefined): Location =>
+  name === undefined ? { folder } : { folder, file: { name, open: () => folder.open(name) } };
 
 export async function readBytes(source: ByteSource, offset: number, length: number): Promise<Uint8Array<ArrayBuffer>> {
   const bytes = new Uint8Array(Math.max(0, Math.min(length, source.size - offset)));
@@ -52,7 +62,7 @@ export function blobFolder(blobs: ReadonlyMap<string, Blob>, label: string): Fol
       const blob = blobs.get(name);
       return blob
         ? Promise.resolve(blobSource(blob, name))
-        : Promise.reject(new MissingFileError(`${name} is not among ${label}`));
+        : Promise.reject(new MissingFileError(name, `${name} is not among ${label}`));
     },
   };
 }

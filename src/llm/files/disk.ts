@@ -1,11 +1,22 @@
-import { MissingFileError, type ByteSource, type Folder } from './byte-source.js';
+import type { ByteSource, Folder } from './byte-source.js';
+import { MissingFileError } from './source-error.js';
 
 // Asked for at run time, because bundlers for the browser fail on an import of a Node module.
-const fileSystem = () => globalThis.process.getBuiltinModule('node:fs').promises;
+export const fileSystem = () => globalThis.process.getBuiltinModule('node:fs').promises;
 export const paths = () => globalThis.process.getBuiltinModule('node:path');
 export const hasDisk = (): boolean => globalThis.process?.getBuiltinModule !== undefined;
 
-export async function statIfPresent(path: string): Promise<{ size: number; isDirectory(): boolean } | undefined> {
+interface FileStatus {
+  size: number;
+  mtimeMs: number;
+  isDirectory(): boolean;
+}
+
+export const environment = (name: string): string | undefined => globalThis.process?.env?.[name] || undefined;
+export const homeFolder = (): string => globalThis.process.getBuiltinModule('node:os').homedir();
+export const userCacheFolder = (): string => environment('XDG_CACHE_HOME') ?? paths().join(homeFolder(), '.cache');
+
+export async function statIfPresent(path: string): Promise<FileStatus | undefined> {
   try {
     return await fileSystem().stat(path);
   } catch (error) {
@@ -14,7 +25,7 @@ export async function statIfPresent(path: string): Promise<{ size: number; isDir
   }
 }
 
-function fileSource(path: string, size: number): ByteSource {
+export function fileSource(path: string, size: number): ByteSource {
   return {
     label: path,
     size,
@@ -42,7 +53,7 @@ export function diskFolder(directory: string): Folder {
     async open(name) {
       const path = paths().join(directory, name);
       const found = await statIfPresent(path);
-      if (!found || found.isDirectory()) throw new MissingFileError(`there is no file ${path}`);
+      if (!found || found.isDirectory()) throw new MissingFileError(path, `there is no file ${path}`);
       return fileSource(path, found.size);
     },
   };

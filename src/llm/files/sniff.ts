@@ -1,9 +1,20 @@
 import { decodeText } from '../../common/text.js';
-import { ifPresent, MissingFileError, readBytes, type ByteSource, type Folder } from './byte-source.js';
+import { ifPresent, readBytes, type ByteSource, type Folder } from './byte-source.js';
+import { SourceError } from './source-error.js';
 
-const SNIFFED_BYTES = 64;
+export const SNIFFED_BYTES = 64;
 const MAX_TEXT_BYTES = 2 ** 27;
 const TEXT_PIECE_BYTES = 2 ** 22;
+
+/** A sign-in page, an error page or the start page of a development server. */
+export function checkIsNoWebPage(label: string, start: string, contentType?: string | null): void {
+  // A chat template may start with a tag too, such as <s>.
+  const isHtml = contentType?.startsWith('text/html') && /^\s*<(h\d|p|div|meta|title|script|center)[ >]/i.test(start);
+  if (isHtml || /^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(start)) {
+    const message = `${label} is an HTML page, not a model's file; check the address it came from`;
+    throw new SourceError('web-page', label, message);
+  }
+}
 
 /** Refuses what commonly stands in for a file that was never downloaded. */
 function checkIsReal(label: string, start: string): void {
@@ -11,10 +22,7 @@ function checkIsReal(label: string, start: string): void {
   if (start.startsWith('version https://git-lfs')) {
     throw new Error(`${label} is a Git LFS pointer, not the file itself; run "git lfs pull" in its repository`);
   }
-  // Counted as missing because development servers answer so for every unknown path.
-  if (/^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(start)) {
-    throw new MissingFileError(`${label} is an HTML page, not a model's file; check the address it came from`);
-  }
+  checkIsNoWebPage(label, start);
 }
 
 /** The first bytes of a file, which tell its format. */

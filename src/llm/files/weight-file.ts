@@ -1,9 +1,11 @@
 import { parseGgufShardFilename } from '@huggingface/gguf';
 import { parseSafetensorsHeader, SAFETENSORS_PREFIX_BYTES, safetensorsHeaderEnd } from '../../formats/safetensors.js';
-import { MissingFileError, readBytes, type ByteSource, type Folder } from './byte-source.js';
+import { readBytes, type ByteSource, type Folder } from './byte-source.js';
 import { readGgufHeader, type GgufMetadata } from './gguf.js';
 import { locate, type Location, type ModelSource } from './locate.js';
 import { isGguf, readOptionalJson, readStart } from './sniff.js';
+import { MissingFileError, SourceError } from './source-error.js';
+import type { SourceOptions } from './source-options.js';
 import { storedTensor, type StoredTensor } from './stored-tensor.js';
 import { checkLayout } from './tensor-layout.js';
 
@@ -79,7 +81,8 @@ export class WeightFile {
     } catch (error) {
       if (!(error instanceof MissingFileError)) throw error;
       const index = await readOptionalJson(folder, SAFETENSORS_INDEX);
-      if (!index) throw new Error(`${error.message}, and there is no ${SAFETENSORS_INDEX} either`, { cause: error });
+      if (!index)
+        throw new SourceError(error.code, error.file, `${error.message}, and there is no ${SAFETENSORS_INDEX} either`);
       this.fileNames.push(SAFETENSORS_INDEX);
       for (const name of shardNames(index.weight_map, folder)) await this.add(name, await folder.open(name));
     }
@@ -110,7 +113,7 @@ async function readSafetensorsHeader(source: ByteSource, start: Uint8Array): Pro
   return tensors.map(({ name, dtype, shape, offset }) => storedTensor({ name, type: dtype, shape, source, offset }));
 }
 
-/** Opens the weights alone, whatever their architecture. Close the result when done. */
-export async function openWeights(source: ModelSource, signal?: AbortSignal): Promise<WeightFile> {
-  return WeightFile.open(await locate(source, signal));
+/** Opens the weights alone, whatever their architecture, and adds nothing to a cache. Close the result when done. */
+export async function openWeights(source: ModelSource, options?: SourceOptions): Promise<WeightFile> {
+  return WeightFile.open(await locate(source, options));
 }

@@ -32,7 +32,7 @@ export async function inspectModel(source: ModelSource, options: LoadOptions = {
   const sizes = { tensorTypes: {} as Record<string, number>, fileBytes: 0 };
   let opened: OpenModel;
   try {
-    opened = await openModel(await locate(source, options.signal));
+    opened = await openModel(await locate(source, options));
   } catch (error) {
     if (!(error instanceof UnsupportedError)) throw error;
     return { unsupported: [error.message], ...sizes, weightBytes: 0, sessionBytes: 0, memoryBytes: 0 };

@@ -1,5 +1,5 @@
 import { createKernels } from '../../index.js';
-import { locate, type ModelSource } from '../files/locate.js';
+import { withLocation, type Location, type ModelSource } from '../files/locate.js';
 import { Model } from '../model.js';
 import { Resources } from '../resources.js';
 import { arrangeNetwork } from '../run/network.js';
@@ -15,7 +15,10 @@ import { settleStoredHead } from './tied-head.js';
 /** Loads a GGUF file or Hugging Face folder. If it fails or is cancelled, it leaves nothing allocated. */
 export async function loadModel(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   checkLoadOptions(options);
-  const location = await locate(source, options.signal);
+  return withLocation(source, options, (location) => loadFrom(location, options));
+}
+
+async function loadFrom(location: Location, options: LoadOptions): Promise<Model> {
   const opened = await openModel(location);
   const { file, family } = opened;
   const resources = new Resources();

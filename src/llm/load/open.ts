@@ -2,9 +2,10 @@ import { describe } from '../../common/arguments.js';
 import type { Architecture } from '../config.js';
 import { DECODERS } from '../families/all.js';
 import type { Family } from '../families/family.js';
-import { MissingFileError, type Folder } from '../files/byte-source.js';
+import type { Folder } from '../files/byte-source.js';
 import type { Location } from '../files/locate.js';
 import { readJson, readOptionalJson, type Json } from '../files/sniff.js';
+import { MissingFileError, SourceError } from '../files/source-error.js';
 import { WeightFile } from '../files/weight-file.js';
 import { GgufSpecialTokens } from '../text/gguf-special-tokens.js';
 import { ggufVocabulary } from '../text/gguf-vocabulary.js';
@@ -36,7 +37,7 @@ async function readConfig(folder: Folder): Promise<Json> {
   } catch (cause) {
     if (!(cause instanceof MissingFileError)) throw cause;
     const advice = 'a model is a .gguf file, or a folder with config.json and safetensors weights';
-    throw new Error(`${cause.message} (${advice})`, { cause });
+    throw new SourceError(cause.code, cause.file, `${cause.message} (${advice})`);
   }
 }
 

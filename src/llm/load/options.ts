@@ -1,7 +1,7 @@
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import type { Activations, Kernels } from '../../index.js';
+import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../files/source-options.js';
 import { checkQuantizeSetting, type QuantizeSetting } from '../quantize-setting.js';
-import { checkSignal } from '../signal.js';
 
 export interface LoadProgress {
   /** Bytes of the file's tensors. */
@@ -11,7 +11,7 @@ export interface LoadProgress {
   name: string;
 }
 
-export interface LoadOptions {
+export interface LoadOptions extends SourceOptions {
   /** By default the model makes its own, on one thread, and disposes them. */
   kernels?: Kernels;
   /** The tokens that a session holds: by default 2048, or the model's maximum if that is less. */
@@ -23,20 +23,19 @@ export interface LoadOptions {
   /** For quantized layers: 'int8-block' by default. */
   activations?: Activations;
   onProgress?: (progress: LoadProgress) => void;
-  signal?: AbortSignal;
 }
 
 const MAX_CHUNK_LENGTH = 2 ** 16;
 
 export function checkLoadOptions(options: LoadOptions): void {
-  const { kernels, contextLength, chunkLength, quantize, activations, onProgress, signal } = checkOptions(options, [
+  const { kernels, contextLength, chunkLength, quantize, activations, onProgress } = checkOptions(options, [
     'kernels',
     'contextLength',
     'chunkLength',
     'quantize',
     'activations',
     'onProgress',
-    'signal',
+    ...SOURCE_OPTION_KEYS,
   ]);
   if (kernels !== undefined && typeof kernels?.matmul !== 'function') {
     throw wrongType('kernels', 'the awaited result of createKernels', kernels);
@@ -48,5 +47,5 @@ export function checkLoadOptions(options: LoadOptions): void {
   if (onProgress !== undefined && typeof onProgress !== 'function') {
     throw wrongType('onProgress', 'a function', onProgress);
   }
-  checkSignal(signal);
+  checkSourceOptions(options);
 }

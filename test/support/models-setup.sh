@@ -13,7 +13,7 @@ if [ ! -x "$target/py/bin/python" ]; then
     python=3.12 pip pytorch-cpu numpy 'llama.cpp=*=cpu*'
 fi
 export PATH="$target/py/bin:$PATH"
-python -m pip install --quiet --root-user-action=ignore 'transformers>=5,<6' gguf safetensors huggingface_hub jinja2
+python -m pip install --quiet --root-user-action=ignore 'transformers>=5,<6' gguf safetensors huggingface_hub jinja2 onnx onnx_ir onnxruntime
 python "$(dirname "$0")/models-gguf.py" "$target/models"
 
 # llama.cpp's converter is in no package but the source archive of its Python binding.

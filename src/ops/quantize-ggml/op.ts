@@ -12,7 +12,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform, type Work } from '../route.js';
 import { checkRowsShape, type RowsShape, slabOf } from '../shapes.js';
-import { trialsOf } from './trials.js';
+import { trialsOf } from '../../formats/ggml-trials.js';
 
 export interface QuantizeGgmlOptions {
   ggmlType: QuantizerType;

@@ -11,7 +11,7 @@ import {
 import { exactly, type Expected } from '../../reference/expected.js';
 import { clamp, encodeHalf, F16, roundToFormat } from '../../reference/floats.js';
 import { type IgnoresOut, type Numbers, readRows } from '../../reference/inputs.js';
-import { trialsOf } from './trials.js';
+import { trialsOf } from '../../formats/ggml-trials.js';
 
 export interface QuantizeGgmlOptions extends IgnoresOut {
   ggmlType: QuantizerType;

@@ -1,6 +1,6 @@
 // The candidates that the search tries for a group: where among the levels its low end and its high end are put. On
 // SmolLM2's matrices, ten times as many lower the weighted error by 1 to 2%, and by 4% at 8 bits.
-import type { Encoding } from '../../formats/ggml-encodings.js';
+import type { Encoding } from './ggml-encodings.js';
 
 export type Trial = [lowPlace: number, highPlace: number];
 

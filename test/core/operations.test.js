@@ -115,6 +115,41 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     );
   });
 
+  describe('rope with a table that is rotaryDim wide', () => {
+    const tableOf = (angles) => ({
+      rotaryDim: 4,
+      length: 1,
+      cos: Float32Array.from(angles, Math.cos),
+      sin: Float32Array.from(angles, Math.sin),
+    });
+    const rotate = (table, interleaved = true) =>
+      check(nk, {
+        op: 'rope',
+        args: [Float32Array.of(1, 2, 3, 4), table],
+        options: { heads: 1, headDim: 4, interleaved },
+      });
+
+    test.each([[[1, 1, 0.01, 0.01]], [[1, 0.01, 1, 0.01]], [[1, 0.01, 0, 0]], [[1, 0.01, NaN, 7]]])(
+      'reads the angles %j as 1 and 0.01',
+      (angles) => {
+        [-1.14264, 1.922076, 2.959851, 4.0298].forEach((want, i) =>
+          expect(rotate(tableOf(angles))[i]).toBeCloseTo(want, 5),
+        );
+        expectSameBits(rotate(tableOf(angles), false), rotate(tableOf([1, 0.01]), false));
+      },
+    );
+
+    test('turns nothing at position 0 of a table padded with zeros', () => {
+      expect([...rotate({ ...tableOf([0, 0, 0, 0]), cos: Float32Array.of(1, 1, 0, 0) })]).toEqual([1, 2, 3, 4]);
+    });
+
+    test('refuses sines with the sign folded in', () => {
+      const args = [floats(4), tableOf([-1, 1, -0.01, 0.01]), { heads: 1, headDim: 4, interleaved: true }];
+      for (const { rope } of [nk, reference])
+        expect(() => rope(...args)).toThrow(/table.sin must hold each sine twice/);
+    });
+  });
+
   test.each(TYPES)('convert from %s to every type', (from) => {
     const edges = Float32Array.of(
       0,

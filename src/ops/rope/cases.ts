@@ -11,7 +11,8 @@ type RopeShape = {
   rotaryDim?: number;
   interleaved?: boolean;
   positions?: boolean;
-  wideTable?: boolean;
+  /** Rows are [a, b, a, b], or [a, a, b, b] for 'neighbours'. */
+  wideTable?: boolean | 'neighbours';
 };
 
 export const ropeCases: Cases<RopeShape, Args, typeof rope> = {
@@ -33,7 +34,14 @@ export const ropeCases: Cases<RopeShape, Args, typeof rope> = {
     [{}, { interleaved: true }],
   ),
   edges: crossed<RopeShape>(
-    [['an odd head', { tokens: 1, heads: 3, headDim: 15, rotaryDim: 10 }]],
+    [
+      ['an odd head', { tokens: 1, heads: 3, headDim: 15, rotaryDim: 10 }],
+      ['a table that repeats neighbours', { tokens: 4, heads: 2, headDim: 12, wideTable: 'neighbours' }],
+      [
+        'a table that repeats neighbours',
+        { tokens: 5, heads: 1, headDim: 64, position: 9, positions: true, wideTable: 'neighbours' },
+      ],
+    ],
     [{}, { interleaved: true }],
   ),
   isValid: ({ headDim, rotaryDim = headDim }) => rotaryDim % 2 === 0 && rotaryDim <= headDim,
@@ -42,8 +50,9 @@ export const ropeCases: Cases<RopeShape, Args, typeof rope> = {
     const length = position + tokens;
     const frequencies = frequenciesOf({ rotaryDim, length });
     const width = shape.wideTable ? rotaryDim : frequencies.length;
+    const pairAt = (i: number) => (shape.wideTable === 'neighbours' ? i >> 1 : i) % frequencies.length;
     const tabulate = (wave: (angle: number) => number) =>
-      data.array(length * width, (i) => wave(Math.floor(i / width) * frequencies[i % frequencies.length]));
+      data.array(length * width, (i) => wave(Math.floor(i / width) * frequencies[pairAt(i)]));
     const where = shape.positions
       ? { positions: Int32Array.from({ length: tokens }, () => data.integer(0, length - 1)) }
       : { position };

@@ -14,8 +14,9 @@ import { checkIndices, type Indices } from '../indices.js';
 import { checkRotaryDim } from '../rope-table/op.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { lanes } from '../shapes.js';
+import { repeatsNeighbours } from './wide-rows.js';
 
-/** What ropeTable returns, or the caller's own. Rows are rotaryDim / 2 or rotaryDim wide; the first rotaryDim / 2 count. */
+/** What ropeTable returns, or the caller's own. A row is [a, b], or rotaryDim wide as [a, b, a, b] or [a, a, b, b]. */
 export interface RopeAngles {
   readonly rotaryDim: number;
   readonly length: number;
@@ -53,20 +54,37 @@ export type Shape = Required<RopeQuery>;
 
 const OPTION_KEYS = ['heads', 'headDim', 'interleaved', 'position', 'positions', 'out'] as const;
 
-/** Copies the row of each token, and no other, into wasm memory. */
+/** For each token of a wide table, whether its row has the form [a, a, b, b]. Undefined if none has. */
+function neighbourRows(
+  runtime: Runtime,
+  tokens: number,
+  pairs: number,
+  { cos, sin, width, position, positions }: Operands,
+): boolean[] | undefined {
+  if (width === pairs) return undefined;
+  const [cosines, sines, places] = [cos.view(runtime), sin.view(runtime), positions?.view(runtime)];
+  const rows = Array.from({ length: tokens }, (_, token) =>
+    repeatsNeighbours(cosines, sines, (places?.[token] ?? position + token) * width, pairs),
+  );
+  return rows.includes(true) ? rows : undefined;
+}
+
+/** Copies the angles of each token, and no others, into wasm memory. */
 function stageRows(
   runtime: Runtime,
   table: Operand,
   tokens: number,
   pairs: number,
   { width, position, positions }: Operands,
+  byNeighbours?: boolean[],
 ) {
   const address = runtime.scratch(tokens * pairs * 4);
   const staged = new Float32Array(runtime.heap.buffer, address, tokens * pairs);
   const [values, places] = [table.view(runtime), positions?.view(runtime)];
   for (let token = 0; token < tokens; token++) {
     const start = (places?.[token] ?? position + token) * width;
-    staged.set(values.subarray(start, start + pairs), token * pairs);
+    if (!byNeighbours?.[token]) staged.set(values.subarray(start, start + pairs), token * pairs);
+    else for (let pair = 0; pair < pairs; pair++) staged[token * pairs + pair] = values[start + 2 * pair];
   }
   return address;
 }
@@ -74,7 +92,8 @@ function stageRows(
 function rotate(runtime: Runtime, { tokens, heads, headDim, rotaryDim, interleaved }: Shape, operands: Operands): void {
   const { x, cos, sin, width, position, positions, out } = operands;
   const pairs = rotaryDim / 2;
-  const resident = !cos.outside && !sin.outside;
+  const byNeighbours = neighbourRows(runtime, tokens, pairs, operands);
+  const resident = !cos.outside && !sin.outside && !byNeighbours;
   runtime.kernels.rope(
     tokens,
     heads,
@@ -82,8 +101,8 @@ function rotate(runtime: Runtime, { tokens, heads, headDim, rotaryDim, interleav
     pairs,
     +interleaved,
     runtime.read(x),
-    resident ? cos.address : stageRows(runtime, cos, tokens, pairs, operands),
-    resident ? sin.address : stageRows(runtime, sin, tokens, pairs, operands),
+    resident ? cos.address : stageRows(runtime, cos, tokens, pairs, operands, byNeighbours),
+    resident ? sin.address : stageRows(runtime, sin, tokens, pairs, operands, byNeighbours),
     4 * (resident ? width : pairs),
     resident ? position : 0,
     resident ? runtime.read(positions) : 0,

@@ -7,6 +7,7 @@ import {
   tagOf,
   wrongType,
 } from '../common/arguments.js';
+import { roundUp } from '../common/multiples.js';
 
 export type Bits = 2 | 4 | 8;
 
@@ -48,6 +49,14 @@ export function checkBlockSize(name: string, blockSize: unknown): number {
   if (checkInteger(name, blockSize, 16, MAX_BLOCK_SIZE) % 16 !== 0)
     throw outOfRange(name, 'a multiple of 16', blockSize);
   return blockSize as number;
+}
+
+/** 'channel' stands for the shortest block that holds a whole row. */
+export function blockSizeFor(blockSize: number | 'channel', cols: number): number {
+  if (blockSize !== 'channel') return blockSize;
+  if (checkInteger('cols', cols, 1) > MAX_BLOCK_SIZE)
+    throw outOfRange('cols', `at most ${MAX_BLOCK_SIZE} for a blockSize of "channel"`, cols);
+  return roundUp(cols, 16);
 }
 
 export function checkBlockShape(prefix: string, { rows, cols, bits, blockSize }: BlockShape): void {

@@ -80,6 +80,19 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     );
   });
 
+  test("quantizeBlocks takes 'channel' for one block a row", () => {
+    const [w, options] = [floats(3 * 70), { cols: 70, blockSize: 'channel' }];
+    expect(check(nk, { op: 'quantizeBlocks', args: [w], options })).toEqual(
+      nk.quantizeBlocks(w, { cols: 70, blockSize: 80 }),
+    );
+    expect(nk.estimate('quantizeBlocks', { rows: 3, ...options })).toEqual(
+      nk.estimate('quantizeBlocks', { rows: 3, cols: 70, blockSize: 80 }),
+    );
+    expect(() => nk.quantizeBlocks(floats(32769), { ...options, cols: 32769 })).toThrow(
+      /cols must be at most 32768 for .*"channel"/,
+    );
+  });
+
   test.each(ALL_FORMATS)('dequantizeBlocks and gather on %j', (format) => {
     for (const cols of [1, 17, 32, 75]) {
       const w = randomWeights(new Random(cols), { rows: 35, cols, ...format });

@@ -4,6 +4,7 @@ import {
   type Bits,
   type BlockQuantized,
   type BlockShape,
+  blockSizeFor,
   blocksPerRow,
   checkBlockShape,
   codeBytesPerRow,
@@ -20,8 +21,8 @@ export interface QuantizeOptions {
   cols: number;
   /** The default is 4. */
   bits?: Bits;
-  /** The default is 32. */
-  blockSize?: number;
+  /** The default is 32. 'channel' is one block a row. */
+  blockSize?: number | 'channel';
   /** Stores no zero points. The default is false. */
   symmetric?: boolean;
 }
@@ -32,7 +33,13 @@ type Shape = BlockShape & { symmetric: boolean };
 const OPTION_KEYS = ['cols', 'bits', 'blockSize', 'symmetric'] as const;
 
 function shapeOf(rows: number, { cols, bits = 4, blockSize = 32, symmetric = false }: QuantizeOptions): Shape {
-  const shape = { rows, cols, bits, blockSize, symmetric: checkBoolean('symmetric', symmetric) };
+  const shape = {
+    rows,
+    cols,
+    bits,
+    blockSize: blockSizeFor(blockSize, cols),
+    symmetric: checkBoolean('symmetric', symmetric),
+  };
   checkBlockShape('', shape);
   return shape;
 }

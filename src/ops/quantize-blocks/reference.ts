@@ -1,6 +1,12 @@
 // ONNX Runtime's weight quantizer. Its codes are defined by f32 arithmetic, so each step rounds as that does.
 import { checkBoolean, checkOptions } from '../../common/arguments.js';
-import { type Bits, type BlockQuantized, blocksPerRow, checkBlockShape } from '../../formats/block-quantized.js';
+import {
+  type Bits,
+  type BlockQuantized,
+  blockSizeFor,
+  blocksPerRow,
+  checkBlockShape,
+} from '../../formats/block-quantized.js';
 import { packCodes, packZeroPoints } from '../../formats/codes.js';
 import type { Expected } from '../../reference/expected.js';
 import { clamp, roundTiesAway } from '../../reference/floats.js';
@@ -11,7 +17,7 @@ import { rangeWithZero, stepOfRange } from '../qparams/reference.js';
 export interface QuantizeBlocksOptions extends IgnoresOut {
   cols: number;
   bits?: Bits;
-  blockSize?: number;
+  blockSize?: number | 'channel';
   symmetric?: boolean;
 }
 
@@ -29,7 +35,8 @@ function fitBlock(values: Float64Array, bits: Bits, symmetric: boolean): { scale
 /** The quantized matrix, which is also the Expected of the weights that it decodes to. */
 export function quantizeBlocks(w: Numbers, options: QuantizeBlocksOptions): BlockQuantized & Expected {
   checkOptions(options, ['cols', 'bits', 'blockSize', 'symmetric', 'out']);
-  const { cols, bits = 4, blockSize = 32, symmetric = false } = options;
+  const { cols, bits = 4, symmetric = false } = options;
+  const blockSize = blockSizeFor(options.blockSize ?? 32, cols);
   checkBoolean('symmetric', symmetric);
   const rows = readRows('w', w, cols, 'cols');
   const shape = { rows: rows.length, cols, bits, blockSize };

@@ -30,8 +30,8 @@ export interface BlockQuantized extends BlockShape {
   data: Uint8Array;
   /** [rows, blocks]. A Uint16Array holds IEEE half floats. */
   scales: Float32Array | Uint16Array | HalfFloats;
-  /** Packed like the codes with each row padded to a byte, or one float a block. The default is 2^(bits - 1). */
-  zeroPoints?: Uint8Array | Float32Array;
+  /** Packed like the codes with each row padded to a byte, or floats like the scales. The default is 2^(bits - 1). */
+  zeroPoints?: Uint8Array | Float32Array | Uint16Array | HalfFloats;
   /** [rows, blocks]. */
   offsets?: Float32Array;
   /** ONNX g_idx: for each column, the block whose scale, zero point and offset it uses. */
@@ -66,6 +66,8 @@ export function checkBlockShape(prefix: string, { rows, cols, bits, blockSize }:
   checkBlockSize(`${prefix}blockSize`, blockSize);
 }
 
+const FLOAT_CLASSES = ['Float32Array', 'Uint16Array', 'Float16Array'];
+
 function checkClass(name: string, array: unknown, classes: string[]): string {
   const tag = tagOf(array);
   if (tag === undefined || !classes.includes(tag)) throw wrongType(name, classes.join(' or '), array);
@@ -81,10 +83,10 @@ export function checkBlockQuantized(name: string, q: BlockQuantized): void {
 
   checkClass(`${name}.data`, q.data, ['Uint8Array']);
   checkLength(`${name}.data`, q.data.length, q.rows * codeBytesPerRow(q), 'rows × blocks × blockSize × bits / 8');
-  checkClass(`${name}.scales`, q.scales, ['Float32Array', 'Uint16Array', 'Float16Array']);
+  checkClass(`${name}.scales`, q.scales, FLOAT_CLASSES);
   checkPerBlock('scales', q.scales);
   if (q.zeroPoints !== undefined) {
-    if (checkClass(`${name}.zeroPoints`, q.zeroPoints, ['Uint8Array', 'Float32Array']) === 'Float32Array') {
+    if (checkClass(`${name}.zeroPoints`, q.zeroPoints, ['Uint8Array', ...FLOAT_CLASSES]) !== 'Uint8Array') {
       checkPerBlock('zeroPoints', q.zeroPoints);
     } else {
       const expected = q.rows * zeroPointBytesPerRow(q);

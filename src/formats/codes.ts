@@ -1,6 +1,8 @@
 // Single codes in packed bytes, for layouts that are converted once and need no speed.
+import { tagOf } from '../common/arguments.js';
 import { blocksPerRow, codeBytesPerRow, zeroPointBytesPerRow } from './block-quantized.js';
 import type { BlockQuantized, BlockShape } from './block-quantized.js';
+import { floatAt } from './floats.js';
 
 /** Field `index` of `bits` bits, the first field of a byte in its lowest bits. */
 export function fieldAt(bytes: Uint8Array, index: number, bits: number): number {
@@ -32,7 +34,7 @@ export const codeAt = (q: BlockQuantized, row: number, col: number): number =>
 
 export function zeroPointAt(q: BlockQuantized, row: number, block: number): number {
   if (!q.zeroPoints) return 2 ** (q.bits - 1);
-  if (q.zeroPoints.BYTES_PER_ELEMENT === 4) return q.zeroPoints[row * blocksPerRow(q) + block];
+  if (tagOf(q.zeroPoints) !== 'Uint8Array') return floatAt(q.zeroPoints, row * blocksPerRow(q) + block);
   return fieldAt(q.zeroPoints as Uint8Array, row * zeroPointsPerRow(q) + block, q.bits);
 }
 

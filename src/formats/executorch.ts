@@ -2,6 +2,7 @@
 import { checkBoolean, checkChoice, checkInteger, checkLength, checkOptions, outOfRange } from '../common/arguments.js';
 import { blocksPerRow, type BlockQuantized } from './block-quantized.js';
 import { codeAt, fieldAt, packFields, zeroPointAt } from './codes.js';
+import { floatAt } from './floats.js';
 import { checkArray, checkExportable, checkScales, pickScales, toBlockQuantized } from './grouped-matrix.js';
 import type { Scales } from './grouped-matrix.js';
 
@@ -30,7 +31,7 @@ export interface ExecuTorchEmbedding extends Groups {
   /** [rows, groups]. */
   scales: Scales;
   /** [rows, groups], in signed values. The default is 0. */
-  zeroPoints?: Float32Array;
+  zeroPoints?: Scales;
   /** Vulkan's is_linear_weight: the even column is in the low nibble. */
   linearOrder?: boolean;
 }
@@ -120,7 +121,7 @@ export function importExecuTorchEmbedding(embedding: ExecuTorchEmbedding): Block
   checkScales('scales', scales);
   checkLength('scales', scales.length, rows * groups, 'rows × groups');
   if (zeroPoints !== undefined) {
-    checkArray('zeroPoints', zeroPoints, 'Float32Array');
+    checkScales('zeroPoints', zeroPoints);
     checkLength('zeroPoints', zeroPoints.length, rows * groups, 'rows × groups');
   }
   return toBlockQuantized(
@@ -132,7 +133,7 @@ export function importExecuTorchEmbedding(embedding: ExecuTorchEmbedding): Block
       code: (row, col) => fieldAt(data, row * cols + (col ^ swap), bits),
       scales,
       scaleIndex: (row, group) => row * groups + group,
-      zeroPoint: (row, group) => 2 ** (bits - 1) + (zeroPoints?.[row * groups + group] ?? 0),
+      zeroPoint: (row, group) => 2 ** (bits - 1) + (zeroPoints ? floatAt(zeroPoints, row * groups + group) : 0),
     },
     'groupSize',
   );
@@ -141,7 +142,7 @@ export function importExecuTorchEmbedding(embedding: ExecuTorchEmbedding): Block
 export function exportExecuTorchEmbedding(
   q: BlockQuantized,
   options: { linearOrder?: boolean } = {},
-): ExecuTorchEmbedding {
+): ExecuTorchEmbedding & { zeroPoints?: Float32Array } {
   checkExportable(q, "ExecuTorch's embedding", [2, 4]);
   const { linearOrder = false } = checkOptions(options, ['linearOrder']);
   const [swap, blocks, zeroPoints] = [nibbleSwap(q, linearOrder), blocksPerRow(q), zeroPointsOf(q)];

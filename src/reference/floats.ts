@@ -1,17 +1,7 @@
-// The binary float formats, from their definitions.
+// Rounding to the binary float formats, from their definitions.
+import { F16, type FloatFormat, largestFinite, smallestNormal } from '../formats/floats.js';
 
-export interface FloatFormat {
-  exponentBits: number;
-  fractionBits: number;
-}
-
-export const F32: FloatFormat = { exponentBits: 8, fractionBits: 23 };
-export const F16: FloatFormat = { exponentBits: 5, fractionBits: 10 };
-export const BF16: FloatFormat = { exponentBits: 8, fractionBits: 7 };
-
-const biasOf = ({ exponentBits }: FloatFormat): number => 2 ** (exponentBits - 1) - 1;
-export const smallestNormal = (format: FloatFormat): number => 2 ** (1 - biasOf(format));
-export const largestFinite = (format: FloatFormat): number => (2 - 2 ** -format.fractionBits) * 2 ** biasOf(format);
+export { BF16, decodeHalf, F16, F32, type FloatFormat, largestFinite, smallestNormal } from '../formats/floats.js';
 
 export const clamp = (value: number, min: number, max: number): number => Math.min(Math.max(value, min), max);
 
@@ -35,15 +25,6 @@ export function roundToFormat(value: number, format: FloatFormat): number {
   const spacing = spacingAt(value, format);
   const rounded = roundTiesToEven(value / spacing) * spacing;
   return Math.abs(rounded) > largestFinite(format) ? value * Infinity : rounded;
-}
-
-/** The number that the 16 bits of an f16 or bf16 stand for. */
-export function decodeHalf(bits: number, format = F16): number {
-  const sign = bits & 0x8000 ? -1 : 1;
-  const exponent = (bits & 0x7fff) >> format.fractionBits;
-  const fraction = (bits % 2 ** format.fractionBits) / 2 ** format.fractionBits;
-  if (exponent === 2 ** format.exponentBits - 1) return fraction ? NaN : sign * Infinity;
-  return sign * smallestNormal(format) * (exponent === 0 ? fraction : (1 + fraction) * 2 ** (exponent - 1));
 }
 
 /** The 16 bits of the nearest f16 or bf16 to a finite number in its range. */

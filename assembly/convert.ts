@@ -1,5 +1,7 @@
-// Between element types, four at a time. To a float type: one rounding, ties to even. Float to integer: truncates and
-// saturates, and NaN gives 0. Integer to integer: saturates.
+// Conversion between element types, four elements at a time.
+//
+// A conversion to a float type rounds once, with ties to even. A float becomes an integer by truncation, and NaN becomes
+// 0. A value beyond an integer type's range saturates: it becomes the nearest value that the type has.
 import { floatToBfloat, floatToHalf, halfToFloat } from './halves';
 import { loadBytes, storeBytes } from './lanes';
 
@@ -18,7 +20,7 @@ function bytesOf(type: ElementCode): i32 {
   return type == ElementCode.f32 || type == ElementCode.i32 ? 4 : type >= ElementCode.i8 ? 1 : 2;
 }
 
-/** As f32 or as i32. */
+/** Loads four elements, and widens floats to f32 and integers to i32. */
 // @inline
 function loadFour(type: ElementCode, at: usize): v128 {
   if (type == ElementCode.f16) return halfToFloat(v128.load16x4_u(at));
@@ -27,7 +29,10 @@ function loadFour(type: ElementCode, at: usize): v128 {
   return type > ElementCode.i8 ? loadBytes(at) : v128.load(at);
 }
 
-/** Folds the bits that f32 would round off into one, so that rounding on to bfloat16 sees them and is the only rounding. */
+/**
+ * An i32 reaches bfloat16 by way of f32, and rounding twice can give the wrong neighbour. So the low bits that f32
+ * would round away are replaced by one sticky bit, set if any of them was. The step to f32 is then exact.
+ */
 // @inline
 function keepSticky(integers: v128): v128 {
   const byte = i32x4.splat(0xff);
@@ -64,7 +69,7 @@ function convertAll(from: ElementCode, to: ElementCode, length: u32, x: usize, o
 }
 
 export function convert(from: ElementCode, to: ElementCode, length: u32, x: usize, out: usize): void {
-  // Loading a model goes through the first two, which get loops without a choice in them.
+  // Loading a model uses the first two conversions. Constant types give each of them a loop with no branches on type.
   if (from == ElementCode.bf16 && to == ElementCode.f32) convertAll(ElementCode.bf16, ElementCode.f32, length, x, out);
   else if (from == ElementCode.f16 && to == ElementCode.f32)
     convertAll(ElementCode.f16, ElementCode.f32, length, x, out);

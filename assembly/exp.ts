@@ -1,14 +1,18 @@
-// exp(x) · 2⁶⁴ for x ≤ 0, within 2 ulp. The factor keeps every result a normal float; callers divide it out.
-// x = n · ln 2 + r with |r| ≤ ln 2 / 2, and exp(r) is its Taylor series to r⁷.
+// The exponential of x ≤ 0, to within 2 ulp, and the sigmoid. WebAssembly has no instruction for either, and computing
+// them here gives the same bits on every engine.
+//
+// x is split into n · ln 2 + r, where n is an integer and |r| ≤ ln 2 / 2. Then exp(x) = 2ⁿ · exp(r). The first factor is
+// written straight into a float's exponent field, and the second is a Taylor series up to r⁷. The result is "raised" by
+// a factor of 2⁶⁴, which keeps it out of the slow and imprecise subnormal range. Callers divide that factor out.
 import { multiplyAdd, ROUNDER, TWO_TO_64 } from './lanes';
 
-/** exp of it is below 2⁻¹⁸⁷, which rounds to 0 once the factor is gone. */
+/** Smaller arguments are clamped to this. Its exponential is below 2⁻¹⁸⁷, which rounds to 0 once the factor is gone. */
 const LOWEST: f32 = -130;
 const LOG2_E: f32 = 1.442695;
-/** ln 2 in two parts. The first has 9 bits, so its product with n is exact. */
+/** ln 2 is the sum of these two. The first has only 9 significant bits, so its product with n is exact. */
 const LN2_HIGH: f32 = 0.693359375;
 const LN2_LOW: f32 = -2.1219444e-4;
-/** Rounds like ROUNDER, and leaves the exponent field of 2ⁿ⁺⁶⁴ in the low bits. */
+/** Adding this rounds to an integer n as ROUNDER does, and leaves the biased exponent of 2ⁿ⁺⁶⁴ in the low bits. */
 const EXPONENT_ROUNDER: f32 = ROUNDER + 127 + 64;
 
 // @inline

@@ -1,10 +1,17 @@
-// IEEE half floats and bfloat16, each in the low bits of a 32-bit lane, to and from f32. Ties go to even and NaN stays NaN.
-// No float arithmetic is used, which would be slow on subnormals.
+// Conversion between f32 and the two 16-bit float types, IEEE half (f16) and bfloat16. Each 16-bit value sits in the low
+// bits of a 32-bit lane. Ties round to even, and a NaN stays a NaN.
+//
+//     type       sign  exponent  fraction
+//     f32           1         8        23
+//     f16           1         5        10
+//     bfloat16      1         8         7
+//
+// The work is done on the bits with integer instructions, because float arithmetic on subnormals is slow on many CPUs.
 import { magnitudeBits } from './lanes';
 
-/** The difference of the exponent biases, in place in an f32. */
+/** The difference between the exponent biases of f32 and f16, shifted to where an f32 keeps its exponent. */
 const REBIAS: i32 = (127 - 15) << 23;
-/** A subnormal half counts steps of 2⁻²⁴. */
+/** A subnormal half is an integer times 2⁻²⁴. Subtracting this from an f32's bits multiplies it by that power. */
 const SUBNORMAL_SHIFT: i32 = 24 << 23;
 
 // @inline
@@ -12,7 +19,7 @@ function above(bits: v128, limit: i32): v128 {
   return i32x4.gt_s(bits, i32x4.splat(limit));
 }
 
-/** Drops the low `count` bits. */
+/** Shifts right by `count` bits, and rounds to nearest with ties to even. */
 // @inline
 function roundOff(bits: v128, count: i32): v128 {
   const odd = v128.and(i32x4.shr_u(bits, count), i32x4.splat(1));

@@ -1,7 +1,13 @@
-// Small vector helpers. A kernel may read up to 64 bytes past an operand, which the allocator leaves room for, but it
-// masks what it reads there and never writes past an output.
+// Small helpers for 128-bit vectors. A lane is one element of a vector: there are four floats in one, or two doubles.
+//
+// An array's length need not be a multiple of the lane count. Kernels load its last vector whole, which the allocator
+// allows by leaving 64 readable bytes after every operand. They mask off the surplus lanes where those could reach a
+// result, and never store past the end of an output.
 
-/** 1.5 · 2²³: adding it to a float below 2²² rounds that to an integer, ties to even, held in the sum's low bits. */
+/**
+ * This is 1.5 · 2²³, where floats are exactly 1 apart. Adding it to a float of magnitude below 2²² therefore rounds
+ * that to the nearest integer, with ties to even, and leaves the integer in the low bits of the sum.
+ */
 export const ROUNDER: f32 = 12582912;
 export const TWO_TO_64: f64 = 4294967296.0 * 4294967296.0;
 
@@ -19,20 +25,20 @@ export function ceilDiv(count: u32, step: u32): u32 {
   return (count + step - 1) / step;
 }
 
-/** a · b + c, which the relaxed build may round once. */
+/** a · b + c. The relaxed build may fuse the two operations, and so round once where simd128 rounds twice. */
 // @inline
 export function multiplyAdd(a: v128, b: v128, c: v128): v128 {
   if (ASC_FEATURE_RELAXED_SIMD) return f32x4.relaxed_madd(a, b, c);
   return f32x4.add(f32x4.mul(a, b), c);
 }
 
-/** All ones in the first `count` 32-bit lanes. */
+/** A mask whose first `count` 32-bit lanes are all ones, and whose other lanes are zero. */
 // @inline
 export function firstLanes(count: i32): v128 {
   return i32x4.gt_s(i32x4.splat(count), i32x4(0, 1, 2, 3));
 }
 
-/** Four 32-bit lanes, with `filler` in those from `count` on. */
+/** Loads four 32-bit lanes, and replaces those from `count` on with `filler`. */
 // @inline
 export function loadOr(at: usize, count: i32, filler: v128): v128 {
   const lanes = v128.load(at);
@@ -115,25 +121,25 @@ export function signedMaxAcross(v: v128): v128 {
   return i32x4.max_s(pairs, swapHalves(pairs));
 }
 
-/** |v|. As integers these bits order like the floats, with NaN above infinity. */
+/** Clears each float's sign. Compared as integers, the results are ordered like the magnitudes, with NaN the largest. */
 // @inline
 export function magnitudeBits(v: v128): v128 {
   return v128.and(v, i32x4.splat(0x7fffffff));
 }
 
-/** One 32-bit value in every lane. scripts/tighten-loops.js makes it one instruction. */
+/** Loads one 32-bit value into every lane. scripts/tighten-loops.js turns this into a single instruction. */
 // @inline
 export function loadSplat(at: usize): v128 {
   return i32x4.splat(load<i32>(at));
 }
 
-/** Four unsigned bytes, one in each 32-bit lane. */
+/** Loads four unsigned bytes, and widens each to a 32-bit lane. */
 // @inline
 export function loadBytes(at: usize): v128 {
   return i32x4.extend_low_i16x8_u(v128.load8x8_u(at));
 }
 
-/** The low byte of each 32-bit lane of four vectors. */
+/** Gathers the low byte of each 32-bit lane of four vectors into one vector of 16 bytes. */
 // @inline
 export function lowBytes(a: v128, b: v128, c: v128, d: v128): v128 {
   const byte = i32x4.splat(0xff);
@@ -148,6 +154,7 @@ export function clamp(v: v128, least: v128, most: v128): v128 {
   return f32x4.pmin(f32x4.pmax(v, least), most);
 }
 
+/** The first two floats of a vector as doubles. `widenHigh` gives the other two. */
 // @inline
 export function widenLow(v: v128): v128 {
   return f64x2.promote_low_f32x4(v);
@@ -172,8 +179,8 @@ export function clear(at: usize, bytes: usize): void {
 }
 
 /**
- * Never true, as no address is this small. A branch on it between the steps of an unrolled loop keeps V8 from doing all
- * their loads first, which would spill the sums.
+ * This is never true, as no address is so small, but V8 cannot know that. A branch on it between the steps of an
+ * unrolled loop stops V8 from moving all their loads to the top, which would push the running sums out of registers.
  */
 // @inline
 export function fence(address: usize, step: u32): bool {

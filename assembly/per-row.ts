@@ -1,10 +1,12 @@
-// Bytes with a scale and a zero point for each row, in f32:
+// Quantization of floats to bytes, and back, with one scale and one zero point for each row. The arithmetic is in f32:
 //
-//   code = clamp(rne(x · (1 / scale)) + zeroPoint, qmin, qmax), a NaN counting as 0
+//   code = clamp(round(x · (1 / scale)) + zeroPoint, qmin, qmax)
 //   x = (code - zeroPoint) · scale
+//
+// Ties round to even. A NaN is quantized like 0.
 import { clamp, loadBytes, loadSplat, lowBytes, ROUNDER, storeBytes, storeUpTo } from './lanes';
 
-/** The low byte of each lane is the code. */
+/** Quantizes four floats. Each code comes back in the low byte of its lane. */
 // @inline
 function codesOf(x: usize, inverse: v128, zeroPoint: v128, least: v128, most: v128): v128 {
   const scaled = f32x4.mul(v128.load(x), inverse);

@@ -1,4 +1,5 @@
-// What this device can do at best, for benchmarks. It is a module of its own, and no part of the kernels.
+// Loops that measure the best this device can do: how fast it issues multiply-adds, and how fast it reads memory. The
+// benchmarks draw their rooflines from them. They are built as a module of their own, apart from the kernels.
 import { fence, multiplyAdd, unrolled } from './lanes';
 import { Byte16, BYTE16, Byte32, BYTE32, dotAdd, formOf, Wide } from './matmul/dot';
 

@@ -1,14 +1,18 @@
-// A scale and a zero point for each row, in four dialects. With [lo, hi] the row's range widened to 0, and
-// s₀ = (hi - lo) / (qmax - qmin):
+// Chooses the quantization parameters of each row: a scale s and a zero point z that map its range onto the codes from
+// qmin to qmax. Frameworks differ in the details, and each one's rule is called a dialect here.
 //
-//   executorch-cpu  in f64: s = 0.1 if s₀ has no f32 reciprocal; below 6.1e-5, s is that and the range stretches to match.
-//                   z = qmin - lo / s if |qmin| - |lo / s| < |qmax| - |hi / s|, else qmax - hi / s
-//   executorch      the same in f32
-//   pytorch         s = max(s₀, 2⁻²³); z = qmin - lo / s if (qmin + lo / s) + (qmax + hi / s) > 0, else qmax - hi / s
-//   torchao         s = max(s₀, 2⁻²³); z = qmin - rne(lo / s)
+// Let [lo, hi] be the row's range, widened to include 0, and let s₀ = (hi - lo) / (qmax - qmin).
 //
-// z is clamped and rounded, ties to even. A row with a NaN or an infinity gets s = NaN and z = 0. Every row of a dialect
-// takes the same operations, so that their count is exact.
+//   executorch-cpu  Works in f64. s is s₀, or 0.1 if 1 / s₀ overflows f32. An s below 6.1e-5 is raised to that, and the
+//                   range is stretched to match.
+//                   z = qmin - lo / s if |qmin| - |lo / s| < |qmax| - |hi / s|, and otherwise qmax - hi / s.
+//   executorch      The same in f32.
+//   pytorch         s = max(s₀, 2⁻²³).
+//                   z = qmin - lo / s if (qmin + lo / s) + (qmax + hi / s) > 0, and otherwise qmax - hi / s.
+//   torchao         s = max(s₀, 2⁻²³), and z = qmin - round(lo / s).
+//
+// z is then clamped to the codes and rounded, with ties to even. A row with a NaN or an infinity gets s = NaN and z = 0.
+// The code selects between values where it might branch, so that every row executes the same, countable, arithmetic.
 import { isFiniteSpan, spanOf, widthOf } from './span';
 
 // @shared
@@ -21,7 +25,7 @@ export const enum DialectCode {
 
 const SMALLEST_SCALE: f32 = 6.1e-5;
 
-/** One f64 operation on f32 values, rounded again to f32, gives exactly the f32 operation's result. */
+/** Rounds to f32 unless `wide`. One f64 operation on f32 values, rounded so, gives exactly the f32 operation's result. */
 // @inline
 function fit(value: f64, wide: bool): f64 {
   return wide ? value : <f64>(<f32>value);

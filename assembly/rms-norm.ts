@@ -1,5 +1,7 @@
-// y = v / sqrt(mean(v²) + eps) · weight, for each row. v is x, or residual + x, which is written back to residual.
-// Squares are summed in f64, where no finite f32 overflows or vanishes.
+// Root mean square normalization of each row: out = v / sqrt(mean(v²) + eps) · weight.
+// v is x, or with a residual the sum residual + x, which is also written back to the residual.
+//
+// The squares are summed in f64, where the square of a finite f32 can neither overflow nor vanish.
 import { loadOrZero, storeUpTo, TWO_TO_64, widenHigh, widenLow, wideSum } from './lanes';
 
 export function rmsNorm(rows: u32, cols: u32, eps: f64, x: usize, weight: usize, residual: usize, out: usize): void {
@@ -19,7 +21,7 @@ export function rmsNorm(rows: u32, cols: u32, eps: f64, x: usize, weight: usize,
       high = f64x2.add(high, f64x2.mul(second, second));
     }
 
-    // The reciprocal of a huge or tiny norm is no normal f32, so a power of two of it is applied first.
+    // If the norm is huge or tiny, 1 / norm does not fit an f32. It is then applied as two factors, one a power of two.
     const norm = sqrt(wideSum(low, high) / <f64>cols + eps);
     const power: f64 = norm > 1e30 ? 1 / TWO_TO_64 : norm < 1e-30 ? TWO_TO_64 : 1;
     const coarse = f32x4.splat(<f32>power);

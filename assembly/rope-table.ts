@@ -1,12 +1,15 @@
-// cos[p][i] and sin[p][i] = gain · cos and sin of p · frequencies[i], in f64 and rounded once to f32.
-// The angle is reduced to r in ±π/4, where Taylor series to r¹⁵ and r¹⁴ are within 2e-15.
+// The tables for RoPE: cos[p][i] = gain · cos(p · frequencies[i]), and the same for sin.
+//
+// Angles grow with the position, so everything is computed in f64 and rounded to f32 once. Whole quarter turns are taken
+// off each angle, which leaves r between -π/4 and π/4. There the Taylor series of the sine up to r¹⁵, and of the cosine
+// up to r¹⁴, are within 2e-15. The number of quarter turns then says which of the two goes where, and with what sign.
 import { storeBytes, unrolled } from './lanes';
 
 const TWO_OVER_PI: f64 = 0.6366197723675814;
-/** π/2 in two parts. The first has 33 bits, so its product with a count of quarter turns below 2²⁰ is exact. */
+/** π/2 is the sum of these two. The first has 33 significant bits, so up to 2²⁰ quarter turns multiply it exactly. */
 const QUARTER_HIGH: f64 = 1.5707963267341256;
 const QUARTER_LOW: f64 = 6.077100506506192e-11;
-/** 1.5 · 2⁵²: adding it rounds to an integer, held in the sum's low bits. */
+/** This is 1.5 · 2⁵². Adding it rounds a double to an integer, and leaves that integer in the low bits of the sum. */
 const WIDE_ROUNDER: f64 = 6755399441055744;
 
 /** One step of Horner's rule: 1 - square · rest · reciprocal. */
@@ -15,7 +18,7 @@ function nest(square: v128, rest: v128, reciprocal: f64): v128 {
   return f64x2.sub(f64x2.splat(1), f64x2.mul(f64x2.mul(square, rest), f64x2.splat(reciprocal)));
 }
 
-/** Bit 1 of each count of quarter turns, as a sign. */
+/** Moves bit 1 of each count of quarter turns to the sign bit: every half turn negates a sine. */
 // @inline
 function signOf(quarters: v128): v128 {
   return i64x2.shl(i64x2.shr_u(quarters, 1), 63);

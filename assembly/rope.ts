@@ -1,6 +1,9 @@
-// Rotary embedding of x[tokens][heads][headDim]. Pair i of a head, (a, b), becomes (a · cos - b · sin, a · sin + b · cos)
-// with entry i of its token's table row. The pair is elements 2i and 2i + 1 when interleaved, else i and i + pairs.
-// Elements from 2 · pairs on are copied.
+// Rotary position embedding (RoPE) of x[tokens][heads][headDim].
+//
+// The elements of a head form pairs, and each pair is rotated by an angle that depends on the token's position. Pair i,
+// (a, b), becomes (a · cos - b · sin, a · sin + b · cos), with entry i of that position's row in the two tables.
+// If `interleaved`, pair i is elements 2i and 2i + 1. Otherwise it is elements i and i + pairs, one from each half.
+// A head may be longer than its pairs, and its remaining elements are copied.
 import { storeUpTo } from './lanes';
 
 // @inline
@@ -26,7 +29,7 @@ function rotateHead(interleaved: bool, pairs: u32, x: usize, cos: usize, sin: us
   }
 }
 
-/** Token t takes table row `positions[t]`, or without them `position + t`. Rows are `tableStep` bytes apart. */
+/** Token t uses table row `positions[t]`, or `position + t` if `positions` is 0. Rows are `tableStep` bytes apart. */
 export function rope(
   tokens: u32,
   heads: u32,

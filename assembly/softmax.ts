@@ -1,8 +1,11 @@
-// softmax: exp(x - max) / Σ exp(x - max) for each row, summed in f64. argmax: the first place of each row's maximum.
+// Softmax and argmax of each row of a matrix.
+//
+// softmax(x) = exp(x - max) / Σ exp(x - max). Subtracting the row's maximum keeps every exponential at or below 1, so
+// none overflows. They are summed in f64, so that a row as long as a vocabulary loses no precision.
 import { raisedExp } from './exp';
 import { firstLanes, loadOr, maxAcross, storeUpTo, widenHigh, widenLow, wideSum } from './lanes';
 
-/** In every lane. NaN is passed over. */
+/** Returns the largest of `count` floats in every lane. NaNs are ignored. */
 // @inline
 function maximumOf(x: usize, count: i32): v128 {
   const least = f32x4.splat(-Infinity);
@@ -35,7 +38,7 @@ export function softmax(rows: u32, cols: u32, x: usize, out: usize): void {
   for (; rows > 0; rows--, x += cols * 4, out += cols * 4) softmaxRow(cols, x, out);
 }
 
-/** Returns the first row that holds a NaN, or -1. */
+/** Writes the index of each row's first maximum. Returns the first row that holds a NaN, or -1 if none does. */
 export function argmax(rows: i32, cols: i32, x: usize, out: usize): i32 {
   for (let row = 0; row < rows; row++, x += cols * 4) {
     const maximum = maximumOf(x, cols);

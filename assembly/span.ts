@@ -1,9 +1,11 @@
-// The range of some floats, widened to include zero.
+// The smallest and the largest of some floats, which quantizers need to choose a scale. The range always includes zero,
+// so that zero has an exact code.
 import { loadOrZero, signedMaxAcross, unsignedMaxAcross } from './lanes';
 
 /**
- * Lane 0 is min(x, 0) and lane 1 is max(x, 0); a NaN shows in one of them. As signed integers the bits of positive floats
- * order like the floats, and as unsigned ones those of negative floats order like their magnitudes.
+ * Returns min(x, 0) in lane 0 and max(x, 0) in lane 1. If x holds a NaN, one of the two is NaN.
+ * It compares the floats' bits as integers, which is quicker than a float minimum and keeps NaNs. As signed integers,
+ * positive floats are ordered by value. As unsigned integers, negative floats are ordered by magnitude.
  */
 // @inline
 export function spanOf(x: usize, count: i32): v128 {
@@ -30,7 +32,7 @@ export function isFiniteSpan(low: f32, high: f32): bool {
   return low > <f32>-Infinity && high < <f32>Infinity;
 }
 
-/** high - low as f32 gives it, but finite where that would overflow. */
+/** high - low, rounded to f32 as other quantizers round it, unless that would overflow. */
 // @inline
 export function widthOf(low: f32, high: f32): f64 {
   const exact = <f64>high - <f64>low;

@@ -26,6 +26,13 @@ const [FULL, SLIDING] = ['full_attention', 'sliding_attention'];
 const QWEN_WINDOW = { use_sliding_window: true, sliding_window: 7 };
 const PHI = { model_type: 'phi3', pad_token_id: 0, original_max_position_embeddings: 256 };
 const SMOLLM3 = { model_type: 'smollm3', pad_token_id: 0, num_hidden_layers: 4 };
+const GEMMA = {
+  model_type: 'gemma3_text',
+  num_hidden_layers: 6,
+  head_dim: 32,
+  sliding_window: 7,
+  query_pre_attn_scalar: 32,
+};
 
 /** Each family as it is published, in small. These also go through llama.cpp's converter. */
 export const FAMILIES = {
@@ -42,6 +49,13 @@ export const FAMILIES = {
     rope_scaling: longrope(6),
   },
   smollm3: { ...SMOLLM3, tie_word_embeddings: true },
+  gemma3: {
+    ...GEMMA,
+    tie_word_embeddings: true,
+    rope_theta: 1e6,
+    rope_local_base_freq: 500,
+    rope_scaling: { rope_type: 'linear', factor: 8 },
+  },
 };
 
 const withoutDefaults = { rope_theta: undefined, rms_norm_eps: undefined, max_position_embeddings: undefined };
@@ -80,6 +94,22 @@ const CONFIGS = {
   'the defaults of llama': withoutDefaults,
   'the defaults of phi3': { ...PHI, ...withoutDefaults, original_max_position_embeddings: undefined },
   'the defaults of smollm3': { ...SMOLLM3, ...withoutDefaults, tie_word_embeddings: undefined },
+  'the defaults of gemma3': {
+    ...GEMMA,
+    ...withoutDefaults,
+    query_pre_attn_scalar: undefined,
+    tie_word_embeddings: undefined,
+  },
+  sliding_window_pattern: { ...GEMMA, num_hidden_layers: 3, sliding_window_pattern: 2, attention_bias: true },
+  'rope_parameters for each type of layer': {
+    ...GEMMA,
+    num_hidden_layers: 2,
+    layer_types: [FULL, SLIDING],
+    rope_parameters: {
+      [FULL]: { rope_type: 'linear', factor: 2, rope_theta: 3000 },
+      [SLIDING]: { rope_type: 'default', rope_theta: 200 },
+    },
+  },
 };
 
 const renamed = (tensors, rename) => Object.fromEntries(Object.entries(tensors).map(([name, t]) => [rename(name), t]));
@@ -95,6 +125,18 @@ export const FOLDER_CASES = {
     edited({}, ({ config }) => ({ config: { ...config, tie_word_embeddings: true } })),
   'saved without the prefix': () =>
     edited({ tie_word_embeddings: true }, ({ tensors }) => ({ tensors: renamed(tensors, (name) => name.slice(6)) })),
+  'gemma3 with a vision tower': () =>
+    edited(FAMILIES.gemma3, ({ config, tensors }) => ({
+      config: {
+        model_type: 'gemma3',
+        text_config: config,
+        vision_config: { hidden_size: 8, intermediate_size: 8, num_hidden_layers: 1, num_attention_heads: 1 },
+      },
+      tensors: {
+        ...renamed(tensors, (name) => `language_model.${name}`),
+        'vision_tower.vision_model.post_layernorm.bias': { shape: [8], values: new Float32Array(8) },
+      },
+    })),
 };
 
 const vector = (values) => floatTensor([values.length], Float32Array.from(values));
@@ -151,6 +193,22 @@ export const GGUF_CASES = {
     () => LONG_AND_SHORT,
   ),
   smollm3: gguf(SMOLLM3),
+  gemma3: gguf(FAMILIES.gemma3, { 'attention.sliding_window': 7, 'rope.scaling.factor': float(8) }),
+  'gemma3 with a pattern and a base for its windows': gguf(GEMMA, {
+    'attention.sliding_window': 7,
+    'attention.sliding_window_pattern': 2,
+    'rope.freq_base_swa': float(500),
+  }),
+  'gemma3 with no window': gguf(GEMMA, { 'rope.freq_base': float(500) }),
+  // With the feed-forward blocks silenced: over so many layers, llama.cpp's rough GELU would hide the scale of the scores.
+  'the scores of a Gemma 3 as deep as the 27B': gguf(
+    { ...GEMMA, num_hidden_layers: 62, intermediate_size: 8, hidden_size: 32 },
+    {},
+    (tensors) =>
+      Object.fromEntries(
+        Object.keys(tensors).flatMap((name) => (name.includes('post_ffw') ? [[name, vector(Array(32).fill(0))]] : [])),
+      ),
+  ),
   'a window in qwen2': gguf({ model_type: 'qwen2' }, { 'attention.sliding_window': 7 }),
   'a scaling of none': gguf({}, { 'rope.scaling.type': 'none', 'rope.scaling.factor': float(4) }),
   'rope.scale_linear': gguf({}, { 'rope.scale_linear': float(4) }),

@@ -1,4 +1,5 @@
 import type { Family } from './family.js';
+import { gemma3 } from './gemma3.js';
 import { llama } from './llama.js';
 import { mistral } from './mistral.js';
 import { phi3 } from './phi3.js';
@@ -7,4 +8,4 @@ import { qwen3 } from './qwen3.js';
 import { smollm3 } from './smollm3.js';
 
 /** The families that `loadModel` runs. */
-export const DECODERS: readonly Family[] = [llama, mistral, phi3, qwen2, qwen3, smollm3];
+export const DECODERS: readonly Family[] = [gemma3, llama, mistral, phi3, qwen2, qwen3, smollm3];

@@ -17,7 +17,7 @@ const reachableLongRope = ({ longRope, contextLength }: ModelConfig): Rope | und
 export function tablesByteLength(config: ModelConfig): number {
   const ropes = [config.rope, config.slidingRope, reachableLongRope(config)];
   const angles = ropes.reduce((sum, rope) => sum + config.contextLength * (rope?.rotaryDim ?? 0), 0);
-  return 4 * (angles + (config.embeddingScale ? config.hiddenSize : 0));
+  return 4 * (angles + (config.embeddingScale ? 1 : 0));
 }
 
 export function makeTables(nk: Kernels, config: ModelConfig, resources: Resources): Tables {
@@ -26,13 +26,12 @@ export function makeTables(nk: Kernels, config: ModelConfig, resources: Resource
     if (gain !== 1) for (const part of [table.cos, table.sin]) part.set(part.data.map((value) => value * gain));
     return table;
   }
-  const { rope, slidingRope, embeddingScale, hiddenSize } = config;
+  const { rope, slidingRope, embeddingScale } = config;
   const longRope = reachableLongRope(config);
-  const row = embeddingScale ? new Float32Array(hiddenSize).fill(embeddingScale) : undefined;
   return {
     ropeTable: tableOf(rope),
     slidingRopeTable: slidingRope && tableOf(slidingRope),
     longRopeTable: longRope && tableOf(longRope),
-    embeddingScale: row && resources.add(nk.tensor(row)),
+    embeddingScale: embeddingScale ? resources.add(nk.tensor(Float32Array.of(embeddingScale))) : undefined,
   };
 }

@@ -42,6 +42,13 @@ export class Blocks {
     );
   }
 
+  scaleEmbedding(x: Tensor): void {
+    const { nk, config, embeddingScale } = this.network;
+    this.step({ kind: 'elementwise', name: 'embedding_scale', output: x, width: config.hiddenSize }, () =>
+      nk.mul(x, embeddingScale!, { out: x }),
+    );
+  }
+
   linear(input: Tensor, weight: Linear, output: Tensor): void {
     const { name, matrix, activations, bias } = weight;
     this.step({ kind: 'linear', name, output, width: matrix.rows, input, weight }, () =>
@@ -128,6 +135,14 @@ export class Blocks {
     const { nk, config } = this.network;
     this.step({ kind: 'elementwise', name: 'swiglu', output, width: config.feedForwardSize }, () =>
       nk.swiglu(gate, up, { out: output }),
+    );
+  }
+
+  /** With GELU's tanh form. */
+  geglu(gate: Tensor, up: Tensor, output: Tensor): void {
+    const { nk, config } = this.network;
+    this.step({ kind: 'elementwise', name: 'geglu', output, width: config.feedForwardSize }, () =>
+      nk.geglu(gate, up, { approximate: 'tanh', out: output }),
     );
   }
 

@@ -2,6 +2,9 @@
 // share take (begin, end, scratch, job): a range of their output, memory of their own, and a record of the operands.
 export { add, mul } from './arithmetic';
 export { attention } from './attention/attention';
+export { appendCache, moveSlot, readCache } from './attention/cache';
+export { attentionScratchBytes } from './attention/job';
+export { mergeAttention } from './attention/merge';
 export { dequantizeRows } from './blocks/dequantize';
 export { importGgml } from './blocks/ggml';
 export { interleave, splitZeroPoints, spreadZeroPoints } from './blocks/pack';

@@ -3,6 +3,7 @@ import { estimate, listRoutes, type Operation, OPERATIONS } from './ops/table.js
 import { tensor } from './ops/tensor.js';
 import { type Profile, Recorder } from './profile/recorder.js';
 import { DISPOSE } from './runtime/allocation.js';
+import { type KvCacheOptions, ResidentCache } from './runtime/kv-cache.js';
 import type { Runtime } from './runtime/runtime.js';
 import { type KernelOptions, startRuntime } from './runtime/start.js';
 
@@ -25,6 +26,7 @@ function memoryUsage({ heap }: Runtime) {
 /** The methods that are no operations, and so are not counted. */
 const METHODS = {
   tensor,
+  kvCache: (runtime: Runtime, options: KvCacheOptions) => new ResidentCache(runtime, options),
   startProfile,
   estimate: (runtime: Runtime, op: Operation, shape: unknown) => estimate(op, shape, runtime.dotForm),
   routes: listRoutes,

@@ -1,13 +1,14 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { createKernels } from './create-kernels.js';
 export { ggmlLayout } from './formats/ggml.js';
+export { kvCacheByteLength } from './runtime/kv-cache.js';
 export { packedByteLength } from './runtime/packed-layout.js';
 
 export type { Bits, BlockQuantized } from './formats/block-quantized.js';
 export type { GgmlLayout, GgmlType } from './formats/ggml.js';
 export type { QuantizerType } from './formats/ggml-encodings.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
-export type { AttentionOptions } from './ops/attention/op.js';
+export type { AttentionOptions, CachedAttentionOptions } from './ops/attention/op.js';
 export type { GeluOptions } from './ops/gelu/op.js';
 export type { LayerNormOptions } from './ops/layer-norm/op.js';
 export type { MatmulOptions } from './ops/matmul/op.js';
@@ -24,6 +25,7 @@ export type { Profile } from './profile/recorder.js';
 export type { ProfileReport, ProfileRow } from './profile/report.js';
 export type { RouteWork } from './profile/work.js';
 export type { ElementType } from './runtime/elements.js';
+export type { CacheBits, KvCache, KvCacheOptions } from './runtime/kv-cache.js';
 export type { WeightShape } from './runtime/packed-layout.js';
 export type { DenseWeights, PackedMatrix } from './runtime/packed-matrix.js';
 export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';

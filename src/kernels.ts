@@ -1,12 +1,12 @@
 import type { BlockQuantized } from './formats/block-quantized.js';
 import type { GgmlType } from './formats/ggml.js';
-import type { AttentionOptions } from './ops/attention/op.js';
 import type { Indices } from './ops/indices.js';
 import type { MatmulOptions } from './ops/matmul/op.js';
 import type { PackOptions } from './ops/pack/op.js';
 import type { Operations } from './ops/table.js';
 import type { Profile } from './profile/recorder.js';
 import type { ElementType } from './runtime/elements.js';
+import type { KvCache, KvCacheOptions } from './runtime/kv-cache.js';
 import type { PackedMatrix, Weights } from './runtime/packed-matrix.js';
 import type { KernelInfo } from './runtime/start.js';
 import type { Convertible, Elements, Floats, Tensor } from './runtime/tensor.js';
@@ -52,13 +52,8 @@ export interface Kernels extends Operations, Disposable {
     options?: MatmulOptions & { out?: Out },
   ): NoInfer<Out>;
 
-  /** q is [queries, heads, headDim], and so is the result. A query that sees no key gives zeros. */
-  attention<Out extends Floats = Float32Array>(
-    q: Floats,
-    k: Floats,
-    v: Floats,
-    options: AttentionOptions & { out?: Out },
-  ): NoInfer<Out>;
+  /** An empty cache for the keys and values of one layer. */
+  kvCache(options: KvCacheOptions): KvCache;
 
   /** Counts and times every call until `stop`. */
   startProfile(): Profile;

@@ -1,188 +1,164 @@
-// out = softmax(q · kᵀ · scale + additive mask) · v over the visible keys. q and out are [queries][heads][headDim].
+// out = softmax(q · kᵀ · scale + additive mask) · v, over the keys that each query sees.
 //
-// Only the list of visible keys is ever read, in order, so a result does not depend on the slots that they sit in. A row is
-// one head of one query. A unit of work is up to 16 rows that share a KV head and a list: with a mask they are of one query.
-// A row whose f32 scores are not all finite has them worked out again in f64.
+// A row is one head of one query. Its visible keys, in order, are cut into runs of 256. Each run gets a softmax of its
+// own (shares.ts), and the runs are then merged in order (merge.ts). Runs are counted from a row's first visible key and
+// never from a slot, so the result depends on nothing but the visible keys in order.
 //
-// Scratch: the list and the mask's terms, then for each row its query (later its sums) and its scores (later its shares).
-import { ceilDiv, clear, firstLanes, loadOrZero, magnitudeBits, storeUpTo, unsignedMaxAcross } from '../lanes';
-import { softmaxRow } from '../softmax';
-import { mixValues, OneRow, scoreKeys, TwoRows } from './tiles';
+// A band is up to 64 rows that read the same KV head; with a mask they also belong to one query. The band goes through
+// one run at a time, in tiles of up to four rows (tiles.ts), so that the run's keys and values are read from memory once.
+// The frame (frame.ts) is the few blocks that hold this run for all rows of the band. A place is a position in the frame,
+// and each row sees one unbroken range of places. With a mask, the frame holds only the visible keys.
+//
+// A unit of work for a thread is a band. Where that would give too few units, as for one query, it is one run of a band.
+import { ceilDiv, clear } from '../lanes';
+import { fetchBlock, frameByMask, frameByPosition } from './frame';
+import { Attention, Band, BAND_ROWS, FRAME_BYTES, Partial, PARTIAL_HEADER, partialBytes } from './job';
+import { BLOCK_SLOTS, paddedDimensions, PANEL_LANES, placeOf, STRIP } from './layout';
+import { finishRow, mergeRun, sharedPartial } from './merge';
+import { quantizeHead } from './quantize';
+import { weighKeys } from './shares';
+import { multiplyTile, TILE_ROWS } from './tiles';
 
-const UNIT_ROWS: u32 = 16;
-/** Keys that all rows of a unit go through before the next, so that they are read from the L1 cache. */
-const KEY_RUN: u32 = 32;
-
-/** Written by src/ops/attention.ts. */
-@unmanaged
-export class Attention {
-  q: usize;
-  k: usize;
-  v: usize;
-  out: usize;
-  /** [queries][keys], or 0. */
-  mask: usize;
-  /** The mask holds floats to add, where -Infinity hides; otherwise bytes, where 0 hides. */
-  additive: u32;
-  causal: u32;
-  queries: u32;
-  keys: u32;
-  heads: u32;
-  /** Query heads for each KV head. */
-  group: u32;
-  headDim: u32;
-  /** Bytes from a key to the next, and from a KV head to the next. */
-  keyStep: u32;
-  headStep: u32;
-  scale: f32;
-  /** How many keys a query sees, its own included, or 0 for no limit. */
-  window: u32;
-
-  /** The slots that causality leaves to a query. */
-  // @inline
-  reachOf(query: u32): u32 {
-    return this.causal ? max<i32>(query + 1 + this.keys - this.queries, 0) : this.keys;
-  }
-
-  /** Where a row is in q and out. Rows of a KV head count through its group, then through the queries. */
-  // @inline
-  offsetOf(kvHead: u32, row: u32): usize {
-    return ((row / this.group) * this.heads + kvHead * this.group + (row % this.group)) * this.headDim * 4;
+/** The dot products of a tile's queries with the keys at the places [begin, end), widened to whole strips. */
+function scoreKeys(band: Band, first: u32, rows: u32, begin: u32, end: u32): void {
+  const width = band.width;
+  const headDim = band.job.headDim;
+  const product = band.product();
+  product.x = band.query(first);
+  product.xStep = partialBytes(headDim);
+  product.panelStep = PANEL_LANES * paddedDimensions(headDim) * width;
+  product.stepBytes = PANEL_LANES * 4;
+  product.steps = width == 4 ? headDim : ceilDiv(headDim, 2);
+  product.sumStep = FRAME_BYTES;
+  product.continues = false;
+  for (let place = begin - (begin % STRIP); place < end; place += product.outputs) {
+    const block = place / BLOCK_SLOTS;
+    product.panels = fetchBlock(band, false, block) + placeOf(width, paddedDimensions(headDim), place % BLOCK_SLOTS, 0);
+    product.outputs = ceilDiv(min(end, (block + 1) * BLOCK_SLOTS) - place, STRIP) * STRIP;
+    product.sums = band.scores(0) + place * 4;
+    multiplyTile(width, rows, product);
+    // The shares will need the values' scales.
+    if (width != 4) fetchBlock(band, true, block);
   }
 }
 
-/** Lists the keys that a query sees, and returns their count. Entries up to a whole vector point at key 0. */
-function listVisible(job: Attention, query: u32, list: usize, terms: usize): u32 {
-  const reach = job.reachOf(query);
-  const keyStep = job.keyStep;
-  const first = query * job.keys;
-  const oldest = job.window ? reach - min(reach, job.window) : 0;
-  let count: u32 = 0;
-  if (!job.mask) {
-    for (; oldest + count < reach; count++) store<u32>(list + count * 4, (oldest + count) * keyStep);
-  } else if (job.additive) {
-    for (let key = oldest; key < reach; key++) {
-      const term = load<f32>(job.mask + (first + key) * 4);
-      store<u32>(list + count * 4, key * keyStep);
-      store<f32>(terms + count * 4, term);
-      count += <u32>(term != <f32>-Infinity);
-    }
-  } else {
-    for (let key = oldest, mask = job.mask + first; key < reach; key++) {
-      store<u32>(list + count * 4, key * keyStep);
-      count += <u32>(load<u8>(mask + key) != 0);
-    }
-  }
-  v128.store(list + count * 4, i32x4.splat(0));
-  return count;
-}
-
-/** Adds the mask's terms, if any, and says whether every score is finite. */
-function settleScores(scores: usize, terms: usize, count: i32): bool {
-  let largest = i32x4.splat(0);
-  for (let at: usize = 0; count > 0; count -= 4, at += 16) {
-    let values = v128.load(scores + at);
-    if (terms) {
-      values = f32x4.add(values, v128.load(terms + at));
-      v128.store(scores + at, values);
-    }
-    largest = i32x4.max_u(largest, magnitudeBits(count < 4 ? v128.and(values, firstLanes(count)) : values));
-  }
-  return i32x4.extract_lane(unsignedMaxAcross(largest), 0) < 0x7f800000;
-}
-
-function wideScore(job: Attention, q: usize, key: usize, term: usize): f64 {
-  let sum: f64 = 0;
-  for (let at: usize = 0; at < job.headDim * 4; at += 4) sum += <f64>load<f32>(q + at) * <f64>load<f32>(key + at);
-  const score = sum * <f64>job.scale + (term ? <f64>load<f32>(term) : 0);
-  return abs(score) < Infinity ? score : NaN;
-}
-
-/** Scores less their maximum fit f32 again, unless an input is not finite: then they are NaN. */
-function rescore(job: Attention, q: usize, k: usize, list: usize, terms: usize, count: u32, scores: usize): void {
-  let maximum: f64 = -Infinity;
-  for (let pass = 0; pass < 2; pass++) {
-    for (let at: usize = 0; at < count * 4; at += 4) {
-      const score = wideScore(job, q, k + load<u32>(list + at), terms ? terms + at : 0);
-      if (pass == 0) maximum = max(maximum, score);
-      else store<f32>(scores + at, <f32>(score - maximum));
-    }
-  }
-}
-
-function attendUnit(job: Attention, kvHead: u32, first: u32, rows: u32, scratch: usize): void {
+/** Adds the values at the places [begin, end) to the sums of some of a tile's rows, as far as one block holds them. */
+function mixValues(band: Band, block: u32, inTile: u32, rows: u32, begin: u32, end: u32, partials: usize): void {
+  begin = max(begin, block * BLOCK_SLOTS);
+  end = min(end, (block + 1) * BLOCK_SLOTS);
+  if (begin >= end) return;
+  const job = band.job;
+  const width = band.width;
   const headDim = job.headDim;
-  const headBytes = ceilDiv(headDim, 4) * 16;
-  const listBytes = ceilDiv(job.keys + 4, 4) * 16;
-  const rowStep = headBytes + listBytes;
-  const counts = scratch;
-  const list = counts + UNIT_ROWS * 4;
-  const terms = job.additive ? list + listBytes : 0;
-  const heads = list + 2 * listBytes;
-  const scores = heads + headBytes;
-  const k = job.k + kvHead * job.headStep;
-  const v = job.v + kvHead * job.headStep;
-
-  // Later queries see no fewer keys, so the last row's list starts with every other's.
-  const most = listVisible(job, (first + rows - 1) / job.group, list, terms);
-  for (let row: u32 = 0; row < rows; row++) {
-    store<u32>(counts + row * 4, job.mask || job.window ? most : job.reachOf((first + row) / job.group));
-    const q = job.q + job.offsetOf(kvHead, first + row);
-    for (let i: u32 = 0; i < headDim; i += 4)
-      v128.store(heads + row * rowStep + i * 4, loadOrZero(q + i * 4, headDim - i));
+  const product = band.product();
+  product.x = width == 4 ? band.scores(inTile) + begin * 4 : band.shares(inTile) + begin * 2;
+  product.xStep = FRAME_BYTES;
+  product.outputs = paddedDimensions(headDim);
+  product.sums = partials + inTile * partialBytes(headDim) + PARTIAL_HEADER;
+  product.sumStep = partialBytes(headDim);
+  product.continues = true;
+  if (!job.cache && band.rows <= TILE_ROWS && band.slotAt(end - 1) - band.slotAt(begin) == end - 1 - begin) {
+    // Plain values already have a dimension in each lane. For a single tile, a copy would cost more than it saves.
+    product.panels = job.v + band.kvHead * job.headStep + band.slotAt(begin) * job.keyStep;
+    product.panelStep = PANEL_LANES * 4;
+    product.stepBytes = job.keyStep;
+  } else {
+    product.panels = fetchBlock(band, true, block) + placeOf(width, BLOCK_SLOTS, 0, begin % BLOCK_SLOTS);
+    product.panelStep = PANEL_LANES * BLOCK_SLOTS * width;
+    product.stepBytes = PANEL_LANES * 4;
   }
+  product.steps = width == 4 ? end - begin : (end - begin) / 2;
+  multiplyTile(width, rows, product);
+}
 
-  for (let begin: u32 = 0; begin < most; begin += KEY_RUN) {
-    for (let row: u32 = 0; row < rows; row += 2) {
-      let at = row * rowStep;
-      let done = begin;
-      if (row + 1 < rows) {
-        done = max(begin, min(begin + KEY_RUN, ceilDiv(load<u32>(counts + row * 4), 4) * 4));
-        scoreKeys<TwoRows>(heads + at, scores + at, rowStep, k, list, begin, done, headDim, job.scale);
-        at += rowStep;
+/** Fills the partials of `rows` rows from `first` on. A later row's run never begins or ends before an earlier row's. */
+function attendTile(band: Band, first: u32, rows: u32, partials: usize): void {
+  const integers = band.width != 4;
+  const top = band.row(first);
+  const bottom = band.row(first + rows - 1);
+  // A step of integers takes two keys.
+  const begin = integers ? top.begin & ~1 : top.begin;
+  const end = integers ? (bottom.end + 1) & ~1 : bottom.end;
+  scoreKeys(band, first, rows, begin, end);
+
+  clear(partials, rows * partialBytes(band.job.headDim));
+  weighKeys(band, first, rows, begin, end, partials);
+
+  // A share of zero hides an integer. It would not hide a float that is NaN, so there the tile takes only the keys that
+  // all its rows see, and each row takes its own earlier and later keys alone.
+  const commonBegin = integers ? begin : bottom.begin;
+  const commonEnd = integers ? end : max(top.end, commonBegin);
+  for (let block = begin / BLOCK_SLOTS; block * BLOCK_SLOTS < end; block++) {
+    for (let i: u32 = 0; i < rows && band.row(first + i).begin < commonBegin; i++) {
+      const row = band.row(first + i);
+      mixValues(band, block, i, 1, row.begin, min(commonBegin, row.end), partials);
+    }
+    mixValues(band, block, 0, rows, commonBegin, commonEnd, partials);
+    if (min(end, (block + 1) * BLOCK_SLOTS) <= commonEnd) continue;
+    for (let i: u32 = 0; i < rows; i++) mixValues(band, block, i, 1, commonEnd, band.row(first + i).end, partials);
+  }
+}
+
+function prepareRows(band: Band, first: u32): void {
+  const job = band.job;
+  const headDim = job.headDim;
+  for (let index: u32 = 0; index < band.rows; index++) {
+    const row = band.row(index);
+    row.sum = 0;
+    row.offset = job.offsetOf(band.kvHead, first + index);
+    row.reach = job.causal ? max<i32>((first + index) / job.group + 1 + job.keys - job.queries, 0) : job.keys;
+    row.oldest = row.reach - min(row.reach, job.window);
+    row.factor = job.scale;
+    const q = job.q + row.offset;
+    const query = band.query(index);
+    if (band.width != 4) row.factor *= quantizeHead(q, headDim, 2, query);
+    else for (let at: usize = 0; at < headDim * 4; at += 16) v128.store(query + at, v128.load(q + at));
+  }
+}
+
+/** The runs [firstRun, endRun) of the band that starts at row `first` of its KV head. */
+function attendBand(band: Band, first: u32, firstRun: u32, endRun: u32): void {
+  const job = band.job;
+  const rows = band.rows;
+  prepareRows(band, first);
+  // Only a walk through the mask tells where a later run starts.
+  if (job.mask) for (let run: u32 = 0; run < firstRun; run++) frameByMask(band, first / job.group);
+  for (let run = firstRun; run < endRun; run++) {
+    const live = job.mask ? frameByMask(band, first / job.group) : frameByPosition(band, run);
+    if (job.partials) clear(sharedPartial(job, band.kvHead, run, first), live * partialBytes(job.headDim));
+    else if (live == rows) break;
+    for (let index = live; index < rows; index += TILE_ROWS) {
+      const height = min(TILE_ROWS, rows - index);
+      const partials = job.partials ? sharedPartial(job, band.kvHead, run, first + index) : band.partials();
+      attendTile(band, index, height, partials);
+      for (let i: u32 = 0; i < height && !job.partials; i++) {
+        const row = band.row(index + i);
+        mergeRun(job, row, changetype<Partial>(partials + i * partialBytes(job.headDim)), job.out + row.offset);
       }
-      const end = min(begin + KEY_RUN, load<u32>(counts + min(row + 1, rows - 1) * 4));
-      if (done < end) scoreKeys<OneRow>(heads + at, scores + at, 0, k, list, done, end, headDim, job.scale);
     }
   }
-
-  for (let row: u32 = 0, at: usize = 0; row < rows; row++, at += rowStep) {
-    const count = load<u32>(counts + row * 4);
-    if (!settleScores(scores + at, terms, count)) rescore(job, heads + at, k, list, terms, count, scores + at);
-    if (count) softmaxRow(count, scores + at, scores + at);
-    clear(heads + at, headBytes);
-  }
-
-  for (let begin: u32 = 0; begin < most; begin += KEY_RUN) {
-    for (let row: u32 = 0; row < rows; row += 2) {
-      let at = row * rowStep;
-      let done = begin;
-      if (row + 1 < rows) {
-        done = max(begin, min(begin + KEY_RUN, load<u32>(counts + row * 4)));
-        mixValues<TwoRows>(heads + at, scores + at, rowStep, v, list, begin, done, headDim);
-        at += rowStep;
-      }
-      const end = min(begin + KEY_RUN, load<u32>(counts + min(row + 1, rows - 1) * 4));
-      if (done < end) mixValues<OneRow>(heads + at, scores + at, 0, v, list, done, end, headDim);
-    }
-  }
-
-  for (let row: u32 = 0; row < rows; row++) {
-    const out = job.out + job.offsetOf(kvHead, first + row);
-    for (let i: u32 = 0; i < headDim; i += 4)
-      storeUpTo(out + i * 4, v128.load(heads + row * rowStep + i * 4), headDim - i);
-  }
+  for (let i: u32 = 0; i < rows && !job.partials; i++) finishRow(job, band.row(i), job.out + band.row(i).offset);
 }
 
 export function attention(begin: u32, end: u32, scratch: usize, job: Attention): void {
-  const rows = job.queries * job.group;
-  const rowsPerList = job.mask || job.window ? job.group : rows;
-  const unitsPerList = ceilDiv(rowsPerList, UNIT_ROWS);
-  const unitsPerHead = (rows / rowsPerList) * unitsPerList;
-  for (let unit = begin; unit < end; unit++) {
-    const inHead = unit % unitsPerHead;
-    const inList = (inHead % unitsPerList) * UNIT_ROWS;
-    const first = (inHead / unitsPerList) * rowsPerList + inList;
-    attendUnit(job, unit / unitsPerHead, first, min(UNIT_ROWS, rowsPerList - inList), scratch);
+  const band = changetype<Band>(scratch);
+  band.job = job;
+  band.width = job.width();
+  // The rows that may share a band.
+  const spanRows = job.mask ? job.group : job.queries * job.group;
+  const bandsInSpan = ceilDiv(spanRows, BAND_ROWS);
+  const bandsInHead = job.mask ? job.queries * bandsInSpan : bandsInSpan;
+  const unitsInBand = job.partials ? job.runs : 1;
+  for (let unit = begin; unit < end;) {
+    const firstRun = unit % unitsInBand;
+    const units = min(unitsInBand - firstRun, end - unit);
+    const index = unit / unitsInBand;
+    // Causal bands grow longer towards the end. Taking those first leaves the threads the least to wait for.
+    const inHead = bandsInHead - 1 - (index % bandsInHead);
+    const inSpan = (inHead % bandsInSpan) * BAND_ROWS;
+    band.kvHead = index / bandsInHead;
+    band.rows = min(BAND_ROWS, spanRows - inSpan);
+    attendBand(band, (inHead / bandsInSpan) * spanRows + inSpan, firstRun, job.partials ? firstRun + units : job.runs);
+    unit += units;
   }
 }

@@ -1,153 +1,122 @@
-// The inner loops of attention, for one row of queries or two. `list` holds the byte offsets of the visible keys, which
-// are also those of their values. A row's results have the same bits alone as in a pair.
-import { fence, loadOrZero, loadSplat, multiplyAdd, unrolled } from '../lanes';
+// The micro-kernel of both of attention's products: sums[row][output] += Σ x[row][step] · panel[step][output], for one to
+// four rows. The panels are laid out as layout.ts says. A step of x is one float, or two 16-bit integers.
+//
+// Each output adds its terms in order in a lane of its own. So a row has the same bits in a tile of any height, and a sum
+// may be stopped after any step and taken up again. Integer sums are exact: quantize.ts and shares.ts keep them in 32 bits.
+import { loadSplat, multiplyAdd, unrolled, vectors } from '../lanes';
+import { PANEL_LANES } from './layout';
 
-// As type arguments they make the compiler emit one function for each count of rows.
-export type OneRow = u8;
-export type TwoRows = u16;
+// @shared
+export const TILE_ROWS: u32 = 4;
+/** More would add to the download, and not to the speed. */
+const UNROLLED_STEPS: u32 = 4;
 
-/** Lane i is the sum of the lanes of vector i. */
+/** What one call multiplies. It is a record because V8 passes only a few arguments in registers. */
+@unmanaged
+export class Product {
+  x: usize;
+  /** Bytes from a row of x to the next. */
+  xStep: u32;
+  panels: usize;
+  /** Bytes from a panel to the next. */
+  panelStep: u32;
+  /** Bytes from a step of a panel to the next. Only floats may have any other than those of layout.ts. */
+  stepBytes: u32;
+  /** A multiple of STRIP. */
+  outputs: u32;
+  steps: u32;
+  sums: usize;
+  /** Bytes from a row of sums to the next. */
+  sumStep: u32;
+  /** Whether to add to what `sums` holds. Otherwise the sums start at zero. */
+  continues: bool;
+}
+
+/** Four lanes of one step. Bytes are widened to 16 bits as they are loaded. */
 // @inline
-function sumEach(a: v128, b: v128, c: v128, d: v128): v128 {
-  const ab = f32x4.add(v128.shuffle<u32>(a, b, 0, 4, 1, 5), v128.shuffle<u32>(a, b, 2, 6, 3, 7));
-  const cd = f32x4.add(v128.shuffle<u32>(c, d, 0, 4, 1, 5), v128.shuffle<u32>(c, d, 2, 6, 3, 7));
-  return f32x4.add(v128.shuffle<u64>(ab, cd, 0, 2), v128.shuffle<u64>(ab, cd, 1, 3));
+function loadLanes<Element>(at: usize): v128 {
+  return sizeof<Element>() == 1 ? v128.load8x8_s(at) : v128.load(at);
+}
+
+// @inline
+function addProducts<Element>(x: v128, lanes: v128, sum: v128): v128 {
+  return isFloat<Element>() ? multiplyAdd(x, lanes, sum) : i32x4.add(sum, i32x4.dot_i16x8_s(x, lanes));
 }
 
 /**
- * scores[i] = (q · key i) · scale for i in [begin, end), four keys at a time. Queries are padded with zeros to whole vectors.
- * The second row's query and scores are `rowStep` bytes after the first's.
+ * Three or four rows go over one panel at a time. One or two rows go over two panels at once, so that enough sums are in
+ * flight to keep the CPU busy. Either way there are at most 8 accumulators, two for each row and panel.
+ * `Rows` is u8, u16, u32 or u64 for 1, 2, 3 or 4 rows: a type argument makes the compiler emit a function for each.
  */
-export function scoreKeys<Rows>(
-  q: usize,
-  scores: usize,
-  rowStep: u32,
-  k: usize,
-  list: usize,
-  begin: u32,
-  end: u32,
-  headDim: u32,
-  scale: f32,
-): void {
-  const pair = sizeof<Rows>() == 2;
-  const secondQ = q + rowStep;
-  for (let i = begin; i < end; i += 4) {
-    const key0 = k + load<u32>(list + i * 4);
-    const key1 = k + load<u32>(list + i * 4 + 4);
-    const key2 = k + load<u32>(list + i * 4 + 8);
-    const key3 = k + load<u32>(list + i * 4 + 12);
-    let s00 = f32x4.splat(0);
-    let s01 = s00;
-    let s02 = s00;
-    let s03 = s00;
-    let s10 = s00;
-    let s11 = s00;
-    let s12 = s00;
-    let s13 = s00;
-    let at: usize = 0;
-    // Pass 0 takes four vectors in a turn, pass 1 the whole vectors that are left, and pass 2 the rest of a head.
-    for (let pass = 0; pass < unrolled(3); pass++) {
-      const stop = (pass == 0 ? headDim & ~15 : pass == 1 ? headDim & ~3 : headDim) * 4;
-      for (; at < stop; at += pass == 0 ? 64 : 16) {
-        const count = pass == 2 ? headDim & 3 : 4;
-        const upper = q + at;
-        const lower = secondQ + at;
-        const at0 = key0 + at;
-        const at1 = key1 + at;
-        const at2 = key2 + at;
-        const at3 = key3 + at;
-        for (let step: u32 = 0; step < unrolled(4); step++) {
-          const q0 = v128.load(upper + step * 16);
-          const q1 = pair ? v128.load(lower + step * 16) : q0;
-          const k0 = loadOrZero(at0 + step * 16, count);
-          s00 = multiplyAdd(q0, k0, s00);
-          if (pair) s10 = multiplyAdd(q1, k0, s10);
-          const k1 = loadOrZero(at1 + step * 16, count);
-          s01 = multiplyAdd(q0, k1, s01);
-          if (pair) s11 = multiplyAdd(q1, k1, s11);
-          const k2 = loadOrZero(at2 + step * 16, count);
-          s02 = multiplyAdd(q0, k2, s02);
-          if (pair) s12 = multiplyAdd(q1, k2, s12);
-          const k3 = loadOrZero(at3 + step * 16, count);
-          s03 = multiplyAdd(q0, k3, s03);
-          if (pair) s13 = multiplyAdd(q1, k3, s13);
-          if (pass > 0 || fence(upper, step)) break;
+function tile<Element, Rows>(product: Product): void {
+  const panelsAtOnce = alignof<Rows>() < 2 ? 2 : 1;
+  const vectorBytes = sizeof<Element>() == 1 ? 8 : 16;
+  const stepBytes = isFloat<Element>() ? product.stepBytes : 2 * vectorBytes;
+  const sums = vectors(16);
+  const lanes = vectors(4);
+  for (let panel: u32 = 0; panel * PANEL_LANES < product.outputs; panel += panelsAtOnce) {
+    let at = product.sums + panel * (PANEL_LANES * 4);
+    for (let i = 0; i < unrolled(16); i++) sums[i] = i32x4.splat(0);
+    if (product.continues) {
+      for (let row: u32 = 0; row < unrolled(4); row++) {
+        for (let i: u32 = 0; i < unrolled(4); i++) {
+          if (row <= alignof<Rows>() && i < 2 * panelsAtOnce) sums[4 * row + i] = v128.load(at + i * 16);
         }
+        at += product.sumStep;
       }
     }
-    v128.store(scores + i * 4, f32x4.mul(sumEach(s00, s01, s02, s03), f32x4.splat(scale)));
-    if (pair) v128.store(scores + rowStep + i * 4, f32x4.mul(sumEach(s10, s11, s12, s13), f32x4.splat(scale)));
-  }
-}
-
-/** `vectors` is 4 or 1. */
-// @inline
-function mixVectors(
-  pair: bool,
-  vectors: u32,
-  sums: usize,
-  shares: usize,
-  rowStep: u32,
-  v: usize,
-  list: usize,
-  begin: u32,
-  end: u32,
-): void {
-  const wide = vectors == 4;
-  const secondSums = sums + rowStep;
-  const secondShares = shares + rowStep;
-  let s00 = v128.load(sums);
-  let s01 = wide ? v128.load(sums + 16) : s00;
-  let s02 = wide ? v128.load(sums + 32) : s00;
-  let s03 = wide ? v128.load(sums + 48) : s00;
-  let s10 = pair ? v128.load(secondSums) : s00;
-  let s11 = pair && wide ? v128.load(secondSums + 16) : s00;
-  let s12 = pair && wide ? v128.load(secondSums + 32) : s00;
-  let s13 = pair && wide ? v128.load(secondSums + 48) : s00;
-  for (let at = begin * 4; at < end * 4; at += 4) {
-    const value = v + load<u32>(list + at);
-    const p0 = loadSplat(shares + at);
-    const p1 = pair ? loadSplat(secondShares + at) : p0;
-    const v0 = v128.load(value);
-    s00 = multiplyAdd(p0, v0, s00);
-    if (pair) s10 = multiplyAdd(p1, v0, s10);
-    if (wide) {
-      const v1 = v128.load(value + 16);
-      s01 = multiplyAdd(p0, v1, s01);
-      if (pair) s11 = multiplyAdd(p1, v1, s11);
-      const v2 = v128.load(value + 32);
-      s02 = multiplyAdd(p0, v2, s02);
-      if (pair) s12 = multiplyAdd(p1, v2, s12);
-      const v3 = v128.load(value + 48);
-      s03 = multiplyAdd(p0, v3, s03);
-      if (pair) s13 = multiplyAdd(p1, v3, s13);
+    let first = product.panels + panel * product.panelStep;
+    let second = first + product.panelStep;
+    let x0 = product.x;
+    let x1 = x0 + product.xStep;
+    let x2 = x1 + product.xStep;
+    let x3 = x2 + product.xStep;
+    let left: i32 = product.steps;
+    do {
+      for (let step: u32 = 0; step < unrolled(UNROLLED_STEPS); step++) {
+        for (let i: u32 = 0; i < unrolled(4); i++) {
+          if (i < 2 * panelsAtOnce) lanes[i] = loadLanes<Element>((i < 2 ? first : second) + (i % 2) * vectorBytes);
+        }
+        for (let row: u32 = 0; row < unrolled(4); row++) {
+          if (row <= alignof<Rows>()) {
+            const x = loadSplat((row == 0 ? x0 : row == 1 ? x1 : row == 2 ? x2 : x3) + step * 4);
+            for (let i: u32 = 0; i < unrolled(4); i++) {
+              if (i < 2 * panelsAtOnce) sums[4 * row + i] = addProducts<Element>(x, lanes[i], sums[4 * row + i]);
+            }
+          }
+        }
+        if (left == step + 1) break;
+        first += stepBytes;
+        second += stepBytes;
+      }
+      x0 += 4 * UNROLLED_STEPS;
+      x1 += 4 * UNROLLED_STEPS;
+      x2 += 4 * UNROLLED_STEPS;
+      x3 += 4 * UNROLLED_STEPS;
+      left -= UNROLLED_STEPS;
+    } while (left > 0);
+    at = product.sums + panel * (PANEL_LANES * 4);
+    const sumStep = product.sumStep;
+    for (let row: u32 = 0; row < unrolled(4); row++) {
+      for (let i: u32 = 0; i < unrolled(4); i++) {
+        if (row <= alignof<Rows>() && i < 2 * panelsAtOnce) v128.store(at + i * 16, sums[4 * row + i]);
+      }
+      at += sumStep;
     }
   }
-  v128.store(sums, s00);
-  if (pair) v128.store(secondSums, s10);
-  if (!wide) return;
-  v128.store(sums + 16, s01);
-  v128.store(sums + 32, s02);
-  v128.store(sums + 48, s03);
-  if (!pair) return;
-  v128.store(secondSums + 16, s11);
-  v128.store(secondSums + 32, s12);
-  v128.store(secondSums + 48, s13);
 }
 
-/** sums += shares[i] · value i for i in [begin, end), in that order. Sums are padded to whole vectors. */
-export function mixValues<Rows>(
-  sums: usize,
-  shares: usize,
-  rowStep: u32,
-  v: usize,
-  list: usize,
-  begin: u32,
-  end: u32,
-  headDim: u32,
-): void {
-  const pair = sizeof<Rows>() == 2;
-  let at: usize = 0;
-  for (; at + 64 <= headDim * 4; at += 64) mixVectors(pair, 4, sums + at, shares, rowStep, v + at, list, begin, end);
-  for (; at < headDim * 4; at += 16) mixVectors(pair, 1, sums + at, shares, rowStep, v + at, list, begin, end);
+// @inline
+function tileOf<Element>(rows: u32, product: Product): void {
+  if (rows == 4) tile<Element, u64>(product);
+  else if (rows == 3) tile<Element, u32>(product);
+  else if (rows == 2) tile<Element, u16>(product);
+  else tile<Element, u8>(product);
+}
+
+/** `width` is the size in bytes of an element of the panels. There must be at least one step. */
+export function multiplyTile(width: u32, rows: u32, product: Product): void {
+  if (width == 4) tileOf<f32>(rows, product);
+  else if (width == 2) tileOf<i16>(rows, product);
+  else tileOf<i8>(rows, product);
 }

@@ -74,8 +74,11 @@ export function residentArguments(nk: Kernels, sample: Sample, keep: Keep): unkn
 
 export function residentCall(nk: Kernels, sample: Sample, keep: Keep): () => unknown {
   const [method, args] = [methodOf(nk, sample.op), residentArguments(nk, sample, keep)];
-  const returnsHandle = 'contents' in casesOf(sample.op);
-  return returnsHandle ? () => (method(...args) as { dispose(): void }).dispose() : () => method(...args);
+  if (!('contents' in casesOf(sample.op))) return () => method(...args);
+  return () => {
+    const handle = method(...args) as { dispose(): void };
+    if (!args.includes(handle)) handle.dispose();
+  };
 }
 
 /** On the given weights, and on `seededFloats` as activations. */

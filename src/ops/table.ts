@@ -3,6 +3,7 @@ import { checkChoice } from '../common/arguments.js';
 import type { RouteWork } from '../profile/work.js';
 import type { DotForm } from '../runtime/exports.js';
 import { add, ADD } from './add/op.js';
+import { APPEND_CACHE, appendCache } from './append-cache/op.js';
 import { argmax, ARGMAX } from './argmax/op.js';
 import { attention, ATTENTION } from './attention/op.js';
 import { convert, CONVERT } from './convert/op.js';
@@ -42,6 +43,7 @@ export const OPERATIONS = {
   ropeTable: { model: ROPE_TABLE, method: ropeTable },
   rope: { model: ROPE, method: rope },
   attention: { model: ATTENTION, method: attention },
+  appendCache: { model: APPEND_CACHE, method: appendCache },
   add: { model: ADD, method: add },
   mul: { model: MUL, method: mul },
   swiglu: { model: SWIGLU, method: swiglu },

@@ -1,6 +1,7 @@
 // Every operation's cases, and through them its reference.
 import type { Operation as KernelOperation } from '../index.js';
 import { addCases } from '../ops/add/cases.js';
+import { appendCacheCases } from '../ops/append-cache/cases.js';
 import { argmaxCases } from '../ops/argmax/cases.js';
 import { attentionCases } from '../ops/attention/cases.js';
 import { convertCases } from '../ops/convert/cases.js';
@@ -28,6 +29,7 @@ import type { Cases } from './cases/cases.js';
 export const CASES = {
   matmul: matmulCases,
   attention: attentionCases,
+  appendCache: appendCacheCases,
   rmsNorm: rmsNormCases,
   layerNorm: layerNormCases,
   rope: ropeCases,
@@ -55,9 +57,9 @@ export const casesOf = (op: KernelOperation): Cases => CASES[op] as unknown as C
 
 export const KERNEL_OPERATIONS = Object.keys(CASES) as KernelOperation[];
 
-/** A backend's `pack` may return anything, so that alone is not judged. */
-export type Operation = Exclude<KernelOperation, 'pack'>;
-export const OPERATIONS = KERNEL_OPERATIONS.filter((op) => op !== 'pack');
+/** How a backend stores its weights and its cache is its own affair, so those two are not judged. */
+export type Operation = Exclude<KernelOperation, 'pack' | 'appendCache'>;
+export const OPERATIONS = KERNEL_OPERATIONS.filter((op) => op !== 'pack' && op !== 'appendCache');
 
 /** Every operation in float64, with the kernels' arguments. Weights are plain data, as given to `pack`. */
 export const reference = Object.fromEntries(OPERATIONS.map((op) => [op, CASES[op].reference])) as {

@@ -31,8 +31,8 @@ describe('attention matches the reference on every build', () => {
       }
     });
 
-    test('queries past twice a unit, and past the keys', () => {
-      for (const queries of [...range(0, 9), 15, 16, 17, 35, 40]) {
+    test('queries past the keys', () => {
+      for (const queries of [...range(0, 9), 15, 16, 17, 35, 40, 67]) {
         checkAttention({ ...form, seed: queries, queries, keys: 35, headDim: 4 });
       }
     });
@@ -66,8 +66,9 @@ describe('attention matches the reference on every build', () => {
       causal: fc.boolean(),
       mask: fc.constantFrom(...Object.keys(MASKS)),
       scale: fc.constantFrom(undefined, 0, 1, -0.5, 20),
+      window: fc.option(fc.integer({ min: 1, max: 40 }), { nil: undefined }),
       kvLayout: fc.constantFrom('token-major', 'head-major'),
     };
-    forAll(arbitraries, checkAttention, 60);
+    forAll(arbitraries, (shape) => checkAttention({ ...shape, causal: shape.causal || !!shape.window }), 60);
   });
 });

@@ -116,7 +116,9 @@ describe.each(KERNEL_OPERATIONS)('%s', (op) => {
         const last = (array) => rowOf(array, rows - 1, array.length / rows);
         const alone = withArrays(call, (array, path) => (batched.includes(path) ? last(array) : array));
         // Where a row's place in the batch matters, as it does to RoPE, the row alone is another problem.
-        const [inBatch, byItself] = [call, alone].map(expectedOf).map(({ values, scales }) => values ?? scales.values);
+        const [inBatch, byItself] = [call, alone]
+          .map(expectedOf)
+          .map(({ values, scales, k }) => values ?? (scales ?? k).values);
         if (!last(inBatch).every((value, i) => Object.is(value, byItself[i]))) continue;
         const got = arraysIn(runPlain(nk, alone));
         rowOfResult(runPlain(nk, call), rows - 1, rows).forEach((row, i) => expectSameBits(got[i], row, labelOf(call)));

@@ -11,7 +11,15 @@ def layer_norm(x, weight, eps, bias=None, residual=None):
     return F.layer_norm(summed.view(-1, len(weight)), weight.shape, weight, bias, eps)
 
 
+def attention(q, k, v, heads, kvHeads, headDim, causal, window):
+    q, k, v = (x.view(-1, count, headDim).transpose(0, 1) for x, count in [(q, heads), (k, kvHeads), (v, kvHeads)])
+    keys = torch.arange(k.shape[1])
+    age = keys[-q.shape[1] :, None] - keys
+    return F.scaled_dot_product_attention(q, k, v, (age >= 0) & (age < window), enable_gqa=True).transpose(0, 1)
+
+
 OPERATIONS = {
+    "attention": attention,
     "layerNorm": layer_norm,
     "gelu": F.gelu,
     "geglu": lambda gate, up, approximate: F.gelu(gate, approximate=approximate) * up,

@@ -9,11 +9,14 @@ import { expectedOf, labelOf, mapArrays, runPlain } from '../support/kernels-gua
 import { BUILDS, expectClose } from '../support/kernels.js';
 import { tool } from '../support/models-real.js';
 
-const calls = ['layerNorm', 'gelu', 'geglu', 'add', 'mul'].flatMap(listedCases).flatMap(({ op, shape }) => {
-  const { build, parameters } = casesOf(op);
-  const args = build(shape, new CaseData(1, 'f32'));
-  return args[0].length === 0 ? [] : [{ op, options: parameters.includes('options') ? args.pop() : {}, args }];
-});
+const windows = listedCases('attention').filter(({ shape }) => shape.window && !shape.mask && !shape.cacheBits);
+const calls = [...['layerNorm', 'gelu', 'geglu', 'add', 'mul'].flatMap(listedCases), ...windows].flatMap(
+  ({ op, shape }) => {
+    const { build, parameters } = casesOf(op);
+    const args = build(shape, new CaseData(1, 'f32'));
+    return args[0].length === 0 ? [] : [{ op, options: parameters.includes('options') ? args.pop() : {}, args }];
+  },
+);
 
 const answers = JSON.parse(
   execFileSync(tool('python'), [join(import.meta.dirname, 'operations-expected.py')], {

@@ -10,6 +10,11 @@ type AttentionShape = {
   headDim: number;
   kvHeads?: number;
   causal?: boolean;
+  window?: number;
+  /** Hands nibblekit's own kernel a KvCache. */
+  cacheBits?: 32 | 16 | 8;
+  /** How many tokens that cache has forgotten. */
+  start?: number;
   mask?: 'boolean' | 'additive';
   /** Some queries see no key: every other one under a mask, and those before the first key if causal. */
   emptyRows?: boolean;
@@ -66,20 +71,41 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
     ),
   ],
   edges: [
-    ['one query', { queries: 1, keys: 200, ...HEADS }],
-    ['partial tiles', { queries: 19, keys: 70, ...HEADS, causal: true }],
-    ['many heads a group', { queries: 2, keys: 9, heads: 20, kvHeads: 1, headDim: 96 }],
-    ['more queries than keys', { queries: 9, keys: 5, heads: 1, headDim: 23, causal: true, emptyRows: true }],
+    ...crossed<AttentionShape>(
+      [
+        ['one query', { queries: 1, keys: 200, ...HEADS }],
+        ['runs as units of work', { queries: 2, keys: 513, heads: 2, kvHeads: 1, headDim: 8, causal: true }],
+        ['several runs in a band', { queries: 18, keys: 265, heads: 1, headDim: 5, causal: true }],
+        ['partial tiles', { queries: 19, keys: 70, heads: 3, kvHeads: 1, headDim: 32, causal: true }],
+        ['several bands', { queries: 2, keys: 9, heads: 67, kvHeads: 1, headDim: 18 }],
+        ['more queries than keys', { queries: 9, keys: 5, heads: 1, headDim: 23, causal: true, emptyRows: true }],
+        ['a window of one', { queries: 6, keys: 9, heads: 1, headDim: 8, causal: true, window: 1 }],
+        ['window', { queries: 9, keys: 75, heads: 4, kvHeads: 2, headDim: 16, causal: true, window: 13 }],
+        ['a window of several runs', { queries: 5, keys: 330, heads: 1, headDim: 4, causal: true, window: 260 }],
+        ['window and mask', { queries: 5, keys: 40, heads: 2, headDim: 8, causal: true, window: 20, mask: 'additive' }],
+        ['a mask over several runs', { queries: 2, keys: 500, heads: 3, kvHeads: 1, headDim: 6, mask: 'boolean' }],
+      ],
+      [{}, { cacheBits: 32 }, { cacheBits: 16 }, { cacheBits: 8 }],
+    ),
+    ...crossed<AttentionShape>(
+      [['a sliding cache', { queries: 7, keys: 60, heads: 2, headDim: 8, causal: true, window: 54, start: 37 }]],
+      [{ cacheBits: 32 }, { cacheBits: 16 }, { cacheBits: 8 }],
+    ),
     ...crossed<AttentionShape>(
       [['a mask that hides nothing', { queries: 5, keys: 41, ...HEADS, hidesNothing: true }]],
       [{ mask: 'boolean' }, { mask: 'additive' }],
     ),
   ],
-  isValid({ queries, keys, heads, kvHeads = heads, causal, hiddenKeys = 0, emptyRows, hidesNothing, mask }) {
+  isValid(shape) {
+    const { queries, keys, heads, kvHeads = heads, causal, hiddenKeys = 0, emptyRows, hidesNothing, mask } = shape;
+    const { window, cacheBits, start, headMajor } = shape;
     const causalEmptiesRows = causal && queries > keys;
     const maskHides = mask && !hidesNothing;
     return (
       heads % kvHeads === 0 &&
+      (!window || !!causal) &&
+      !(cacheBits && headMajor) &&
+      (!start || (!!cacheBits && !!window && window <= keys - queries + 1)) &&
       hiddenKeys < keys &&
       (maskHides || !hiddenKeys) &&
       (emptyRows ? !!(maskHides || causalEmptiesRows) : !causalEmptiesRows)
@@ -96,6 +122,8 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
         kvHeads,
         headDim,
         causal,
+        ...(shape.window && { window: shape.window }),
+        ...(shape.cacheBits && { cacheBits: shape.cacheBits }),
         ...(shape.mask && { mask: buildMask(shape, data) }),
         ...(scale !== undefined && { scale }),
         ...(shape.headMajor && { kvLayout: 'head-major' }),
@@ -107,22 +135,32 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
     return { q: [REST, heads, headDim], k, v: k, 'options.mask': [queries, REST] };
   },
   batched: ['q', 'options.mask'],
-  query: ({ queries, keys, heads, kvHeads, headDim, causal, mask }) => ({
+  withHandles(nk, [q, k, v, { cacheBits: bits, ...options }], { keys, start = 0 }, keep) {
+    if (!bits) return [q, k, v, options];
+    const { kvHeads, headDim } = options;
+    const cache = keep(nk.kvCache({ kvHeads, headDim, bits, capacity: keys, sliding: start > 0 }));
+    const forgotten = new Float32Array(start * kvHeads * headDim).fill(NaN);
+    return [q, nk.appendCache(nk.appendCache(cache, forgotten, forgotten), k, v), options];
+  },
+  query: ({ queries, keys, heads, kvHeads, headDim, causal, window, cacheBits, start, mask }) => ({
     queries,
     keys,
     heads,
     kvHeads,
     headDim,
     causal,
+    window,
+    cacheBits,
+    start,
     mask: mask === 'boolean' || mask,
   }),
   workDependsOnData: ({ mask, hidesNothing }) => !!mask && !hidesNothing,
-  logical({ queries, keys, heads, headDim, causal }, [, , , { mask }]) {
+  logical({ queries, keys, heads, headDim, causal, window = keys }, [, , , { mask }]) {
     const hiding = mask instanceof Uint8Array ? 0 : -Infinity;
     let seen = 0;
     for (let query = 0; query < queries; query++) {
       const end = causal ? query + 1 + keys - queries : keys;
-      for (let key = 0; key < end; key++) if (mask?.[query * keys + key] !== hiding) seen++;
+      for (let key = Math.max(end - window, 0); key < end; key++) if (mask?.[query * keys + key] !== hiding) seen++;
     }
     return { core: 4 * heads * headDim * seen };
   },

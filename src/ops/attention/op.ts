@@ -1,18 +1,14 @@
-import {
-  checkBoolean,
-  checkChoice,
-  checkFinite,
-  checkInteger,
-  checkOptions,
-  countRows,
-  outOfRange,
-} from '../../common/arguments.js';
+import { checkChoice, checkFinite, checkOptions, countRows, outOfRange } from '../../common/arguments.js';
+import { roundUp } from '../../common/multiples.js';
+import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP } from '../../generated/kernels.js';
+import { type CacheBits, checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
 import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
-import { lanes } from '../shapes.js';
-import { softmaxRowFlops } from '../softmax/op.js';
+import { cachedHeadBytes } from '../append-cache/op.js';
+import { type OperationModel, perform, type Route } from '../route.js';
+import { type AttentionQuery, checkHeads, type Shape, shapeOf } from './shape.js';
+import { attentionWork, countVisible, runsOf } from './work.js';
 
 export interface AttentionOptions {
   heads: number;
@@ -31,203 +27,201 @@ export interface AttentionOptions {
   kvLayout?: 'token-major' | 'head-major';
 }
 
-export interface AttentionQuery extends Pick<AttentionOptions, 'heads' | 'kvHeads' | 'headDim' | 'causal' | 'window'> {
-  queries: number;
-  keys: number;
-  /** true for a mask of bytes. An estimate counts it as hiding nothing. */
-  mask?: boolean | 'additive';
-}
+/** A cache knows its own `kvHeads` and `headDim`. A mask has a column for each slot that the cache holds. */
+export type CachedAttentionOptions = Omit<AttentionOptions, 'headDim' | 'kvLayout'> & { headDim?: number };
 
-export interface Shape extends Required<Omit<AttentionQuery, 'window'>> {
-  window: number | undefined;
-  /** For a profile: how many keys the mask leaves to each query. */
-  visible?: number[];
+/** Either `cache`, or `k` and `v`. */
+interface Source {
+  kvHeads: number;
+  headDim: number;
+  keys: number;
+  cache?: ResidentCache;
+  k?: Operand;
+  v?: Operand;
+  headMajor?: boolean;
 }
 
 export interface Operands {
   q: Operand;
-  k: Operand;
-  v: Operand;
+  source: Source;
   mask: Operand | undefined;
   out: Operand;
   scale: number;
-  headMajor: boolean;
 }
 
-const OPTION_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask', 'scale', 'kvLayout', 'out'] as const;
+type WithOut<Options> = Options & { out?: Floats };
+
+const CACHED_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask', 'scale', 'out'] as const;
+const PLAIN_KEYS = [...CACHED_KEYS, 'kvLayout'] as const;
 const KV_LAYOUTS = ['token-major', 'head-major'] as const;
 const LARGEST_FLOAT = 3.4028234663852886e38;
-const UNIT_ROWS = 16;
 /** A key's dimension takes about as long as this many of matmul's integer multiply-adds. */
-const COST = 10;
+const COST = 6;
+/** Below both of these, the runs become units of work of their own. Their results need memory for each row and run. */
+const FEW_BANDS = 32;
+const FEW_ROWS = 16;
 
-const float = new Float32Array(1);
-const floatBits = new Uint32Array(float.buffer);
-
-function attend(runtime: Runtime, shape: Shape, { q, k, v, mask, out, scale, headMajor }: Operands): void {
-  const { queries, keys, heads, kvHeads, headDim, causal, window } = shape;
+function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }: Operands): void {
+  const { queries, keys, heads, kvHeads, headDim, window, cacheBits = 32 } = shape;
   if (queries === 0) return;
+  const { cache, headMajor } = source;
   const group = heads / kvHeads;
-  const headBytes = 4 * headDim;
-  float[0] = scale;
-  const job = [
-    runtime.read(q),
-    runtime.read(k),
-    runtime.read(v),
-    runtime.write(out),
-    runtime.read(mask),
-    +(shape.mask === 'additive'),
-    +causal,
+  const spanRows = mask ? group : queries * group;
+  const bands = ((queries * heads) / spanRows) * Math.ceil(spanRows / BAND_ROWS);
+  const runs = Math.ceil(window / RUN_KEYS);
+  const splits = runs > 1 && bands < FEW_BANDS && queries * group <= FEW_ROWS;
+  const partialBytes = PARTIAL_HEADER + 4 * roundUp(headDim, STRIP);
+  const partials = splits ? runtime.scratch(queries * heads * runs * partialBytes) : 0;
+  const job = attentionRecord({
+    q: runtime.read(q),
+    out: runtime.write(out),
+    cache: cache?.address ?? 0,
+    firstSlot: shape.start,
+    k: runtime.read(source.k),
+    v: runtime.read(source.v),
+    keyStep: 4 * headDim * (headMajor ? 1 : kvHeads),
+    headStep: 4 * headDim * (headMajor ? keys : 1),
+    mask: runtime.read(mask),
+    additive: +(shape.mask === 'additive'),
+    causal: +shape.causal,
+    window,
     queries,
     keys,
     heads,
     group,
     headDim,
-    headMajor ? headBytes : kvHeads * headBytes,
-    headMajor ? keys * headBytes : headBytes,
-    floatBits[0],
-    window ?? 0,
-  ];
-  const rowsPerList = mask || window ? group : queries * group;
-  const units = ((queries * heads) / rowsPerList) * Math.ceil(rowsPerList / UNIT_ROWS);
-  const rows = Math.min(rowsPerList, UNIT_ROWS);
-  const scratchFloats = UNIT_ROWS + 2 * lanes(keys + 4) + rows * (lanes(headDim) + lanes(keys + 4));
-  runtime.share('attention', job, units, COST * rows * keys * headDim, 4 * scratchFloats);
-}
-
-const reachOf = ({ queries, keys, causal }: Shape, query: number): number =>
-  causal ? Math.max(query + 1 + keys - queries, 0) : keys;
-
-const countInReach = (shape: Shape, query: number): number => Math.min(reachOf(shape, query), shape.window ?? Infinity);
-
-/** Sums a function of the number of visible keys over all heads of all queries. */
-function sumOverRows(shape: Shape, term: (visible: number) => number): number {
-  let sum = 0;
-  for (let query = 0; query < shape.queries; query++) sum += term(shape.visible?.[query] ?? countInReach(shape, query));
-  return sum * shape.heads;
-}
-
-function countVisible(runtime: Runtime, shape: Shape, mask: Operand): number[] {
-  const values = mask.view(runtime);
-  const hidden = shape.mask === 'additive' ? -Infinity : 0;
-  return Array.from({ length: shape.queries }, (_, query) => {
-    let count = 0;
-    const end = query * shape.keys + reachOf(shape, query);
-    for (let at = end - countInReach(shape, query); at < end; at++) count += +(values[at] !== hidden);
-    return count;
+    scale,
+    runs,
+    partials,
   });
+  const units = splits ? bands * runs : bands;
+  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || !!mask));
+  runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
+  // The merge is one unit, so it stays on this thread.
+  if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);
 }
 
-function checkHeads(heads: number, kvHeads: number, headDim: number): void {
-  checkInteger('headDim', headDim, 1);
-  if (checkInteger('heads', heads, 1) % checkInteger('kvHeads', kvHeads, 1) !== 0) {
-    throw outOfRange('kvHeads', `a divisor of heads (${heads})`, kvHeads);
-  }
-}
-
-function checkWindow(window: number | undefined, causal: boolean): number | undefined {
-  if (window === undefined) return window;
-  if (!causal) throw outOfRange('causal', 'true or left out where there is a window', causal);
-  return checkInteger('window', window, 1);
-}
+const cacheRoute = (name: string, bits: CacheBits): Route<Shape, Operands> => ({
+  name,
+  condition: `a KvCache of ${bits} bits`,
+  applies: ({ cacheBits }) => cacheBits === bits,
+  run: attend,
+  work: attentionWork,
+});
 
 export const ATTENTION: OperationModel<AttentionQuery, Shape, Operands> = {
   name: 'attention',
-  shapeOf(query) {
-    checkOptions(query, ['queries', 'keys', 'heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask'], 'shape');
-    const {
-      queries,
-      keys,
-      heads,
-      kvHeads = heads,
-      headDim,
-      window,
-      causal = window !== undefined,
-      mask = false,
-    } = query;
-    checkHeads(heads, kvHeads, headDim);
-    return {
-      queries: checkInteger('queries', queries, 0),
-      keys: checkInteger('keys', keys, 0),
-      heads,
-      kvHeads,
-      headDim,
-      causal: checkBoolean('causal', causal),
-      window: checkWindow(window, causal),
-      mask: mask === 'additive' ? mask : checkBoolean('mask', mask),
-    };
-  },
-  logical: (shape) => ({ core: sumOverRows(shape, (visible) => 4 * visible * shape.headDim) }),
-  bytes: ({ queries, keys, heads, kvHeads, headDim, mask }) =>
-    8 * headDim * (queries * heads + keys * kvHeads) + queries * keys * (mask === 'additive' ? 4 : +mask),
+  shapeOf,
+  logical: (shape) => ({ core: 4 * shape.heads * shape.headDim * countVisible(shape) }),
+  bytes: ({ queries, keys, heads, kvHeads, headDim, window, mask, cacheBits = 32 }) =>
+    8 * headDim * queries * heads +
+    2 * kvHeads * Math.min(keys, window + Math.max(queries - 1, 0)) * cachedHeadBytes(headDim, cacheBits) +
+    queries * window * (mask === 'additive' ? 4 : +mask),
   routes: [
-    {
-      ...ONLY_ROUTE,
-      run: attend,
-      work: (shape) => ({
-        core: sumOverRows(
-          shape,
-          (visible) => lanes(visible) * (2 * lanes(shape.headDim) + 3) + 2 * visible * lanes(shape.headDim),
-        ),
-        other: sumOverRows(
-          shape,
-          (visible) => lanes(visible) * (shape.mask === 'additive' ? 2 : 1) + softmaxRowFlops(visible),
-        ),
-        // A row whose scores overflow f32 takes more, and an estimate cannot see into a mask.
-        exact: false,
-      }),
-    },
+    cacheRoute('cache-int8', 8),
+    cacheRoute('cache-int16', 16),
+    cacheRoute('cache-f32', 32),
+    { name: 'simd', condition: 'plain arrays', run: attend, work: attentionWork },
   ],
 };
 
-export function attention(
-  runtime: Runtime,
-  q: Floats,
-  k: Floats,
-  v: Floats,
-  options: AttentionOptions & { out?: Floats },
-) {
+function plainSource(runtime: Runtime, k: unknown, v: unknown, options: AttentionOptions): Source {
   const {
     heads,
     kvHeads = heads,
     headDim,
-    window,
-    causal = window !== undefined,
-    mask,
     kvLayout = 'token-major',
-  } = checkOptions(options, OPTION_KEYS);
+  } = checkOptions<WithOut<AttentionOptions>>(options, PLAIN_KEYS);
   checkHeads(heads, kvHeads, headDim);
-  const { scale = 1 / Math.sqrt(headDim) } = options;
-  const query = operand(runtime, 'q', q, 'f32');
   const key = operand(runtime, 'k', k, 'f32');
-  const queries = countRows('q', query.length, heads * headDim, 'heads × headDim');
-  const keys = countRows('k', key.length, kvHeads * headDim, 'kvHeads × headDim');
-  const additive = elementTypeOf(mask) === 'f32';
-  const operands = {
-    q: query,
+  return {
+    kvHeads,
+    headDim,
+    keys: countRows('k', key.length, kvHeads * headDim, 'kvHeads × headDim'),
     k: key,
     v: sized(runtime, 'v', v, 'f32', key.length, 'k.length'),
+    headMajor: checkChoice('kvLayout', kvLayout, KV_LAYOUTS) === 'head-major',
+  };
+}
+
+function cachedSource(runtime: Runtime, value: KvCache, options: CachedAttentionOptions): Source {
+  const cache = checkCache(runtime, 'cache', value);
+  checkOptions<WithOut<CachedAttentionOptions>>(options, CACHED_KEYS);
+  for (const name of ['kvHeads', 'headDim'] as const) {
+    if (options[name] !== undefined) checkChoice(name, options[name], [cache[name]]);
+  }
+  checkHeads(options.heads, cache.kvHeads, cache.headDim);
+  return { kvHeads: cache.kvHeads, headDim: cache.headDim, keys: cache.length - cache.start, cache };
+}
+
+/** Unless a mask names the keys, no query may reach back to slots that a sliding cache has forgotten. */
+function checkHeld({ queries, keys, start, mask }: Shape, window: number | undefined): void {
+  const longest = keys - queries + 1;
+  if (start === 0 || queries === 0 || mask || (window !== undefined && window <= longest)) return;
+  throw outOfRange('window', `at most ${longest}, as the cache has forgotten the slots before ${start}`, window);
+}
+
+declare module '../table.js' {
+  interface Operations {
+    /** q is [queries, heads, headDim], and so is the result. A query that sees no key gives zeros. */
+    attention<Out extends Floats = Float32Array>(
+      q: Floats,
+      k: Floats,
+      v: Floats,
+      options: AttentionOptions & { out?: Out },
+    ): NoInfer<Out>;
+    attention<Out extends Floats = Float32Array>(
+      q: Floats,
+      cache: KvCache,
+      options: CachedAttentionOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
+export function attention(
+  runtime: Runtime,
+  q: Floats,
+  k: Floats | KvCache,
+  vOrOptions: Floats | WithOut<CachedAttentionOptions>,
+  plainOptions?: WithOut<AttentionOptions>,
+) {
+  const isCached = k instanceof ResidentCache;
+  const options = isCached ? (vOrOptions as WithOut<CachedAttentionOptions>) : plainOptions!;
+  const source = isCached ? cachedSource(runtime, k, options) : plainSource(runtime, k, vOrOptions, plainOptions!);
+  const { kvHeads, headDim, keys, cache } = source;
+  const { heads, causal, window, mask, scale = 1 / Math.sqrt(headDim) } = options;
+  const query = operand(runtime, 'q', q, 'f32');
+  const queries = countRows('q', query.length, heads * headDim, 'heads × headDim');
+  const additive = elementTypeOf(mask) === 'f32';
+  const shape = shapeOf({
+    queries,
+    keys,
+    heads,
+    kvHeads,
+    headDim,
+    causal,
+    window,
+    mask: additive ? 'additive' : mask !== undefined,
+    cacheBits: cache?.bits,
+    start: cache?.start,
+  });
+  checkHeld(shape, window);
+  const operands = {
+    q: query,
+    source,
     mask:
       mask === undefined
         ? mask
         : sized(runtime, 'mask', mask, additive ? 'f32' : 'u8', queries * keys, 'queries × keys'),
     out: output(runtime, options.out, 'f32', query.length, 'q.length'),
     scale: checkFinite('scale', scale, -LARGEST_FLOAT, LARGEST_FLOAT),
-    headMajor: checkChoice('kvLayout', kvLayout, KV_LAYOUTS) === 'head-major',
   };
   const { out } = operands;
-  for (const input of [query, key, operands.v, operands.mask]) out.checkApart(input);
-  const shape: Shape = {
-    queries,
-    keys,
-    heads,
-    kvHeads,
-    headDim,
-    causal: checkBoolean('causal', causal),
-    window: checkWindow(window, causal),
-    mask: additive ? 'additive' : mask !== undefined,
-  };
-  if (operands.mask && runtime.recorders.length > 0) shape.visible = countVisible(runtime, shape, operands.mask);
+  for (const input of [query, source.k, source.v, operands.mask]) out.checkApart(input);
+  if (operands.mask && runtime.recorders.length > 0) {
+    const values = operands.mask.view(runtime);
+    shape.maskedRuns = Array.from({ length: queries }, (_, index) => runsOf(shape, index, values));
+  }
   perform(runtime, ATTENTION, shape, operands);
   return out.result(runtime);
 }

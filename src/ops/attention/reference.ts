@@ -13,6 +13,7 @@ import { DIVISION_ERROR, Sum } from '../../reference/error-model.js';
 import { type Expected, Outputs } from '../../reference/expected.js';
 import { arrayOf, type IgnoresOut, type Numbers, readNumbers, readRows, sliceRows } from '../../reference/inputs.js';
 import { type Mistakes, withValues } from '../../reference/mistake.js';
+import { storedHead } from '../append-cache/reference.js';
 import { sharesOf } from '../softmax/reference.js';
 
 export interface AttentionOptions extends IgnoresOut {
@@ -20,11 +21,15 @@ export interface AttentionOptions extends IgnoresOut {
   kvHeads?: number;
   headDim: number;
   causal?: boolean;
+  /** A query sees only the last `window` keys, its own included. It implies `causal`. */
+  window?: number;
   /** [queries, keys]. In a Uint8Array, 0 hides a key. Floats are added to the scores, and -Infinity hides. */
   mask?: Numbers;
   scale?: number;
   /** k and v are [keys, kvHeads, headDim] by default, and [kvHeads, keys, headDim] if 'head-major'. */
   kvLayout?: 'token-major' | 'head-major';
+  /** The result for k and v in a KvCache of these bits, with the rounding of nibblekit's integer routes. */
+  cacheBits?: 32 | 16 | 8;
 }
 
 /** What the mask adds to each score. */
@@ -41,6 +46,26 @@ interface VisibleKey {
   k: Float64Array;
   v: Float64Array;
   added: number;
+  /** The scale of an integer value, and otherwise 0. */
+  scale: number;
+}
+
+/** The integer routes round the weights of the values to 15 bits, with one step for each run of this many keys. */
+const ROUNDED_TOGETHER = 256;
+const F32_ROUNDOFF = 2 ** -24;
+/** A step is at least the smallest normal float. Half of it, times the largest code, and times a run's length. */
+const UNDERFLOWS_OF_A_STEP = 2 ** 22;
+
+/** For each key, the most that rounding changes its share by. */
+function shareErrors(keys: VisibleKey[], shares: Float64Array, bits: number): number[] {
+  const weights = keys.map(({ scale }, j) => shares[j] * scale);
+  const errors: number[] = [];
+  for (let first = 0; first < keys.length; first += ROUNDED_TOGETHER) {
+    const run = weights.slice(first, first + ROUNDED_TOGETHER);
+    const step = Math.max(Math.max(...run) / 32767, bits === 16 ? run.reduce((a, b) => a + b) / 65000 : 0);
+    run.forEach((weight, j) => errors.push(Math.min(step / 2, weight) / keys[first + j].scale));
+  }
+  return errors;
 }
 
 /** Two operands, the scale and two products. */
@@ -48,13 +73,21 @@ const SCORE_ROUNDINGS = 5;
 /** The value, the share, their product, the division and the result. */
 const OUTPUT_ROUNDINGS = 4 + DIVISION_ERROR;
 
-function attend(outputs: Outputs, at: number, query: Float64Array, keys: VisibleKey[], scale: number): void {
+function attend(
+  outputs: Outputs,
+  at: number,
+  query: Float64Array,
+  keys: VisibleKey[],
+  scale: number,
+  bits: number,
+): void {
   const dots = keys.map(({ k }) => Sum.ofProducts(query, k));
   const scores = Float64Array.from(dots, (dot, j) => dot.value * scale + keys[j].added);
   // A key or query that is not finite must show, even where its score of -Infinity would only drop the key.
   const { shares, powerErrors, sumError } = sharesOf(scores.map((score) => (score === -Infinity ? NaN : score)));
   const roundings = dots.map((dot, j) => SCORE_ROUNDINGS * dot.magnitude * Math.abs(scale) + powerErrors[j]);
   const summations = dots.map((dot) => dot.error * Math.abs(scale));
+  const rounded = bits === 32 ? undefined : shareErrors(keys, shares, bits);
   for (let i = 0; i < query.length; i++) {
     const sum = new Sum();
     keys.forEach(({ v }, j) => sum.add(shares[j] * v[i]));
@@ -67,23 +100,46 @@ function attend(outputs: Outputs, at: number, query: Float64Array, keys: Visible
       rounding += slope * roundings[j];
       summation += slope * summations[j];
       underflow += 1 + Math.abs(v[i]);
+      if (!rounded) return;
+      rounding += (rounded[j] * Math.abs(v[i])) / F32_ROUNDOFF;
+      underflow += UNDERFLOWS_OF_A_STEP;
     });
     outputs.set(at + i, sum.value, sum.magnitude, rounding, summation, underflow);
   }
 }
 
 export function attention(q: Numbers, k: Numbers, v: Numbers, options: AttentionOptions): Expected {
-  checkOptions(options, ['heads', 'kvHeads', 'headDim', 'causal', 'mask', 'scale', 'kvLayout', 'out']);
-  const { heads, kvHeads = heads, headDim, causal = false, kvLayout = 'token-major' } = options;
+  checkOptions(options, [
+    'heads',
+    'kvHeads',
+    'headDim',
+    'causal',
+    'window',
+    'mask',
+    'scale',
+    'kvLayout',
+    'cacheBits',
+    'out',
+  ]);
+  const { heads, kvHeads = heads, headDim, window, causal = window !== undefined, kvLayout = 'token-major' } = options;
+  const bits = checkChoice('cacheBits', options.cacheBits ?? 32, [32, 16, 8] as const);
   const width = checkInteger('heads', heads, 1) * checkInteger('headDim', headDim, 1);
   if (heads % checkInteger('kvHeads', kvHeads, 1) !== 0) throw outOfRange('kvHeads', `a divisor of ${heads}`, kvHeads);
   checkBoolean('causal', causal);
+  if (window !== undefined) {
+    checkInteger('window', window, 1);
+    if (!causal) throw outOfRange('causal', 'true or left out where there is a window', causal);
+  }
   checkChoice('kvLayout', kvLayout, ['token-major', 'head-major']);
   const scale = checkFinite('scale', options.scale ?? 1 / Math.sqrt(headDim));
   const queries = readRows('q', q, width, 'heads × headDim');
   const keys = readRows('k', k, kvHeads * headDim, 'kvHeads × headDim').length;
   checkLength('v', arrayOf('v', v).length, keys * kvHeads * headDim, 'that of k');
-  const [kRows, vRows] = [readRows('k', k, headDim, 'headDim'), readRows('v', v, headDim, 'headDim')];
+  const stored = (values: Float64Array) => (bits === 32 ? { values, scale: 0 } : storedHead(values, bits));
+  const [kRows, vRows] = [
+    readRows('k', k, headDim, 'headDim').map(stored),
+    readRows('v', v, headDim, 'headDim').map(stored),
+  ];
   const mask = options.mask === undefined ? undefined : readMask(options.mask, queries.length * keys);
 
   const outputs = new Outputs([queries.length, heads, headDim], keys);
@@ -92,12 +148,14 @@ export function attention(q: Numbers, k: Numbers, v: Numbers, options: Attention
     sliceRows(row, heads, headDim).forEach((vector, head) => {
       const kvHead = Math.floor(head / (heads / kvHeads));
       const visible: VisibleKey[] = [];
-      for (let key = 0; key < end; key++) {
+      for (let key = Math.max(end - (window ?? end), 0); key < end; key++) {
         const added = mask?.[query * keys + key] ?? 0;
         const at = kvLayout === 'head-major' ? kvHead * keys + key : key * kvHeads + kvHead;
-        if (added !== -Infinity) visible.push({ k: kRows[at], v: vRows[at], added });
+        if (added !== -Infinity)
+          visible.push({ k: kRows[at].values, v: vRows[at].values, scale: vRows[at].scale, added });
       }
-      if (visible.length > 0) attend(outputs, query * width + head * headDim, vector, visible, scale);
+      const used = bits === 32 ? vector : storedHead(vector, 16).values;
+      if (visible.length > 0) attend(outputs, query * width + head * headDim, used, visible, scale, bits);
     });
   });
   return outputs.expected;
@@ -113,9 +171,12 @@ export type Args = [
     kvHeads: number;
     headDim: number;
     causal: boolean;
+    window?: number;
     mask?: Uint8Array | Float32Array;
     scale?: number;
     kvLayout?: 'token-major' | 'head-major';
+    /** Only in the cases of nibblekit's own cache, which no other backend is given. */
+    cacheBits?: 32 | 16 | 8;
   },
 ];
 

@@ -1,0 +1,142 @@
+// Sets up the frame of a run, and fetches its blocks of keys and values in the layout of layout.ts.
+import { clear, unrolled } from '../lanes';
+import { copySlot } from './cache';
+import { Band, RUN_KEYS } from './job';
+import { BLOCK_SLOTS, blockBytes, Cache, paddedDimensions, PANEL_LANES, placeOf } from './layout';
+import { TILE_ROWS } from './tiles';
+
+/** The frame of run number `run`, without a mask. Returns the first row that has keys in it; all later rows have too. */
+export function frameByPosition(band: Band, run: u32): u32 {
+  const firstSlot = band.job.firstSlot;
+  let live = band.rows;
+  while (live > 0 && band.row(live - 1).oldest + run * RUN_KEYS < band.row(live - 1).reach) live--;
+  for (let index = live; index < band.rows; index++) {
+    const row = band.row(index);
+    const first = row.oldest + run * RUN_KEYS;
+    if (index == live) {
+      band.begin = (firstSlot + first) % BLOCK_SLOTS;
+      band.base = firstSlot + first - band.begin;
+    }
+    row.begin = firstSlot + first - band.base;
+    band.end = row.end = row.begin + min(RUN_KEYS, row.reach - first);
+  }
+  clear(band.blockTable(), 64);
+  return live;
+}
+
+// @inline
+function isVisible(additive: u32, mask: usize, key: u32): bool {
+  return additive ? load<f32>(mask + key * 4) != <f32>-Infinity : load<u8>(mask + key) != 0;
+}
+
+/**
+ * The frame of the next run that a mask leaves to `query`, which all rows of the band belong to. The first row's `oldest`
+ * is the key to go on from. Returns 0, or the number of rows if no key was left.
+ */
+export function frameByMask(band: Band, query: u32): u32 {
+  const job = band.job;
+  const additive = job.additive;
+  const firstSlot = job.firstSlot;
+  const mask = job.mask + query * job.keys * (additive ? 4 : 1);
+  const reach = band.row(0).reach;
+  let key = band.row(0).oldest;
+  while (key < reach && !isVisible(additive, mask, key)) key++;
+  const begin = (firstSlot + key) % BLOCK_SLOTS;
+  let end = begin;
+  for (; key < reach && end < begin + RUN_KEYS; key++) {
+    store<u32>(band.slots() + end * 4, firstSlot + key);
+    if (additive) store<f32>(band.terms() + end * 4, load<f32>(mask + key * 4));
+    end += <u32>isVisible(additive, mask, key);
+  }
+  band.row(0).oldest = key;
+  for (let index: u32 = 0; index < band.rows; index++) {
+    band.row(index).begin = band.begin = begin;
+    band.row(index).end = band.end = end;
+  }
+  clear(band.blockTable(), 64);
+  return end > begin ? 0 : band.rows;
+}
+
+/** Transposes plain keys four by four. A place outside [begin, end) gets a neighbour's key, whose score is never used. */
+function packKeys(band: Band, block: usize, begin: u32, end: u32): void {
+  const job = band.job;
+  const k = job.k + band.kvHead * job.headStep;
+  const headBytes = job.headDim * 4;
+  for (let place = begin & ~3; place < end; place += 4) {
+    const key0 = k + band.slotAt(max(place, begin)) * job.keyStep;
+    const key1 = k + band.slotAt(min(max(place + 1, begin), end - 1)) * job.keyStep;
+    const key2 = k + band.slotAt(min(max(place + 2, begin), end - 1)) * job.keyStep;
+    const key3 = k + band.slotAt(min(place + 3, end - 1)) * job.keyStep;
+    let target = block + placeOf(4, paddedDimensions(job.headDim), place % BLOCK_SLOTS, 0);
+    for (let at: usize = 0; at < headBytes; at += 16, target += 4 * PANEL_LANES * 4) {
+      const a = v128.load(key0 + at);
+      const b = v128.load(key1 + at);
+      const c = v128.load(key2 + at);
+      const d = v128.load(key3 + at);
+      const lowAB = v128.shuffle<u32>(a, b, 0, 4, 1, 5);
+      const lowCD = v128.shuffle<u32>(c, d, 0, 4, 1, 5);
+      const highAB = v128.shuffle<u32>(a, b, 2, 6, 3, 7);
+      const highCD = v128.shuffle<u32>(c, d, 2, 6, 3, 7);
+      v128.store(target, v128.shuffle<u64>(lowAB, lowCD, 0, 2));
+      v128.store(target + PANEL_LANES * 4, v128.shuffle<u64>(lowAB, lowCD, 1, 3));
+      v128.store(target + 2 * PANEL_LANES * 4, v128.shuffle<u64>(highAB, highCD, 0, 2));
+      v128.store(target + 3 * PANEL_LANES * 4, v128.shuffle<u64>(highAB, highCD, 1, 3));
+    }
+  }
+}
+
+/** The padding dimensions get whatever follows a value in memory. Their sums are never used. */
+function packValues(band: Band, block: usize, begin: u32, end: u32): void {
+  const job = band.job;
+  const v = job.v + band.kvHead * job.headStep;
+  const headBytes = job.headDim * 4;
+  for (let place = begin; place < end; place++) {
+    let source = v + band.slotAt(place) * job.keyStep;
+    let target = block + (place % BLOCK_SLOTS) * (PANEL_LANES * 4);
+    for (const stop = source + headBytes; source < stop; source += 64, target += BLOCK_SLOTS * 64) {
+      for (let i: u32 = 0; i < unrolled(4); i++) {
+        v128.store(target + ((i / 2) * BLOCK_SLOTS * 32 + (i % 2) * 16), v128.load(source + i * 16));
+      }
+    }
+  }
+}
+
+/** Returns a cache's own block if it has each of these places' slots in the right position. Otherwise it fills `copy`. */
+function fetchFromCache(band: Band, ofValues: bool, copy: usize, begin: u32, end: u32): usize {
+  const cache = changetype<Cache>(band.job.cache);
+  const first = band.slotAt(begin);
+  const home = cache.blockOf(ofValues, band.kvHead, first);
+  const firstFits = first % BLOCK_SLOTS == begin % BLOCK_SLOTS;
+  if (firstFits && band.slotAt(end - 1) - first == end - 1 - begin) return home;
+  // A mask mostly leaves a long start as it is, and the whole block is copied in the time of a few single slots.
+  if (firstFits) memory.copy(copy, home, blockBytes(cache.width, cache.headDim));
+  for (let place = begin; place < end; place++) {
+    const slot = band.slotAt(place);
+    if (firstFits && slot - first == place - begin) continue;
+    copySlot(cache, ofValues, copy, place, cache.blockOf(ofValues, band.kvHead, slot), slot);
+  }
+  return copy;
+}
+
+/** The address of block number `index` of the frame. The first call for a block fetches it, with its scales. */
+export function fetchBlock(band: Band, ofValues: bool, index: u32): usize {
+  const entry = 2 * index + <u32>ofValues;
+  let block = load<usize>(band.blockTable() + entry * 4);
+  if (block) return block;
+  const begin = max(band.begin, index * BLOCK_SLOTS);
+  const end = min(band.end, (index + 1) * BLOCK_SLOTS);
+  if (band.job.cache) {
+    block = fetchFromCache(band, ofValues, band.copy(entry), begin, end);
+  } else {
+    // A single tile reads each block just once, so all can use the same room, which then stays in the L1 cache.
+    block = band.copy(band.rows > TILE_ROWS ? entry : 0);
+    if (ofValues) packValues(band, block, begin, end);
+    else packKeys(band, block, begin, end);
+  }
+  if (band.width != 4) {
+    const scales = band.scales(ofValues) + index * BLOCK_SLOTS * 4;
+    for (let i: u32 = 0; i < unrolled(BLOCK_SLOTS / 4); i++) v128.store(scales + i * 16, v128.load(block + i * 16));
+  }
+  store<usize>(band.blockTable() + entry * 4, block);
+  return block;
+}

@@ -110,7 +110,7 @@ describe('a GGUF vocabulary', () => {
 
   it('names a tokenizer that it cannot use', () => {
     expect(() => codecOf({ pre: 'novel' }).encode('a')).toThrow(/"novel" is not supported/);
-    expect(() => codecOf({ model: 'bert' }).encode('a')).toThrow(/"bert" is not supported/);
+    expect(() => codecOf({ model: 'rwkv' }).encode('a')).toThrow(/"rwkv" is not supported/);
   });
 });
 

@@ -1,8 +1,8 @@
-import { escapePattern } from './corrected-steps.js';
+import { escapePattern, WORD_CHARACTERS } from './corrected-steps.js';
 import type { AddedToken } from './vocabulary.js';
 
-const WORD_CHARACTER = String.raw`[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\u200C\u200D]`;
-const [ENDS_IN_WORD, STARTS_WITH_WORD] = [`${WORD_CHARACTER}$`, `^${WORD_CHARACTER}`].map((p) => new RegExp(p, 'u'));
+const ENDS_IN_WORD = new RegExp(`[${WORD_CHARACTERS}]$`, 'u');
+const STARTS_WITH_WORD = new RegExp(`^[${WORD_CHARACTERS}]`, 'u');
 
 /** Matches the longest of `texts` that starts at a place. In reverse order, a text comes before those that begin it. */
 export const anyOf = (texts: Iterable<string>): string =>

@@ -40,6 +40,14 @@ export class TextCodec {
     return (bos ? tokenizer.prefix : []).concat(tokenizer.encode(text, parseSpecial), eos ? tokenizer.suffix : []);
   }
 
+  /** At most `maxLength` ids, of which the prefix and suffix are always a part, as transformers truncates. */
+  encodeTruncated(text: string, maxLength: number, parseSpecial = true): { ids: number[]; isTruncated: boolean } {
+    const { tokenizer } = this;
+    const room = Math.max(maxLength - tokenizer.prefix.length - tokenizer.suffix.length, 0);
+    const ids = tokenizer.encode(text, parseSpecial, { limit: room + 1 });
+    return { ids: tokenizer.prefix.concat(ids.slice(0, room), tokenizer.suffix), isTruncated: ids.length > room };
+  }
+
   encodeChat(
     messages: readonly ChatMessage[],
     variables: Variables = {},
@@ -50,7 +58,7 @@ export class TextCodec {
     const { text, shield } = parseSpecial
       ? { text: template.render(messages, variables), shield: undefined }
       : renderShielded(template, messages, variables, [...tokenizer.addedTokens.values()]);
-    const ids = tokenizer.encode(text, true, shield);
+    const ids = tokenizer.encode(text, true, { shield });
     // transformers leaves BOS to the template, and llama.cpp adds it where the template does not.
     return this.vocabulary.isGguf && this.prefixLength(ids) === 0 ? tokenizer.prefix.concat(ids) : ids;
   }

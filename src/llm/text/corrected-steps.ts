@@ -2,16 +2,15 @@
 // Each is rewritten here as steps on which the two agree.
 import { describe } from '../../common/arguments.js';
 import type { Json } from '../files/sniff.js';
-import { isolate, replace, SPACE } from './vocabulary.js';
+import { inSequence, isolate, replace, replaceMatches, SPACE } from './vocabulary.js';
 import { GPT2_WORDS } from './word-patterns.js';
 
 const PUNCTUATION = '[\\p{P}!-/:-@\\[-`{-~]';
 /** Oniguruma's \w has ² and ½, which Rust's own lacks. */
-const WORD_CHARACTERS = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\u200C\u200D`;
+export const WORD_CHARACTERS = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\u200C\u200D`;
 
 export const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
-const sequence = (...pretokenizers: Json[]): Json => ({ type: 'Sequence', pretokenizers });
 const keepMatches = (pattern: string): Json => ({ ...isolate(pattern), behavior: 'Removed', invert: true });
 
 /** The library takes every behaviour but Removed for Isolated. */
@@ -31,7 +30,7 @@ const prependScheme = (step: Json): unknown =>
 export function correctedPreTokenizer(step: Json): Json {
   switch (step.type) {
     case 'Sequence':
-      return sequence(...(step.pretokenizers as Json[]).map(correctedPreTokenizer));
+      return inSequence(...(step.pretokenizers as Json[]).map(correctedPreTokenizer));
     case 'Split': {
       const pattern = step.pattern as { Regex?: string; String: string };
       return split(pattern.Regex ?? escapePattern(pattern.String), step.behavior, step.invert);
@@ -46,14 +45,14 @@ export function correctedPreTokenizer(step: Json): Json {
     case 'Punctuation':
       return split(PUNCTUATION, step.behavior ?? 'Isolated');
     case 'ByteLevel': {
-      const prefix = { type: 'Replace', pattern: { Regex: '\\A(?! )' }, content: ' ' };
+      const prefix = replaceMatches('\\A[^ ]', ' $&');
       const words = step.use_regex === false ? [] : [isolate(GPT2_WORDS)];
-      return sequence(...(step.add_prefix_space ? [prefix] : []), ...words, { type: 'ByteLevel', use_regex: false });
+      return inSequence(...(step.add_prefix_space ? [prefix] : []), ...words, { type: 'ByteLevel', use_regex: false });
     }
     case 'Metaspace': {
       const spaces = { ...step, prepend_scheme: prependScheme(step) };
       const mark = escapePattern((step.replacement as string | undefined) ?? SPACE);
-      return step.split === false ? spaces : sequence(spaces, split(mark, 'MergedWithNext'));
+      return step.split === false ? spaces : inSequence(spaces, split(mark, 'MergedWithNext'));
     }
     default:
       return step;
@@ -61,8 +60,10 @@ export function correctedPreTokenizer(step: Json): Json {
 }
 
 /** The library's Metaspace drops a first space even where none was added. */
-export const correctedDecoder = (step: Json): Json =>
-  step.type === 'Metaspace' && prependScheme(step) === 'never' ? replace(step.replacement as string, ' ') : step;
+export function correctedDecoder(step: Json): Json {
+  if (step.type === 'Sequence') return { ...step, decoders: (step.decoders as Json[]).map(correctedDecoder) };
+  return step.type === 'Metaspace' && prependScheme(step) === 'never' ? replace(step.replacement as string, ' ') : step;
+}
 
 /** Whether a step is of `type`, or is a sequence with such a step. */
 export function hasStep(step: Json | null | undefined, type: string): boolean {

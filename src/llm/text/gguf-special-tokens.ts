@@ -48,7 +48,12 @@ const INFILL = {
   ],
 };
 
-const SENTENCE_PIECE_IDS: Record<string, number> = { unknown: 0, bos: 1, eos: 2 };
+/** By tokenizer.ggml.model, for the ids that a file does not state. */
+const DEFAULT_IDS = new Map<unknown, Record<string, number>>([
+  ['llama', { unknown: 0, bos: 1, eos: 2 }],
+  ['bert', { unknown: 100, bos: 101, seperator: 102 }],
+  ['t5', { eos: 1, unknown: 2 }],
+]);
 
 export class GgufSpecialTokens {
   private readonly tokens: unknown[];
@@ -63,8 +68,7 @@ export class GgufSpecialTokens {
 
   /** That of `tokenizer.ggml.KIND_token_id`. Files spell "none" as an id past the vocabulary. */
   id(kind: string): number | undefined {
-    const fallback = this.metadata['tokenizer.ggml.model'] === 'llama' ? SENTENCE_PIECE_IDS[kind] : undefined;
-    return this.stated(kind) ?? fallback;
+    return this.stated(kind) ?? DEFAULT_IDS.get(this.metadata['tokenizer.ggml.model'])?.[kind];
   }
 
   /** The ids that end a generation, EOS first. */

@@ -17,10 +17,13 @@ export interface Splitting {
   patterns: string[];
   /** A word that is a token is taken whole, whatever the merges would make of it. */
   takesWholeWords?: boolean;
-  /** Unless the file says otherwise. */
-  addsBos?: boolean;
-  /** Tokens are spelt as in SentencePiece, and not byte by byte. */
-  isSentencePiece?: boolean;
+  /** True holds unless the file says otherwise. */
+  addsBos?: boolean | 'always';
+  /** How tokens are spelt, if not byte by byte: as in SentencePiece, or just as in the text. */
+  spelling?: 'sentencePiece' | 'plain';
+  /** Patterns, and what replaces each before the text is cut. */
+  rewrites?: [string, string][];
+  isLowercase?: boolean;
 }
 
 const r = String.raw;
@@ -79,7 +82,7 @@ const TABLE: [names: string, patterns: string[], traits?: Omit<Splitting, 'patte
   ['seed-coder', [gpt4Words({ number: DIGIT, symbols: SYMBOLS })]],
   ['ufakzeka', [gpt4Words({ word: r`${LEAD}\p{L}+`, number: DIGIT })]],
   ['jais-2', [gpt4Words({ blanks: r`\s*[\r\n]+|${JAIS_BLANKS}|\s` })]],
-  ['k2-horizon', [gpt4Words({ word: r`${CONTRACTION}|${LEAD}[\p{L}\p{M}\u200c\u200d]+` })]],
+  ['k2-horizon', [gpt4Words({ word: r`${CONTRACTION}|'ſ|${LEAD}[\p{L}\p{M}\u200c\u200d]+` })]],
   ['kimi-k2', [gpt4Words({ word: r`${HAN}+|${LEAD}(?:(?!${HAN})\p{L})+${CONTRACTION}?` })]],
   [
     'qwen35',
@@ -102,7 +105,8 @@ const TABLE: [names: string, patterns: string[], traits?: Omit<Splitting, 'patte
     ],
   ],
 
-  ['tekken pixtral nemotron-3.5-embed', [tekkenWords(DIGIT)], WHOLE_WITH_BOS],
+  ['tekken pixtral', [tekkenWords(DIGIT)], WHOLE_WITH_BOS],
+  ['nemotron-3.5-embed', [tekkenWords(DIGIT)], { ...WHOLE_WITH_BOS, rewrites: [[r`(?<=[<\[])\u200c`, '']] }],
   ['tekken-num3', [tekkenWords(TRIPLES_FROM_RIGHT)], WHOLE_WITH_BOS],
   ['gpt-4o llama4 kanana2 talkie minimax-m2', [GPT4O_WORDS]],
   ['inkling2 granite-embed-multi-97m', [GPT4O_WORDS], WHOLE],
@@ -133,7 +137,12 @@ const TABLE: [names: string, patterns: string[], traits?: Omit<Splitting, 'patte
   ['viking', [BLOOM_WORDS, DIGIT]],
   ['superbpe', [r`\p{N}+`, '(?=(?:[0-9]{3})+(?![0-9]))']],
   ['zonos3', [r`${TRIPLES}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)`]],
-  ['gemma4 granite-embed-multi-311m sarvam-moe domyn-small', [LINES], { isSentencePiece: true }],
+
+  ['gemma4 granite-embed-multi-311m', [LINES], { spelling: 'sentencePiece', addsBos: 'always' }],
+  ['sarvam-moe domyn-small', [LINES], { spelling: 'sentencePiece' }],
+  ['mmbert', [r`\n+|▁[^▁\n]*`], { spelling: 'sentencePiece', rewrites: [[r`^(?=[^\n ▁])`, ' ']] }],
+  ['whitespace', [r`\S+`], { spelling: 'plain' }],
+  ['soprano', [DIGIT, r`\s+|[\p{L}\p{N}_]+`], { spelling: 'plain', rewrites: [[r`\s+`, ' ']], isLowercase: true }],
 ];
 
 export const SPLITTINGS: ReadonlyMap<string, Splitting> = new Map(

@@ -1,12 +1,14 @@
 // Rewrites a GGUF vocabulary as a tokenizer.json that gives llama.cpp's tokens.
 import { describe } from '../../common/arguments.js';
 import type { GgufMetadata } from '../files/gguf.js';
-import type { Json } from '../files/sniff.js';
-import { GgufSpecialTokens } from './gguf-special-tokens.js';
+import { unigram, wordPiece } from './gguf-encoders.js';
+import { TOKEN_TYPES, TokenizerFields } from './gguf-fields.js';
 import { SPLITTINGS, type Splitting } from './gguf-splitting.js';
 import {
+  inSequence,
   isolate,
   replace,
+  replaceMatches,
   sentencePieceDecoder,
   SPACE,
   type AddedToken,
@@ -14,38 +16,9 @@ import {
   type Vocabulary,
 } from './vocabulary.js';
 
-const TOKEN_TYPES = { unknown: 2, control: 3, userDefined: 4, unused: 5 };
 const TEMPLATE_KEY = 'tokenizer.chat_template';
 /** What templates call a token, and what the file does. The misspelling is the format's. */
 const NAMED_TOKENS = { bos: 'bos', eos: 'eos', unk: 'unknown', sep: 'seperator', pad: 'padding', mask: 'mask' };
-
-/** The keys under tokenizer.ggml. */
-class TokenizerFields {
-  readonly tokens: string[];
-  readonly special: GgufSpecialTokens;
-
-  constructor(readonly metadata: GgufMetadata) {
-    this.tokens = this.list('tokens');
-    this.special = new GgufSpecialTokens(metadata, this.tokens.length);
-  }
-
-  get(key: string): unknown {
-    return this.metadata[`tokenizer.ggml.${key}`];
-  }
-
-  list<T>(key: string): T[] {
-    const value = this.get(key);
-    return Array.isArray(value) ? (value as T[]) : [];
-  }
-
-  /** Unused tokens pad the vocabulary, and have no text. */
-  ids(): Record<string, number> {
-    const types = this.list<number>('token_type');
-    const ids = Object.create(null) as Record<string, number>;
-    for (const [id, token] of this.tokens.entries()) if (types[id] !== TOKEN_TYPES.unused) ids[token] ??= id;
-    return ids;
-  }
-}
 
 function addedTokens(fields: TokenizerFields): AddedToken[] {
   const { unknown, control, userDefined } = TOKEN_TYPES;
@@ -74,19 +47,31 @@ function sentencePiece(fields: TokenizerFields): Definition {
   };
 }
 
-function bytePairs(fields: TokenizerFields, { patterns, takesWholeWords, isSentencePiece }: Splitting): Definition {
+function bytePairs(fields: TokenizerFields, splitting: Splitting): Definition {
+  const { patterns, takesWholeWords, spelling, rewrites = [], isLowercase } = splitting;
   const model = { type: 'BPE', vocab: fields.ids(), merges: fields.list('merges'), ignore_merges: takesWholeWords };
-  const steps = (...pretokenizers: Json[]) => ({ type: 'Sequence', pretokenizers });
-  if (!isSentencePiece) {
+  const normalizers = rewrites.map(([pattern, content]) => replaceMatches(pattern, content));
+  const normalizer = {
+    type: 'Sequence',
+    normalizers: isLowercase ? [...normalizers, { type: 'Lowercase' }] : normalizers,
+  };
+  const words = patterns.map(isolate);
+  if (spelling === undefined) {
     const bytes = { type: 'ByteLevel', use_regex: false };
-    return { model, pre_tokenizer: steps(...patterns.map(isolate), bytes), decoder: bytes };
+    return { model, normalizer, pre_tokenizer: inSequence(...words, bytes), decoder: bytes };
   }
   const scheme = fields.get('metaspace.prepend_scheme') ?? 'never';
   const spaces = { type: 'Metaspace', replacement: SPACE, prepend_scheme: scheme, split: false };
+  const isPlain = spelling === 'plain';
   return {
-    model: { ...model, byte_fallback: true },
-    pre_tokenizer: steps(spaces, ...patterns.map(isolate)),
-    decoder: sentencePieceDecoder(scheme !== 'never'),
+    model: {
+      ...model,
+      byte_fallback: !isPlain,
+      unk_token: isPlain ? fields.tokens[fields.special.id('unknown')!] : undefined,
+    },
+    normalizer,
+    pre_tokenizer: inSequence(...(isPlain ? [] : [spaces]), ...words),
+    decoder: isPlain ? { type: 'Fuse' } : sentencePieceDecoder(scheme !== 'never'),
   };
 }
 
@@ -99,13 +84,19 @@ function chatTemplates(metadata: GgufMetadata): Map<string, string> {
   return templates;
 }
 
-function usable(fields: TokenizerFields, definition: () => Definition, addsBos: boolean): Vocabulary {
+/** `first` and `last` are the kinds of token that go around a text, or false. */
+function usable(
+  fields: TokenizerFields,
+  definition: () => Definition,
+  first: string | false,
+  last: string | false = fields.get('add_eos_token') === true && 'eos',
+): Vocabulary {
   const { tokens, special } = fields;
-  const idIf = (isAdded: unknown, kind: string) => (isAdded ? [special.id(kind) ?? []].flat() : []);
+  const idsOf = (kind: string | false) => (kind ? [special.id(kind) ?? []].flat() : []);
   const named = Object.entries(NAMED_TOKENS).map(([name, kind]) => [`${name}_token`, tokens[special.id(kind) ?? -1]]);
   return {
     definition: () => ({ ...definition(), added_tokens: addedTokens(fields) }),
-    frame: { prefix: idIf(addsBos, 'bos'), suffix: idIf(fields.get('add_eos_token'), 'eos') },
+    frame: { prefix: idsOf(first), suffix: idsOf(last) },
     isGguf: true,
     chatTemplates: chatTemplates(fields.metadata),
     namedTokens: Object.fromEntries(named.filter(([, text]) => text !== undefined)) as Record<string, string>,
@@ -121,12 +112,24 @@ export function ggufVocabulary(metadata: GgufMetadata): Vocabulary {
   );
   if (short) return { lack: `its tokenizer.ggml.${short} has fewer entries than its ${count} tokens` };
   const addsBos = fields.get('add_bos_token') as boolean | undefined;
-  if (kind === 'llama') return usable(fields, () => sentencePiece(fields), addsBos ?? true);
+  if (kind === 'llama') return usable(fields, () => sentencePiece(fields), addsBos !== false && 'bos');
+  if (kind === 'bert') return usable(fields, () => wordPiece(fields), 'bos', 'seperator');
+  if (kind === 't5')
+    return usable(
+      fields,
+      () => unigram(fields),
+      addsBos === true && 'bos',
+      fields.get('add_eos_token') !== false && 'eos',
+    );
   if (kind !== 'gpt2' && kind !== 'gemma4') return { lack: `its tokenizer ${describe(kind)} is not supported` };
 
   const name = kind === 'gemma4' ? kind : fields.get('pre') || 'default';
   const splitting = SPLITTINGS.get(name as string);
   if (!splitting) return { lack: `its pre-tokenizer (tokenizer.ggml.pre) ${describe(name)} is not supported` };
   if (fields.get('merges') === undefined) return { lack: 'its GGUF file has no tokenizer.ggml.merges' };
-  return usable(fields, () => bytePairs(fields, splitting), name === 'gemma4' || Boolean(addsBos ?? splitting.addsBos));
+  return usable(
+    fields,
+    () => bytePairs(fields, splitting),
+    (splitting.addsBos === 'always' || Boolean(addsBos ?? splitting.addsBos)) && 'bos',
+  );
 }

@@ -5,6 +5,9 @@ import type { AddedToken, Definition } from './vocabulary.js';
 /** A token is declared as its text, or as an object that holds it. */
 type Declared = Omit<AddedToken, 'id'>;
 
+/** In the order in which new ones get their ids. */
+const STANDARD_NAMES = ['bos', 'eos', 'unk', 'sep', 'pad', 'cls', 'mask'].map((kind) => `${kind}_token`);
+
 function declared(token: unknown): Declared | undefined {
   const object = (typeof token === 'string' ? { content: token } : token) as Declared | null | undefined;
   return typeof object?.content === 'string' ? object : undefined;
@@ -14,6 +17,7 @@ function declared(token: unknown): Declared | undefined {
 export function namedTokens(settings: Json): Map<string, Declared> {
   const { extra_special_tokens: extra, model_specific_special_tokens: specific } = settings;
   const entries = [
+    ...STANDARD_NAMES.map((name) => [name, settings[name]] as const),
     ...Object.entries(settings).filter(([key]) => key.endsWith('_token')),
     ...[specific, extra].flatMap((group) => (group && !Array.isArray(group) ? Object.entries(group) : [])),
   ];

@@ -1,7 +1,7 @@
 // Reads a folder's tokenizer files as AutoTokenizer of transformers 5 does.
 import { ifPresent, type Folder } from '../files/byte-source.js';
 import { readOptionalJson, readText, type Json } from '../files/sniff.js';
-import { rebuild, suits, tokenizerClass } from './hub-classes.js';
+import { suits, tokenizerClass, type Scheme } from './hub-classes.js';
 import { allAddedTokens, namedTokens } from './hub-tokens.js';
 import { checkDefinition } from './tokenizer.js';
 import type { Definition, Vocabulary } from './vocabulary.js';
@@ -13,13 +13,16 @@ async function readSettings(folder: Folder): Promise<Json> {
   return { ...settings, ...(await readOptionalJson(folder, 'special_tokens_map.json')) };
 }
 
-/** How byte-level BPE was saved before tokenizer.json. */
-async function readVocabAndMerges(folder: Folder): Promise<Definition | undefined> {
-  const vocab = await readOptionalJson(folder, 'vocab.json');
-  const lines = vocab && (await ifPresent(readText(folder, 'merges.txt')));
-  if (!lines) return undefined;
-  const merges = lines.split('\n').filter((line) => line !== '' && !line.startsWith('#version'));
-  return { model: { type: 'BPE', vocab, merges }, decoder: { type: 'ByteLevel' } };
+/** How vocabularies were saved before tokenizer.json. The tokenizer's class supplies the steps. */
+async function readOldVocabulary(folder: Folder, scheme: Scheme | undefined): Promise<Definition | undefined> {
+  const readLines = async (name: string) => (await ifPresent(readText(folder, name)))?.replace(/\n$/, '').split('\n');
+  if (scheme === 'WordPiece') {
+    const tokens = await readLines('vocab.txt');
+    return tokens && { model: { vocab: Object.fromEntries(tokens.map((token, id) => [token.trimEnd(), id])) } };
+  }
+  const vocab = scheme === 'byte-level BPE' ? await readOptionalJson(folder, 'vocab.json') : undefined;
+  const merges = vocab && (await readLines('merges.txt'))?.filter((line) => !line.startsWith('#version'));
+  return merges && { model: { vocab, merges }, decoder: { type: 'ByteLevel' } };
 }
 
 /** added_tokens.json, in the form of `added_tokens_decoder`. It adds to tokenizer.json, and changes nothing in it. */
@@ -53,41 +56,44 @@ async function readTemplates(folder: Folder, { chat_template: setting }: Json): 
   return new Map(templates.filter(([, template]) => typeof template === 'string') as [string, string][]);
 }
 
-/** Without tokenizer.json there is no post-processor, and the settings say what goes around a text. */
-function frameBySettings(definition: Definition, settings: Json): Vocabulary['frame'] {
-  const idsOf = (kind: string) => {
-    const text = settings[`add_${kind}_token`] === true && namedTokens(settings).get(`${kind}_token`)?.content;
-    return definition.added_tokens!.filter(({ content }) => content === text).map(({ id }) => id);
-  };
-  return { prefix: idsOf('bos'), suffix: idsOf('eos') };
-}
+const namedTexts = (settings: Json): Record<string, string> =>
+  Object.fromEntries([...namedTokens(settings)].map(([name, { content }]) => [name, content]));
 
 /** `config` is config.json, whose model_type has a say in the tokenizer's class. */
 export async function readHubVocabulary(folder: Folder, config: Json): Promise<Vocabulary> {
-  const saved = (await readOptionalJson(folder, 'tokenizer.json')) as Definition | undefined;
-  let settings = await readSettings(folder);
-  const kind = tokenizerClass(config, settings);
-  let definition = saved ?? (kind?.isByteLevel ? await readVocabAndMerges(folder) : undefined);
-  if (!definition) {
+  const inJson = (await readOptionalJson(folder, 'tokenizer.json')) as Definition | undefined;
+  const stated = await readSettings(folder);
+  const declared = tokenizerClass(config, stated);
+  const saved = inJson ?? (await readOldVocabulary(folder, declared?.scheme));
+  if (!saved) {
     const advice = "; transformers' save_pretrained makes one from tokenizer.model and the like";
-    return { lack: `there is no tokenizer.json in ${folder.label}${settings.tokenizer_class ? advice : ''}` };
+    return { lack: `there is no tokenizer.json in ${folder.label}${stated.tokenizer_class ? advice : ''}` };
   }
+  const kind = declared && saved.model && suits(declared, saved) ? declared : undefined;
+  const settings: Json = { ...kind?.namedTokens, ...stated };
+  const named = namedTexts(settings);
+  const { added_tokens, post_processor } = saved;
+  const definition = kind ? { ...kind.steps(saved, { ...settings, ...named }), added_tokens, post_processor } : saved;
   try {
-    if (definition.model && kind && suits(kind, definition)) {
-      settings = { ...kind.namedTokens, ...settings };
-      definition = rebuild(kind, definition, settings);
-    }
     checkDefinition(definition);
   } catch (error) {
     return { lack: `its tokenizer.json cannot be used: ${(error as Error).message}` };
   }
   settings.added_tokens_decoder ??= await readOldAddedTokens(folder, definition, settings);
-  const complete = { ...definition, added_tokens: allAddedTokens(definition, settings) };
+  const added = (definition.added_tokens = allAddedTokens(definition, settings));
+
+  // add_bos_token and add_eos_token count only where there is no tokenizer.json.
+  const frame =
+    kind?.frame ??
+    (inJson ? undefined : ['bos_token', 'eos_token'].map((name) => (settings[`add_${name}`] ? name : '')));
+  const [prefix, suffix] = (frame ?? []).map((name) =>
+    added.filter(({ content }) => content === named[name]).map(({ id }) => id),
+  );
   return {
-    definition: () => complete,
-    frame: saved ? undefined : frameBySettings(complete, settings),
+    definition: () => definition,
+    frame: frame && { prefix, suffix },
     parsesSpecial: { text: !settings.split_special_tokens, chat: !settings.sanitize_control_tokens },
     chatTemplates: await readTemplates(folder, settings),
-    namedTokens: Object.fromEntries([...namedTokens(settings)].map(([name, { content }]) => [name, content])),
+    namedTokens: named,
   };
 }

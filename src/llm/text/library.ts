@@ -18,7 +18,14 @@ export interface Pipeline {
   decoder: ((tokens: string[]) => string) | null;
 }
 
-export const Pipeline = library.Tokenizer as new (definition: object, settings: object) => Pipeline;
+const Pipeline = library.Tokenizer as new (definition: object, settings: object) => Pipeline;
+
+/** Builds the steps that are given. */
+export function pipelineOf(steps: Partial<Record<keyof Pipeline, object | null>>): Pipeline {
+  const { model = { type: 'BPE', vocab: {}, merges: [] }, normalizer = null, pre_tokenizer = null } = steps;
+  const { post_processor = null, decoder = null } = steps;
+  return new Pipeline({ model, normalizer, pre_tokenizer, post_processor, decoder, added_tokens: [] }, {});
+}
 
 /** A token of a word that is being merged. `bias` rises from 0 to 1 along the word, and the lowest score merges first. */
 export interface BpeNode {

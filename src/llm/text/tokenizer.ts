@@ -1,45 +1,56 @@
 import { describe } from '../../common/arguments.js';
+import type { Json } from '../files/sniff.js';
 import { AddedTokenFinder } from './added-tokens.js';
 import { bpeModel } from './bpe.js';
 import { correctedDecoder, correctedPreTokenizer, hasStep } from './corrected-steps.js';
-import { Pipeline } from './library.js';
+import { pipelineOf, type Pipeline, type WordModel } from './library.js';
+import { buildNormalizer, type Normalizer } from './normalizer.js';
 import { TokenBytes } from './token-bytes.js';
-import type { AddedToken, Definition, Vocabulary } from './vocabulary.js';
+import { unigramModel } from './unigram.js';
+import { modelType, type AddedToken, type Definition, type Vocabulary } from './vocabulary.js';
 
-const NO_MODEL = { type: 'BPE', vocab: {}, merges: [] };
-
-export const isBpe = ({ model }: Definition): boolean => (model.type ?? (model.merges && 'BPE')) === 'BPE';
-
-function pipelineOf(definition: Definition, model: object): Pipeline {
-  const { normalizer = null, pre_tokenizer: words, post_processor = null, decoder } = definition;
-  const corrected = {
-    pre_tokenizer: words ? correctedPreTokenizer(words) : null,
-    decoder: decoder ? correctedDecoder(decoder) : null,
-  };
-  return new Pipeline({ model, normalizer, post_processor, ...corrected, added_tokens: [] }, {});
+interface ModelType {
+  build: (model: Json, specialTokens: ReadonlySet<string>) => WordModel;
+  /** The keys that must be off. */
+  unsupported: string[];
 }
+
+const MODEL_TYPES = new Map<string, ModelType>([
+  ['BPE', { build: bpeModel, unsupported: ['continuing_subword_prefix', 'end_of_word_suffix', 'dropout'] }],
+  ['Unigram', { build: unigramModel, unsupported: ['byte_fallback'] }],
+  ['WordPiece', { build: (model) => pipelineOf({ model: { ...model, type: 'WordPiece' } }).model, unsupported: [] }],
+]);
+
+/** All but the model. */
+const stepsOf = ({ normalizer, pre_tokenizer: words, post_processor, decoder }: Definition) => ({
+  normalize: buildNormalizer(normalizer),
+  pipeline: pipelineOf({
+    pre_tokenizer: words && correctedPreTokenizer(words),
+    decoder: decoder && correctedDecoder(decoder),
+    post_processor,
+  }),
+});
 
 /** Throws what makes a definition unusable, without the cost of indexing its vocabulary. */
 export function checkDefinition(definition: Definition): void {
   const { model } = definition;
   if (typeof model?.vocab !== 'object' || model.vocab === null) throw new Error('it has no vocabulary');
-  if (![undefined, 'BPE', 'WordPiece', 'Unigram'].includes(model.type as string)) {
-    throw new Error(`the model type ${describe(model.type)} is not supported`);
-  }
-  if (isBpe(definition) && !Array.isArray(model.merges ?? model.scores)) throw new Error('it has no merges');
-  for (const key of ['continuing_subword_prefix', 'end_of_word_suffix', 'dropout']) {
-    if (isBpe(definition) && model[key]) throw new Error(`BPE with ${key} is not supported`);
-  }
-  pipelineOf(definition, NO_MODEL);
+  const type = modelType(definition);
+  if (!MODEL_TYPES.has(type)) throw new Error(`the model type ${describe(type)} is not supported`);
+  const key = MODEL_TYPES.get(type)!.unsupported.find((key) => model[key]);
+  if (key) throw new Error(`${type} with ${key} is not supported`);
+  if (type === 'BPE' && !Array.isArray(model.merges ?? model.scores)) throw new Error('it has no merges');
+  stepsOf(definition);
 }
 
-/** Added tokens, then the library's normalizer, pre-tokenizer and model. */
+/** Added tokens, then the normalizer, pre-tokenizer and model. */
 export class Tokenizer {
   /** The ids that go before and after a text. */
   readonly prefix: number[];
   readonly suffix: number[];
   readonly addedTokens = new Map<number, AddedToken>();
   readonly bytes: TokenBytes;
+  private readonly normalize: Normalizer;
   private readonly pipeline: Pipeline;
   private readonly inRawText: AddedTokenFinder;
   private readonly inNormalizedText: AddedTokenFinder;
@@ -47,11 +58,11 @@ export class Tokenizer {
   constructor(definition: Definition, { frame, isGguf }: Pick<Vocabulary, 'frame' | 'isGguf'>) {
     const added = (definition.added_tokens ?? []).filter(({ content }) => content !== '');
     for (const token of added) this.addedTokens.set(token.id, token);
-    const pipeline = (this.pipeline = pipelineOf(definition, isBpe(definition) ? NO_MODEL : definition.model));
-    if (isBpe(definition)) {
-      const special = new Set(added.filter((token) => token.special).map(({ content }) => content));
-      pipeline.model = bpeModel(definition.model, special);
-    }
+    const { normalize, pipeline } = stepsOf(definition);
+    const special = new Set(added.filter((token) => token.special).map(({ content }) => content));
+    pipeline.model = MODEL_TYPES.get(modelType(definition))!.build(definition.model, special);
+    this.normalize = normalize;
+    this.pipeline = pipeline;
 
     const [raw, normalized] = [new Map<string, AddedToken>(), new Map<string, AddedToken>()];
     for (const token of added) {
@@ -69,28 +80,34 @@ export class Tokenizer {
     ({ prefix: this.prefix, suffix: this.suffix } = frame ?? this.postProcessorFrame(added));
   }
 
-  /** With no prefix or suffix. `shield` is a character that keeps added tokens from matching, and is then dropped. */
-  encode(text: string, parseSpecial: boolean, shield?: string): number[] {
+  /**
+   * With no prefix or suffix. `shield` is a character that keeps added tokens from matching, and is then dropped.
+   * Words that begin past the first `limit` tokens are left out, so that a long text costs little to truncate.
+   */
+  encode(text: string, parseSpecial: boolean, { shield = '', limit = Infinity } = {}): number[] {
     const { pre_tokenizer: cut, model } = this.pipeline;
     const ids: number[] = [];
     let section = 0;
-    for (const stretch of this.inRawText.split(text, parseSpecial)) {
-      const isId = typeof stretch === 'number';
-      for (const part of isId ? [stretch] : this.inNormalizedText.split(this.normalize(stretch), parseSpecial)) {
-        if (typeof part === 'number') ids.push(part);
-        else {
-          const plain = shield ? part.replaceAll(shield, '') : part;
-          const words = cut ? cut(plain, { section_index: section }) : [plain];
-          for (const token of model(words)) ids.push(model.tokens_to_ids.get(token) ?? model.unk_token_id!);
+    for (const part of this.parts(text, parseSpecial)) {
+      if (typeof part === 'number') ids.push(part);
+      else {
+        const plain = shield ? part.replaceAll(shield, '') : part;
+        for (const word of cut ? cut(plain, { section_index: section }) : [plain]) {
+          if (ids.length >= limit) return ids;
+          for (const token of model([word])) ids.push(model.tokens_to_ids.get(token) ?? model.unk_token_id!);
         }
-        section++;
       }
+      section++;
     }
     return ids;
   }
 
-  private normalize(text: string): string {
-    return this.pipeline.normalizer?.(text) ?? text;
+  /** The ids of added tokens, and the normalized text between them. */
+  private *parts(text: string, parseSpecial: boolean): Generator<string | number> {
+    for (const stretch of this.inRawText.split(text, parseSpecial)) {
+      if (typeof stretch === 'number') yield stretch;
+      else yield* this.inNormalizedText.split(this.normalize(stretch), parseSpecial);
+    }
   }
 
   private postProcessorFrame(added: AddedToken[]): { prefix: number[]; suffix: number[] } {

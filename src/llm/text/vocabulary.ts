@@ -24,6 +24,10 @@ export interface Definition {
   decoder?: Json | null;
 }
 
+/** Older files do not state it. */
+export const modelType = ({ model }: Definition): string =>
+  (model.type as string | undefined) ?? (Array.isArray(model.vocab) ? 'Unigram' : model.merges ? 'BPE' : 'WordPiece');
+
 /** A model's tokenizer and chat templates as its files describe them, not yet built. */
 export interface Vocabulary {
   definition?: () => Definition;
@@ -49,9 +53,17 @@ export const isolate = (pattern: string): Json => ({
   invert: false,
 });
 
+export const inSequence = (...pretokenizers: Json[]): Json => ({ type: 'Sequence', pretokenizers });
+
 export const replace = (from: string, content: string): Json => ({
   type: 'Replace',
   pattern: { String: from },
+  content,
+});
+
+export const replaceMatches = (pattern: string, content: string): Json => ({
+  type: 'Replace',
+  pattern: { Regex: pattern },
   content,
 });
 

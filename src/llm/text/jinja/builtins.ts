@@ -4,6 +4,8 @@ import {
   contains,
   dict,
   equals,
+  escapedHtml,
+  markup,
   isDict,
   isIterable,
   isList,
@@ -38,6 +40,8 @@ export const TESTS = table<(...values: Value[]) => boolean>({
   float: ({ type }) => type === 'FloatValue',
   ...{ eq: equals, equalto: equals, '==': equals },
   ...{ ne: (a, b) => !equals(a, b), '!=': (a, b) => !equals(a, b) },
+  sameas: (a, b) => a.type === b.type && a.value === b.value,
+  divisibleby: (a, b) => Number(a.value) % Number(b.value) === 0,
   in: (item, container) => contains(container, item),
 });
 
@@ -47,9 +51,14 @@ function attribute(value: Value, path: Value): Value {
   return str(path).split('.').reduce(step, value);
 }
 
+function testNamed(name: Value): (...values: Value[]) => boolean {
+  const test = TESTS.get(str(name));
+  if (!test) throw new Error(`Unknown test: ${str(name)}`);
+  return test;
+}
+
 function selection(value: Value, [test, ...args]: Value[], keeps: boolean, path?: Value): Value {
-  const passes = test ? TESTS.get(str(test)) : isTrue;
-  if (!passes) throw new Error(`Unknown test: ${str(test)}`);
+  const passes = test ? testNamed(test) : isTrue;
   return list(filled(value).filter((item) => passes(path ? attribute(item, path) : item, ...args) === keeps));
 }
 
@@ -78,7 +87,9 @@ const onText =
 
 export const FILTERS = table<Filter>({
   string: (value) => wrap(str(value)),
-  safe: (value) => wrap(str(value)),
+  safe: (value) => markup(str(value)),
+  escape: (value) => markup(escapedHtml(value)),
+  e: (value, _, filter) => filter('escape', value),
   trim: (value, { args }) => wrap(strip(str(value), args[0])),
   upper: onText('upper'),
   lower: onText('lower'),
@@ -112,6 +123,9 @@ export const FILTERS = table<Filter>({
   reject: (value, { args }) => selection(value, args, false),
   selectattr: (value, { args: [path, ...rest] }) => selection(value, rest, true, path),
   rejectattr: (value, { args: [path, ...rest] }) => selection(value, rest, false, path),
+  // What syntax.ts makes of a test that has an argument.
+  is: (value, { args: [name, ...args] }) => wrap(testNamed(name)(value, ...args)),
+  'is not': (value, { args: [name, ...args] }) => wrap(!testNamed(name)(value, ...args)),
   tojson(value) {
     if (isUndefined(value)) throw new TypeError('tojson was given something undefined');
     return undefined;

@@ -1,11 +1,14 @@
 // @huggingface/jinja parses and runs the templates. Where it would silently print something other than Python's Jinja
 // does, this evaluates the operands and steps in; every other node goes on to the library.
-import { Interpreter, Template } from '@huggingface/jinja';
+import { Interpreter } from '@huggingface/jinja';
 import { FILTERS, STRING_METHODS, TESTS } from './builtins.js';
 import { globalScope } from './globals.js';
+import { parseTemplate, type Node } from './syntax.js';
 import {
   contains,
   equals,
+  escapedHtml,
+  markup,
   isDict,
   isNumber,
   isString,
@@ -18,20 +21,6 @@ import {
   wrap,
   type Value,
 } from './values.js';
-
-/** A node of the syntax tree. Each type has a few of these fields. */
-interface Node extends Record<
-  'left' | 'right' | 'object' | 'property' | 'callee' | 'operand' | 'test' | 'iterable' | 'lhs',
-  Node
-> {
-  type: string;
-  value: string;
-  operator: { value: string };
-  computed: boolean;
-  negate: boolean;
-  args: Node[];
-  body: Node[];
-}
 
 interface Library {
   evaluate(node: Node | undefined, scope: Scope): Value;
@@ -107,7 +96,9 @@ class PythonInterpreter extends Library {
   }
 
   private loop(node: Node, scope: Scope): Value {
-    const items = (source: Node) => evaluated(list(itemsOf(this.evaluate(source, scope))));
+    // The library unpacks lists, but not tuples.
+    const unpackable = (item: Value) => (node.loopvar.type === 'TupleLiteral' ? list(itemsOf(item)) : item);
+    const items = (source: Node) => evaluated(list(itemsOf(this.evaluate(source, scope)).map(unpackable)));
     const { iterable: source } = node;
     const iterable = source.type === 'SelectExpression' ? { ...source, lhs: items(source.lhs) } : items(source);
     this.loopBodies.add(node.body);
@@ -128,6 +119,7 @@ class PythonInterpreter extends Library {
     if (operator === '+' && isString(a) !== isString(b)) {
       throw new TypeError(`cannot add ${repr(isString(a) ? b : a).slice(0, 40)} to a string`);
     }
+    if (operator === '+' && (a.isMarkup || b.isMarkup)) return markup(escapedHtml(a) + escapedHtml(b));
     if (operator === '*' && isString(a) && isNumber(b)) return wrap(a.value.repeat(Math.max(Number(b.value), 0)));
     const result = super.evaluate({ ...node, left: evaluated(a), right: evaluated(b) }, scope);
     // A remainder has the sign of the divisor.
@@ -164,8 +156,7 @@ class PythonInterpreter extends Library {
 
 /** Parses a template once, and returns the means to render it. */
 export function compile(source: string): (variables: Record<string, unknown>) => string {
-  // Jinja reads every kind of line ending as LF.
-  const program = new Template(source.replace(/\r\n?/g, '\n')).parsed as unknown as Node;
+  const program = parseTemplate(source);
   return (variables) => {
     const scope = globalScope();
     for (const [name, value] of Object.entries(variables)) scope.setVariable(name, wrap(value));

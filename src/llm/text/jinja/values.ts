@@ -4,6 +4,8 @@ import { Environment } from '@huggingface/jinja';
 export interface Value {
   type: string;
   value: unknown;
+  /** A string that `safe` or `escape` has declared to be HTML. Adding another to it escapes that one. */
+  isMarkup?: boolean;
   builtins: ReadonlyMap<string, Value>;
   __bool__(): { value: boolean };
   toString(): string;
@@ -99,3 +101,10 @@ export function strip(text: string, characters: Value | undefined, { left = true
   while (right && start < end && isStripped(all[end - 1])) end--;
   return all.slice(start, end).join('');
 }
+
+export const markup = (text: string): Value => Object.assign(wrap(text), { isMarkup: true });
+
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
+
+export const escapedHtml = (value: Value): string =>
+  value.isMarkup ? str(value) : str(value).replace(/[&<>"']/g, (character) => ENTITIES[character]);

@@ -1,0 +1,64 @@
+import { parse, tokenize } from '@huggingface/jinja';
+
+type Child = 'left' | 'right' | 'object' | 'property' | 'callee' | 'operand' | 'test' | 'loopvar' | 'iterable' | 'lhs';
+
+/** A node of the library's syntax tree. Each type has a few of these fields. */
+export interface Node extends Record<Child, Node> {
+  type: string;
+  value: string;
+  operator: { value: string };
+  computed: boolean;
+  negate: boolean;
+  args: Node[];
+  body: Node[];
+}
+
+interface Token {
+  type: string;
+  value: string;
+}
+
+const library = { tokenize, parse } as {
+  tokenize: (source: string, options: object) => Token[];
+  parse: (tokens: Token[]) => Node;
+};
+
+const TESTS_WITH_ARGUMENT = ['sameas', 'eq', 'equalto', 'ne', 'in', 'divisibleby'];
+
+const isWord = (token: Token | undefined, ...words: string[]) =>
+  token?.type === 'Identifier' && words.includes(token.value);
+const marks = (...types: string[]) => types.map((type) => ({ type, value: '' }));
+
+/** The parser takes no argument after a test, so `x is sameas true` becomes the filter `x | is('sameas', true)`. */
+function testsAsFilters(tokens: Token[]): Token[] {
+  const rewritten: Token[] = [];
+  for (let i = 0; i < tokens.length; i++) {
+    const isNegated = isWord(tokens[i + 1], 'not');
+    const at = i + (isNegated ? 2 : 1);
+    if (!isWord(tokens[i], 'is') || !isWord(tokens[at], ...TESTS_WITH_ARGUMENT)) {
+      rewritten.push(tokens[i]);
+      continue;
+    }
+    const [test, argument, after] = tokens.slice(at, at + 3);
+    const hasParentheses = argument?.type === 'OpenParen';
+    const isOneToken = [argument, after].every((token) => token && !/^(Open|Dot)/.test(token.type));
+    if (!hasParentheses && !isOneToken) {
+      throw new SyntaxError(`the argument of the test ${test.value} is supported only in parentheses`);
+    }
+    rewritten.push(...marks('Pipe'), { type: 'Identifier', value: isNegated ? 'is not' : 'is' }, ...marks('OpenParen'));
+    rewritten.push({ type: 'StringLiteral', value: test.value }, ...marks('Comma'));
+    if (!hasParentheses) rewritten.push(argument, ...marks('CloseParen'));
+    i = at + 1;
+  }
+  return rewritten;
+}
+
+/** With transformers' settings. */
+export function parseTemplate(source: string): Node {
+  // Jinja reads every kind of line ending as LF. The library would cut out generation tags, and so join the white space
+  // on their two sides.
+  const text = source
+    .replace(/\r\n?/g, '\n')
+    .replace(/(?<=\{%-?\s*)(end)?generation(?=\s*-?%\})/g, (_, end) => (end ? 'endif' : 'if true'));
+  return library.parse(testsAsFilters(library.tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
+}

@@ -1,4 +1,4 @@
-import type { RopeScaling } from '../index.js';
+import type { CacheBits, RopeScaling } from '../index.js';
 import type { LayerGroup } from './weights.js';
 
 export interface Rope {
@@ -56,6 +56,8 @@ export interface ModelConfig extends Architecture {
   contextLength: number;
   /** The most tokens in one pass through the model. */
   chunkLength: number;
+  /** The width of a session's keys and values. */
+  cacheBits: CacheBits;
 }
 
 /** How many of the latest keys a layer's queries see; undefined for all. */

@@ -23,21 +23,27 @@ it.each(Object.keys(GGUF_CASES))('a GGUF file runs as in llama.cpp: %s', async (
 describe.each(Object.keys(FAMILIES))('%s', (name) => {
   const source = folderOf(tinyModel(FAMILIES[name]));
 
-  it.each([{}, { quantize: { bits: 4 } }])('has one result however it gets there, with %j', async (options) => {
-    const model = await load(source, { chunkLength: 24, contextLength: 80, ...options });
-    const prompt = someIds(6).concat(someIds(6));
-    const session = model.session();
-    const greedy = await tokensOf(session, prompt, { maxTokens: 30 });
-    const lookahead = { ngramSize: 3, windowSize: 4, verifications: 2 };
-    expect(await tokensOf(model.session(), prompt, { maxTokens: 30, lookahead })).toEqual(greedy);
+  it.each([{}, { quantize: { bits: 4 } }, { cacheBits: 16 }, { cacheBits: 8 }])(
+    'has one result however it gets there, with %j',
+    async (options) => {
+      const model = await load(source, { chunkLength: 24, contextLength: 80, ...options });
+      const prompt = someIds(6).concat(someIds(6));
+      const session = model.session();
+      const greedy = await tokensOf(session, prompt, { maxTokens: 30 });
+      const lookahead = { ngramSize: 3, windowSize: 4, verifications: 2 };
+      expect(await tokensOf(model.session(), prompt, { maxTokens: 30, lookahead })).toEqual(greedy);
+      expect(await tokensOf(model.session(), prompt, { maxTokens: 30, lookahead: true })).toEqual(greedy);
 
-    const inSmallChunks = await load(source, { chunkLength: 3, contextLength: 80, ...options });
-    const ids = prompt.concat(greedy);
-    for (const position of [38, 20, 3]) {
-      session.rewind(position);
-      expect(await session.forward([9])).toEqual(await inSmallChunks.session().forward([...ids.slice(0, position), 9]));
-    }
-  });
+      const inSmallChunks = await load(source, { chunkLength: 3, contextLength: 80, ...options });
+      const ids = prompt.concat(greedy);
+      for (const position of [38, 20, 3]) {
+        session.rewind(position);
+        expect(await session.forward([9])).toEqual(
+          await inSmallChunks.session().forward([...ids.slice(0, position), 9]),
+        );
+      }
+    },
+  );
 
   it('stays near float at 8 bits, in the memory that inspectModel foretells', async () => {
     const options = { quantize: { bits: 8 } };

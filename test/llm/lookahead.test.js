@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { Drafter } from '../../src/llm/run/drafter.js';
 import { tinyModel } from '../support/models.js';
 import { folderOf, load, someIds, tokensOf } from './helpers.js';
 
@@ -16,11 +17,10 @@ describe('lookahead', () => {
       prompt: fc.array(token, { minLength: 1, maxLength: 60, size: 'max' }),
       maxTokens: fc.integer({ min: 1, max: 100 }),
       stopTokens: fc.oneof(fc.constant([]), fc.array(token, { maxLength: 1 })),
-      lookahead: fc.record({
-        ngramSize: fc.integer({ min: 2, max: 5 }),
-        windowSize: fc.nat(7),
-        verifications: fc.nat(4),
-      }),
+      lookahead: fc.oneof(
+        fc.constant(true),
+        fc.record({ ngramSize: fc.integer({ min: 2, max: 5 }), windowSize: fc.nat(7), verifications: fc.nat(4) }),
+      ),
     });
     let saved = 0;
     const property = fc.asyncProperty(settings, async ({ prompt, lookahead, ...limits }) => {
@@ -47,5 +47,38 @@ describe('lookahead', () => {
         await model.session().forward([...prompt, ...greedy.slice(0, taken), 2, 3]),
       );
     }
+  });
+});
+
+describe('adaptive lookahead', () => {
+  /** The passes and rows that it spends on writing `text` after its first 20 tokens. */
+  function spentOn(text) {
+    const drafter = new Drafter(20);
+    const spent = { passes: 0, rows: 0 };
+    for (let length = 20; length < text.length; length++, spent.passes++) {
+      const guesses = drafter.guess(text.slice(0, length), 128, text.length - length);
+      spent.rows += guesses?.ids.length ?? 1;
+      if (guesses) length += drafter.keep(guesses, text.slice(length)).length;
+    }
+    return spent;
+  }
+  const noise = (count, kinds) => fc.sample(fc.noBias(fc.nat(kinds - 1)), { seed: 1, numRuns: count });
+
+  it.each([4, 30, 1000])('wastes few rows on a random text of %i kinds of token', (kinds) => {
+    const { passes, rows } = spentOn(noise(420, kinds));
+    expect(rows - passes).toBeLessThan(20);
+  });
+
+  it('takes long strides through a text that repeats, also after many wrong guesses', () => {
+    const start = noise(200, 4);
+    const { passes, rows } = spentOn([...start, ...start, ...start]);
+    expect(passes).toBeLessThan(180 + 400 / 5);
+    expect(rows).toBeLessThan(580 * 1.05);
+  });
+
+  it('works with passes of one row', async () => {
+    const model = await load(source, { chunkLength: 1 });
+    const tokens = await tokensOf(model.session(), [1, 2], { maxTokens: 40, lookahead: true });
+    expect(tokens).toEqual(await tokensOf(model.session(), [1, 2], { maxTokens: 40 }));
   });
 });

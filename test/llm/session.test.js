@@ -119,7 +119,7 @@ describe('generate', () => {
     [/topP must be/, [1], { topP: 1.5 }],
     [/stopTokens\[0\] must be an integer/, [1], { stopTokens: ['\n'] }],
     [/temperature must be 0 with lookahead/, [1], { temperature: 1, lookahead: true }],
-    [/lookahead needs 24 rows in a pass, but the model's chunkLength is 16/, [1], { lookahead: true }],
+    [/lookahead needs 24 rows in a pass, but the model's chunkLength is 16/, [1], { lookahead: {} }],
     [/lookahead.ngramSize must be an integer from 2/, [1], { lookahead: { ngramSize: 1 } }],
   ])('refuses: %s', async (message, prompt, options) => {
     const session = (await load(folderOf(), { chunkLength: 16 })).session();

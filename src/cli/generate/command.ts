@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { commaList, finiteNumber, integerFrom, simdOption, threadsOption } from '../options.js';
+import { commaList, finiteNumber, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import { addStop, addVariable, parseLookahead, parseQuantize } from './flags.js';
 import type { GenerateFlags } from './run.js';
 
@@ -28,6 +28,12 @@ export function addGenerateCommand(program: Command): void {
     .option('--stop <text>', 'end before this text, in which \\n is a line break; repeatable', addStop)
     .option('--max-tokens <count>', 'the most tokens to generate', integerFrom(1), 256)
     .option('--context <tokens>', "context length (default: 2048, or the model's maximum if less)", integerFrom(1))
+    .option(
+      '--cache-bits <bits>',
+      'width of the KV cache: 32, or the smaller and quicker 16 or 8',
+      oneOf([32, 16, 8]),
+      32,
+    )
     .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)
     .addOption(new Option('--recipe <file>', 'quantize on load by a JSON recipe').conflicts('quantize'))
     .addOption(
@@ -47,7 +53,11 @@ export function addGenerateCommand(program: Command): void {
       integerFrom(0),
     )
     .option('--seed <integer>', 'seed for sampling (default: random)', integerFrom(0, 2 ** 32 - 1))
-    .option('--lookahead [ngram,window,branches]', 'lookahead decoding (alone: 4,5,3)', parseLookahead)
+    .option(
+      '--lookahead [ngram,window,branches]',
+      'guess ahead: adaptively if alone, or in a fixed shape such as 4,5,3',
+      parseLookahead,
+    )
     .addOption(threadsOption())
     .addOption(simdOption())
     .option('--profile', 'end with the time and work of each route')

@@ -1,4 +1,4 @@
-import { createKernels, type Activations, type KernelOptions } from '../../index.js';
+import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../index.js';
 import { loadModel } from '../../llm/index.js';
 import type {
   GeneratedToken,
@@ -41,6 +41,7 @@ export interface GenerateFlags
   quantize?: QuantizeOptions;
   recipe?: string;
   activations: Activations;
+  cacheBits: CacheBits;
   profile?: boolean;
 }
 
@@ -140,7 +141,13 @@ export async function generate(flags: GenerateFlags): Promise<void> {
   try {
     if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
     await stream(
-      await load(flags.model, { kernels, contextLength: flags.context, quantize, activations }),
+      await load(flags.model, {
+        kernels,
+        contextLength: flags.context,
+        cacheBits: flags.cacheBits,
+        quantize,
+        activations,
+      }),
       prompt,
       flags,
     );

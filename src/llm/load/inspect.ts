@@ -1,5 +1,6 @@
 import type { ModelConfig } from '../config.js';
 import { locate, type ModelSource } from '../files/locate.js';
+import { cacheByteLength } from '../run/caches.js';
 import { UnsupportedError } from './fields.js';
 import { openModel, type OpenModel } from './open.js';
 import { checkLoadOptions, type LoadOptions } from './options.js';
@@ -22,6 +23,8 @@ export interface ModelSummary {
   weightBytes: number;
   /** One session's KV cache and scratch. */
   sessionBytes: number;
+  /** The KV cache's part of that. */
+  cacheBytes: number;
   /** The weights and one session. */
   memoryBytes: number;
 }
@@ -35,7 +38,7 @@ export async function inspectModel(source: ModelSource, options: LoadOptions = {
     opened = await openModel(await locate(source, options));
   } catch (error) {
     if (!(error instanceof UnsupportedError)) throw error;
-    return { unsupported: [error.message], ...sizes, weightBytes: 0, sessionBytes: 0, memoryBytes: 0 };
+    return { unsupported: [error.message], ...sizes, weightBytes: 0, sessionBytes: 0, cacheBytes: 0, memoryBytes: 0 };
   }
   opened.file.close();
   for (const { type, rows, rowBytes = 0 } of opened.file.tensors) {
@@ -52,6 +55,7 @@ export async function inspectModel(source: ModelSource, options: LoadOptions = {
     ...sizes,
     weightBytes,
     sessionBytes,
+    cacheBytes: cacheByteLength(config),
     memoryBytes: weightBytes + sessionBytes,
   };
 }

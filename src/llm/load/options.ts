@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
-import type { Activations, Kernels } from '../../index.js';
+import type { Activations, CacheBits, Kernels } from '../../index.js';
 import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../files/source-options.js';
 import { checkQuantizeSetting, type QuantizeSetting } from '../quantize-setting.js';
 
@@ -18,6 +18,8 @@ export interface LoadOptions extends SourceOptions {
   contextLength?: number;
   /** The most tokens in one pass: 128 by default. */
   chunkLength?: number;
+  /** The width of the KV cache: 32 by default. 16 and 8 are smaller and quicker, and round the keys and values. */
+  cacheBits?: CacheBits;
   /** Without it, weights stay as the file has them. */
   quantize?: QuantizeSetting;
   /** For quantized layers: 'int8-block' by default. */
@@ -28,10 +30,11 @@ export interface LoadOptions extends SourceOptions {
 const MAX_CHUNK_LENGTH = 2 ** 16;
 
 export function checkLoadOptions(options: LoadOptions): void {
-  const { kernels, contextLength, chunkLength, quantize, activations, onProgress } = checkOptions(options, [
+  const { kernels, contextLength, chunkLength, cacheBits, quantize, activations, onProgress } = checkOptions(options, [
     'kernels',
     'contextLength',
     'chunkLength',
+    'cacheBits',
     'quantize',
     'activations',
     'onProgress',
@@ -42,6 +45,7 @@ export function checkLoadOptions(options: LoadOptions): void {
   }
   if (contextLength !== undefined) checkInteger('contextLength', contextLength, 1);
   if (chunkLength !== undefined) checkInteger('chunkLength', chunkLength, 1, MAX_CHUNK_LENGTH);
+  if (cacheBits !== undefined) checkChoice('cacheBits', cacheBits, [32, 16, 8]);
   checkQuantizeSetting(quantize);
   if (activations !== undefined) checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
   if (onProgress !== undefined && typeof onProgress !== 'function') {

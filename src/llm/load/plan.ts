@@ -35,7 +35,7 @@ function configure(architecture: Architecture, options: LoadOptions): ModelConfi
   const { maxContextLength } = architecture;
   const { contextLength = Math.min(DEFAULT_CONTEXT_LENGTH, maxContextLength), chunkLength = DEFAULT_CHUNK_LENGTH } =
     options;
-  return { ...architecture, contextLength, chunkLength };
+  return { ...architecture, contextLength, chunkLength, cacheBits: options.cacheBits ?? 32 };
 }
 
 function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quantize']): PlannedMatrix[] {
@@ -76,7 +76,7 @@ export function planModel({ architecture, tensors }: OpenModel, options: LoadOpt
   if (weightBytes + sessionBytes >= WASM_MEMORY_BYTES) {
     problems.push(
       `its weights need ${gibibytes(weightBytes)} and a session ${gibibytes(sessionBytes)}, but WebAssembly has ` +
-        `4 GiB of memory; quantize it, or shorten the context`,
+        `4 GiB of memory; quantize it, shorten the context, or lower cacheBits`,
     );
   }
   return { config, matrices, weightBytes, sessionBytes, problems };

@@ -1,12 +1,36 @@
+import { usesLongRope } from '../config.js';
 import { Chooser, type Choice, type Prediction } from './chooser.js';
+import { Drafter } from './drafter.js';
 import type { Generation } from './generate-options.js';
 import { Lookahead } from './lookahead.js';
 import type { Sequence } from './sequence.js';
 
+/** The rows of a pass that guesses ahead. Row 0 is the current token. */
+export interface Guesses {
+  ids: number[];
+  /** As in a Pass. */
+  parents?: number[];
+  /** The rows between 0 and this one only help later guesses, and are never kept. */
+  firstCandidate?: number;
+}
+
+/**
+ * A form of lookahead. The kernels give a row the same bits in any batch, so guesses that agree with the model's choices
+ * are exactly what greedy decoding would give.
+ */
+export interface Guesser {
+  /** At most `room` rows, or undefined for an ordinary step. The generation ends after at most `wanted` more tokens. */
+  guess(tokens: readonly number[], room: number, wanted: number): Guesses | undefined;
+  /** Given the likeliest token after each row, the consecutive rows that rightly continue row 0. */
+  keep(guesses: Guesses, choices: readonly number[]): { row: number; length: number };
+}
+
 /** Chooses the tokens of one generation. The caller adds each to the sequence before it asks for the next. */
 export class Decoder {
   private readonly chooser: Chooser;
-  private readonly lookahead?: Lookahead;
+  private readonly guesser?: Guesser;
+  /** The length of the sequence at which the generation ends. */
+  private readonly lastLength: number;
   private readonly signal?: AbortSignal;
   /** From lookahead, and not yet taken. Each holds if the best token of the one before it is chosen. */
   private ready: Prediction[] = [];
@@ -19,7 +43,10 @@ export class Decoder {
     const { transformer } = sequence;
     const { nk, config } = transformer.network;
     this.chooser = new Chooser(nk, generation, config.vocabSize);
-    this.lookahead = generation.lookahead && new Lookahead(transformer, generation.lookahead);
+    const { lookahead, maxTokens } = generation;
+    const { length } = sequence.tokens;
+    this.guesser = lookahead === 'adaptive' ? new Drafter(length) : lookahead && new Lookahead(lookahead);
+    this.lastLength = length + maxTokens;
     this.signal = generation.signal;
   }
 
@@ -37,10 +64,12 @@ export class Decoder {
   }
 
   private async predict(): Promise<Prediction> {
-    const { sequence, lookahead, signal } = this;
+    const { sequence, guesser, signal } = this;
     const { needsLogits } = this.chooser;
-    if (this.hasStarted && lookahead?.fits(sequence.tokens)) {
-      this.ready = await lookahead.step(sequence.tokens, needsLogits, signal);
+    const wanted = this.lastLength - sequence.tokens.length;
+    const guesses = this.hasStarted && guesser?.guess(sequence.tokens, this.roomForGuesses(), wanted);
+    if (guesses) {
+      this.ready = await this.verify(guesser!, guesses);
       sequence.cached += this.ready.length;
       return this.ready.shift()!;
     }
@@ -53,5 +82,38 @@ export class Decoder {
       };
     });
     return prediction;
+  }
+
+  /** The most rows that the next pass has slots for, with the RoPE that the cached keys have. */
+  private roomForGuesses(): number {
+    const { tokens, transformer } = this.sequence;
+    const { config } = transformer.network;
+    if (usesLongRope(config, tokens.length) !== transformer.isLong) return 0;
+    const end = config.longRope && !transformer.isLong ? config.longRope.after : Infinity;
+    return Math.min(config.chunkLength, Math.min(config.contextLength, end) + 1 - tokens.length);
+  }
+
+  /** Runs the guesses, and leaves the current token and the right guesses in the cache. Gives what follows each of those. */
+  private async verify(guesser: Guesser, guesses: Guesses): Promise<Prediction[]> {
+    const { tokens, transformer } = this.sequence;
+    const { vocabSize } = transformer.network.config;
+    const { ids, parents, firstCandidate = 1 } = guesses;
+    const slot = tokens.length - 1;
+    await transformer.run({ ids, slot, outputs: ids.length, parents, signal: this.signal });
+    const choices: number[] = [];
+    const kept: Float32Array[] = [];
+    transformer.readLogits((logits, first) => {
+      choices.push(...transformer.argmax(logits));
+      for (let row = first; this.chooser.needsLogits && row < choices.length; row++) {
+        const start = (row - first) * vocabSize;
+        if (row === 0 || row >= firstCandidate) kept[row] = logits.data.slice(start, start + vocabSize);
+      }
+    });
+    const { row, length } = guesser.keep(guesses, choices);
+    if (length > 0 && row > 1) transformer.moveSlots(slot + 1, slot + row, length);
+    return [0, ...Array.from({ length }, (_, i) => row + i)].map((taken) => ({
+      best: choices[taken],
+      logits: kept[taken],
+    }));
   }
 }

@@ -41,7 +41,7 @@ export interface GenerateOptions {
   processLogits?: LogitsProcessor;
   /** Gives each token its `logprob`, and the `logprobs` of this many of the likeliest. */
   logprobs?: number;
-  /** Greedy only. `true` is { ngramSize: 4, windowSize: 5, verifications: 3 }. */
+  /** Greedy only. `true` guesses from earlier text, as far as that has been paying. A shape runs in full at every step. */
   lookahead?: boolean | Partial<LookaheadShape>;
   signal?: AbortSignal;
 }
@@ -55,7 +55,7 @@ export interface Generation {
   logprobs: number | undefined;
   /** Undefined for greedy decoding. */
   sampling: Sampling | undefined;
-  lookahead: LookaheadShape | undefined;
+  lookahead: LookaheadShape | 'adaptive' | undefined;
   signal: AbortSignal | undefined;
 }
 
@@ -70,7 +70,8 @@ function checkStop(stop: readonly string[]): string[] {
   });
 }
 
-function checkLookahead(options: Partial<LookaheadShape>, chunkLength: number): LookaheadShape {
+function checkLookahead(options: boolean | Partial<LookaheadShape>, chunkLength: number): Generation['lookahead'] {
+  if (typeof options === 'boolean') return options ? 'adaptive' : undefined;
   checkOptions(options, ['ngramSize', 'windowSize', 'verifications'], 'lookahead');
   const { ngramSize = 4, windowSize = 5, verifications = 3 } = options;
   const shape = {
@@ -112,8 +113,7 @@ export function checkGenerateOptions(options: GenerateOptions, config: ModelConf
     processLogits,
     logprobs: logprobs === undefined ? undefined : checkInteger('logprobs', logprobs, 0, config.vocabSize),
     sampling: temperature > 0 ? { temperature, topK, topP, minP, seed } : undefined,
-    lookahead:
-      lookahead === false ? undefined : checkLookahead(lookahead === true ? {} : lookahead, config.chunkLength),
+    lookahead: checkLookahead(lookahead, config.chunkLength),
     signal,
   };
 }

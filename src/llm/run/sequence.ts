@@ -27,6 +27,8 @@ export class Sequence {
     const isLong = usesLongRope(transformer.network.config, tokens.length);
     this.cached = isLong === transformer.isLong ? Math.min(this.cached, firstOutput) : 0;
     transformer.isLong = isLong;
+    // So does one that was rewound to tokens whose keys a layer with a window has let go.
+    if (!transformer.canResumeAt(this.cached)) this.cached = 0;
     while (this.cached < tokens.length) {
       const slot = this.cached;
       const end = Math.min(slot + transformer.network.config.chunkLength, tokens.length);

@@ -1,4 +1,5 @@
 import type { AttentionOptions, Tensor } from '../../index.js';
+import { windowOf } from '../config.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';
 import type { Batch, Blocks } from './blocks.js';
@@ -6,6 +7,7 @@ import { Buffers } from './buffers.js';
 import { nonFiniteError } from './damage.js';
 import { forward } from './forward.js';
 import type { Network } from './network.js';
+import { Tree } from './tree.js';
 
 /** One pass through the model. Row r writes its key and value to cache slot `slot + r`. */
 export interface Pass {
@@ -13,8 +15,11 @@ export interface Pass {
   slot: number;
   /** How many rows, counted from the last, need logits. */
   outputs: number;
-  /** Without it, the rows continue the cached tokens as one sequence. With it, all rows must be outputs. */
-  tree?: { positions: Tensor<'i32'>; mask: Tensor<'u8'> };
+  /**
+   * The row that each row continues, or -1 for row 0. All rows must then be outputs. Without it, each row continues the
+   * one before it.
+   */
+  parents?: readonly number[];
   signal: AbortSignal | undefined;
 }
 
@@ -26,7 +31,6 @@ export class Transformer {
   /** Whether the cached keys, and so the next passes, have the long RoPE. */
   isLong = false;
   private readonly pacer = new Pacer();
-  private readonly kvWidth: number;
   /** The last pass: its output rows after the final norm, and the position of the first. */
   private last!: { blocks: Blocks; output: Tensor; position: number };
 
@@ -35,11 +39,11 @@ export class Transformer {
     private readonly resources: Resources,
   ) {
     this.buffers = new Buffers(network.nk, network.config, resources);
-    this.kvWidth = network.config.kvHeads * network.config.headDim;
   }
 
   async run(pass: Pass): Promise<void> {
-    const { ids, slot, outputs, tree, signal } = pass;
+    const { ids, slot, outputs, parents, signal } = pass;
+    const tree = parents && new Tree(this.buffers, slot, parents);
     const { scratch } = this.buffers;
     // A pass with no output still takes one row to the end, which spares every block the case of none.
     const skipped = ids.length - Math.max(outputs, 1);
@@ -52,7 +56,8 @@ export class Transformer {
       position: slot,
       isLong: this.isLong,
       positions: tree?.positions,
-      attend: (layer, query, key, value, options, out) => this.attend(pass, layer, query, key, value, options, out),
+      attend: (layer, query, key, value, options, out) =>
+        this.attend(slot, tree, layer, query, key, value, options, out),
     };
     this.steps++;
     const blocks = await forward(this.network, batch, this.pacer, () => this.pause(signal));
@@ -91,10 +96,13 @@ export class Transformer {
   }
 
   moveSlots(target: number, first: number, count: number): void {
-    const { kvWidth } = this;
-    for (const cache of [...this.buffers.keys, ...this.buffers.values]) {
-      cache.copyWithin(target * kvWidth, first * kvWidth, (first + count) * kvWidth);
-    }
+    for (const cache of this.buffers.caches) cache.copyWithin(target, first, first + count);
+  }
+
+  /** Whether the layers with a window still hold all that a token at `slot` sees. */
+  canResumeAt(slot: number): boolean {
+    const { config } = this.network;
+    return this.buffers.caches.every(({ start }, layer) => start === 0 || start <= slot + 1 - windowOf(config, layer)!);
   }
 
   private async pause(signal: AbortSignal | undefined): Promise<void> {
@@ -104,28 +112,20 @@ export class Transformer {
   }
 
   private attend(
-    { slot, tree }: Pass,
+    slot: number,
+    tree: Tree | undefined,
     layer: number,
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    { heads, kvHeads, headDim, causal, window, scale }: AttentionOptions,
+    { heads, causal, window, scale }: AttentionOptions,
     out: Tensor,
   ): void {
-    const begin = slot * this.kvWidth;
-    const keys = this.buffers.keys[layer].subarray(0, begin + key.length);
-    const values = this.buffers.values[layer].subarray(0, begin + key.length);
-    this.buffers.keys[layer].set(key, begin);
-    this.buffers.values[layer].set(value, begin);
-    this.network.nk.attention(query, keys, values, {
-      heads,
-      kvHeads,
-      headDim,
-      causal,
-      window,
-      scale,
-      mask: tree?.mask,
-      out,
-    });
+    const { nk } = this.network;
+    const cache = this.buffers.caches[layer];
+    cache.truncate(slot);
+    nk.appendCache(cache, key, value);
+    if (tree) nk.attention(query, cache, { heads, scale, mask: tree.mask(cache.start, window), out });
+    else nk.attention(query, cache, { heads, causal, window, scale, out });
   }
 }

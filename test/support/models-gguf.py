@@ -1,7 +1,8 @@
 """Downloads SmolLM2-135M-Instruct into FOLDER/smollm2 and writes FOLDER/smollm2-{f16,q4_0,q8_0,q4_k_m}.gguf.
 
-    python test/support/models-gguf.py FOLDER [TYPE...]
+    python test/support/models-gguf.py FOLDER [--360m] [TYPE...]
 
+With --360m it is SmolLM2-360M-Instruct, and the names start with smollm2-360m.
 Needs `pip install gguf safetensors huggingface_hub` and llama.cpp's llama-quantize on PATH. Existing files are kept.
 """
 
@@ -15,7 +16,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REPOSITORIES = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2-360m": "HuggingFaceTB/SmolLM2-360M-Instruct"}
 FILES = ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 
 
@@ -74,20 +75,20 @@ def write_f16(source, path):
     writer.close()
 
 
-def main(folder, kinds):
-    source = folder / "smollm2"
+def main(folder, model, kinds):
+    source = folder / model
     for name in FILES:
         if not (source / name).exists():
-            hf_hub_download(REPOSITORY, name, local_dir=source)
+            hf_hub_download(REPOSITORIES[model], name, local_dir=source)
     for kind in ["f16", *kinds]:
-        path = folder / f"smollm2-{kind}.gguf"
+        path = folder / f"{model}-{kind}.gguf"
         if path.exists():
             continue
         partial = path.with_suffix(".partial")
         if kind == "f16":
             write_f16(source, partial)
         else:
-            command = ["llama-quantize", folder / "smollm2-f16.gguf", partial, kind]
+            command = ["llama-quantize", folder / f"{model}-f16.gguf", partial, kind]
             result = subprocess.run(command, capture_output=True, text=True, errors="replace")
             if result.returncode:
                 sys.exit(result.stderr)
@@ -97,4 +98,5 @@ def main(folder, kinds):
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), sys.argv[2:] or ["q4_0", "q8_0", "q4_k_m"])
+    kinds = [word for word in sys.argv[2:] if word != "--360m"]
+    main(Path(sys.argv[1]), "smollm2-360m" if "--360m" in sys.argv else "smollm2", kinds or ["q4_0", "q8_0", "q4_k_m"])

@@ -1,4 +1,4 @@
-import { parse, tokenize } from '@huggingface/jinja';
+import * as jinja from '@huggingface/jinja';
 
 type Child = 'left' | 'right' | 'object' | 'property' | 'callee' | 'operand' | 'test' | 'loopvar' | 'iterable' | 'lhs';
 
@@ -18,7 +18,8 @@ interface Token {
   value: string;
 }
 
-const library = { tokenize, parse } as {
+/** Its own declarations do not resolve under NodeNext. */
+const library = jinja as unknown as {
   tokenize: (source: string, options: object) => Token[];
   parse: (tokens: Token[]) => Node;
 };

@@ -1,5 +1,6 @@
 // Runs the AssemblyScript compiler with the project's transforms.
 import asc from 'assemblyscript/asc';
+import './constant-arguments.js';
 import KernelTransform from './kernel-transform.js';
 
 const TRANSFORMS = [KernelTransform];

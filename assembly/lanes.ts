@@ -20,6 +20,12 @@ export function unrolled(count: u32): u32 {
 /** An array of vectors, at first zeros, that the build keeps in registers: see scripts/vector-arrays.js. */
 export declare function vectors(count: u32): v128[];
 
+/** A mask of the lowest `count` bits. */
+// @inline
+export function onesOf(count: u32): u32 {
+  return (1 << count) - 1;
+}
+
 // @inline
 export function ceilDiv(count: u32, step: u32): u32 {
   return (count + step - 1) / step;
@@ -88,6 +94,27 @@ export function swapNeighbours(v: v128): v128 {
 // @inline
 export function swapHalves(v: v128): v128 {
   return v128.shuffle<u32>(v, v, 2, 3, 0, 1);
+}
+
+/** One 32-bit lane in all four. */
+// @inline
+export function splatLane(v: v128, lane: u32): v128 {
+  if (lane < 2) return lane == 0 ? v128.shuffle<u32>(v, v, 0, 0, 0, 0) : v128.shuffle<u32>(v, v, 1, 1, 1, 1);
+  return lane == 2 ? v128.shuffle<u32>(v, v, 2, 2, 2, 2) : v128.shuffle<u32>(v, v, 3, 3, 3, 3);
+}
+
+/** Lane `lane` of each of four vectors. */
+// @inline
+export function transposed(a: v128, b: v128, c: v128, d: v128, lane: u32): v128 {
+  const first = lane < 2 ? v128.shuffle<u32>(a, b, 0, 4, 1, 5) : v128.shuffle<u32>(a, b, 2, 6, 3, 7);
+  const second = lane < 2 ? v128.shuffle<u32>(c, d, 0, 4, 1, 5) : v128.shuffle<u32>(c, d, 2, 6, 3, 7);
+  return lane % 2 == 0 ? v128.shuffle<u64>(first, second, 0, 2) : v128.shuffle<u64>(first, second, 1, 3);
+}
+
+/** Adds four floats to those in memory. */
+// @inline
+export function addTo(total: usize, sum: v128): void {
+  v128.store(total, f32x4.add(v128.load(total), sum));
 }
 
 /** The sum of four floats, in every lane. */

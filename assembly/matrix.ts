@@ -1,74 +1,88 @@
-// The packed matrix. Its rows, the outputs of a matmul, go in panels of 16, and each plane is [panel][item][16 rows], so
-// that a vector lane is an output and no matmul needs a horizontal sum. Rows that fill up the last panel are zero.
+// The packed matrix. Its rows are the outputs of a matmul, and they are stored in panels of 16. Inside a panel the 16 rows
+// lie side by side, so each lane of a vector belongs to one output and no kernel has to add up the lanes of a vector.
 //
-//   plane      item of a row                       bytes
-//   codes      a 32-bit word of the ONNX layout    4      whole units of 16 columns; for dense weights, one float
-//   scales     a block's scale                     4
-//   zeros      a block's zero point as a code      1      without zero points, 16 bytes of the default for all blocks
-//   fractions  what is left of a float one         4      only with float zero points
-//   offsets    a block's offset                    4      optional
+//   weight = (code - zero point - fraction) · scale + offset
 //
-// weight = (code - (zero + fraction)) · scale + offset
-import { loadBytes } from './lanes';
+// Each part of that formula has a plane of its own, laid out panel by panel:
+//
+//   plane      holds                                             described in
+//   codes      a code for each weight, or a dense weight itself  weights/codes.ts, weights/expand.ts
+//   scales     a scale for each block                            weights/scales.ts
+//   offsets    an offset for each block, if the format has them  weights/scales.ts
+//   zeros      a zero point for each block, as [block][16 rows] bytes, unless all blocks share one
+//   fractions  what a float zero point has beyond that byte, as a line of floats for each block
 
+// @shared
 export const PANEL: u32 = 16;
-/** The bytes of one 32-bit item of a whole panel: a cache line. */
+/** A line is 32 bits for each row of a panel: four vectors, or one cache line. */
+// @shared
 export const LINE: u32 = 64;
-/** Block sizes are multiples of this many columns, so kernels step by it. */
-export const UNIT: u32 = 16;
-export const DENSE: u32 = 32;
+/** Every block size is a multiple of this many columns. */
+// @shared
+export const SMALLEST_BLOCK: u32 = 16;
 
-// As type arguments the bit widths make the compiler emit one function for each.
-export type TwoBits = u16;
-export type FourBits = u32;
-export type EightBits = u64;
-
-// @inline
-export function bitsOf<Bits>(): u32 {
-  return sizeof<Bits>();
+/** How a plane stores its numbers. */
+// @shared
+export const enum Coding {
+  f32,
+  f16,
+  bf16,
+  /** A byte e that stands for 2^(e - 128). */
+  power,
+  /** A half float for every 256 columns, times a signed byte for each block. */
+  halfTimesByte,
+  /** The same, times four unsigned bits for each block. */
+  halfTimesNibble,
 }
 
-/** Written by src/runtime/packed-matrix.ts. An absent plane has address 0. */
+/** A plane that is absent has address 0. */
+// @shared
 @unmanaged
 export class Matrix {
+  /** Nonzero once the matrix holds half floats that the quick way of widening cannot take: see weights/halves.ts. */
+  hasOddHalves: u32;
   rows: u32;
   cols: u32;
+  /** The width of a code, or of a dense weight. */
   bits: u32;
   blockSize: u32;
+  /** In a row. A dense matrix has none. */
   blocks: u32;
-  /** 32-bit words of codes in a row. */
-  words: u32;
-  /** Bytes from one block's zeros to the next: 16, or 0 for the default. */
-  zeroStep: u32;
+  /** The lines of codes in a panel. */
+  lines: u32;
+  /** The zero point of every block, where there is no plane of zeros. */
+  zeroPoint: u32;
+  /** The zero point that the integer kernels use in its place. The offsets make up for the difference. */
+  centre: u32;
   codes: usize;
+  /** 16 bytes that turn each stored 4-bit index into its code. */
+  table: usize;
   scales: usize;
+  /** The coding of the scales, or of the weights of a dense matrix. */
+  coding: Coding;
+  /** In a panel. */
+  scaleBytes: u32;
+  offsets: usize;
+  offsetCoding: Coding;
+  offsetBytes: u32;
   zeros: usize;
   fractions: usize;
-  offsets: usize;
-  /** For each column, its block, as i32. */
+  /** For each column, the block that it belongs to, as an i32. */
   groupIndex: usize;
 
-  /** `row` and those after it in its panel follow this address. */
+  /** `column` is a multiple of 16, and of 32 for codes of 3 or 5 bits. */
   // @inline
-  codesOf(row: u32): usize {
-    return this.codes + (row / PANEL) * this.words * LINE + (row % PANEL) * 4;
-  }
-
-  /** Where `row`'s first block is within the scales, the fractions and the offsets. */
-  // @inline
-  blockItemsOf(row: u32): usize {
-    return (row / PANEL) * this.blocks * LINE + (row % PANEL) * 4;
+  codesAt(panel: u32, column: u32): usize {
+    return this.codes + panel * this.lines * LINE + column * this.bits * (PANEL / 8);
   }
 
   // @inline
-  zerosOf(row: u32): usize {
-    return this.zeros + (row / PANEL) * this.blocks * this.zeroStep + (row % PANEL);
+  zerosAt(panel: u32, block: u32): usize {
+    return this.zeros ? this.zeros + (panel * this.blocks + block) * PANEL : 0;
   }
 
-  /** The zero points of four rows as floats. `item` is their place among the fractions. */
   // @inline
-  zeroPointsAt(zeros: usize, item: usize): v128 {
-    const whole = f32x4.convert_i32x4_s(loadBytes(zeros));
-    return this.fractions ? f32x4.add(whole, v128.load(this.fractions + item)) : whole;
+  fractionsAt(panel: u32, block: u32): usize {
+    return this.fractions ? this.fractions + (panel * this.blocks + block) * LINE : 0;
   }
 }

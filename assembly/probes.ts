@@ -1,66 +1,40 @@
 // Loops that measure the best this device can do: how fast it issues multiply-adds, and how fast it reads memory. The
 // benchmarks draw their rooflines from them. They are built as a module of their own, apart from the kernels.
-import { fence, multiplyAdd, unrolled } from './lanes';
-import { Byte16, BYTE16, Byte32, BYTE32, dotAdd, formOf, Wide } from './matmul/dot';
+import { fence, multiplyAdd, unrolled, vectors } from './lanes';
+import { Byte16, Byte32, dotAdd, DotForm, Short, Wide } from './matmul/dot';
 
-export { bestDotForm } from './matmul/dot';
+export { bestDotForm, bestHighCodes } from './matmul/device';
 
-const FLOAT: u32 = 4;
-
+/** Each round is 48 multiply-adds of vectors, in 12 chains that wait neither for each other nor for memory. */
 // @inline
-function advance(form: u32, sum: v128, factor: v128): v128 {
-  return form == FLOAT ? multiplyAdd(sum, factor, factor) : dotAdd(form, sum, factor, sum);
-}
-
-/** Each turn is 48 multiply-adds of vectors, in 12 chains that wait neither for each other nor for memory. */
-// @inline
-function repeat(form: u32, turns: u32, at: usize): void {
+function repeat<Form>(areFloats: bool, rounds: u32, at: usize): void {
   const factor = v128.load(at + 192);
-  let a = v128.load(at);
-  let b = v128.load(at + 16);
-  let c = v128.load(at + 32);
-  let d = v128.load(at + 48);
-  let e = v128.load(at + 64);
-  let f = v128.load(at + 80);
-  let g = v128.load(at + 96);
-  let h = v128.load(at + 112);
-  let i = v128.load(at + 128);
-  let j = v128.load(at + 144);
-  let k = v128.load(at + 160);
-  let l = v128.load(at + 176);
-  for (; turns > 0; turns--) {
+  const sums = vectors(12);
+  for (let i: u32 = 0; i < unrolled(12); i++) sums[i] = v128.load(at, i * 16);
+  for (; rounds > 0; rounds--) {
     for (let step: u32 = 0; step < unrolled(4); step++) {
-      a = advance(form, a, factor);
-      b = advance(form, b, factor);
-      c = advance(form, c, factor);
-      d = advance(form, d, factor);
-      e = advance(form, e, factor);
-      f = advance(form, f, factor);
-      g = advance(form, g, factor);
-      h = advance(form, h, factor);
-      i = advance(form, i, factor);
-      j = advance(form, j, factor);
-      k = advance(form, k, factor);
-      l = advance(form, l, factor);
+      for (let i: u32 = 0; i < unrolled(12); i++) {
+        sums[i] = areFloats ? multiplyAdd(sums[i], factor, factor) : dotAdd<Form>(sums[i], factor, sums[i], false);
+      }
       if (fence(at, step)) break;
     }
   }
-  const first = v128.or(v128.or(v128.or(a, b), v128.or(c, d)), v128.or(e, f));
-  v128.store(at, v128.or(first, v128.or(v128.or(v128.or(g, h), v128.or(i, j)), v128.or(k, l))));
+  for (let i: u32 = 0; i < unrolled(12); i++) v128.store(at, sums[i], i * 16);
 }
 
-export function issueFloat(turns: u32, at: usize): void {
-  repeat(FLOAT, turns, at);
+export function issueFloat(rounds: u32, at: usize): void {
+  repeat<Wide>(true, rounds, at);
 }
 
-function repeatDot<Form>(turns: u32, at: usize): void {
-  repeat(formOf<Form>(), turns, at);
+function repeatDot<Form>(rounds: u32, at: usize): void {
+  repeat<Form>(false, rounds, at);
 }
 
-export function issueDot(form: u32, turns: u32, at: usize): void {
-  if (form == BYTE32) repeatDot<Byte32>(turns, at);
-  else if (form == BYTE16) repeatDot<Byte16>(turns, at);
-  else repeatDot<Wide>(turns, at);
+export function issueDot(form: DotForm, rounds: u32, at: usize): void {
+  if (form == DotForm.wide) repeatDot<Wide>(rounds, at);
+  else if (!ASC_FEATURE_RELAXED_SIMD) repeatDot<Short>(rounds, at);
+  else if (form == DotForm.byte16) repeatDot<Byte16>(rounds, at);
+  else repeatDot<Byte32>(rounds, at);
 }
 
 /** Reads every byte once. `bytes` is a multiple of 128. */

@@ -6,7 +6,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 import { compiledFolder, TARGETS } from './targets.js';
 
 /** `env.memory`, of kind memory, with a maximum. The last byte is the flag that marks it shared. */
@@ -40,10 +40,14 @@ async function compileIfStale(target, hash) {
 
 const read = (target, name) => readFileSync(`${compiledFolder(target)}/${name}`);
 
+// Node 20 cannot import TypeScript itself.
+const { code } = await transform(readFileSync('src/runtime/byte-text.ts'), { loader: 'ts' });
+const { bytesToText } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+
 function embed(bytes) {
   const importAt = bytes.indexOf(MEMORY_IMPORT);
   if (importAt < 0) throw new Error('the kernels import no memory with a maximum');
-  return { base64: bytes.toString('base64'), sharedFlagAt: importAt + MEMORY_IMPORT.length - 1 };
+  return { text: bytesToText(bytes), sharedFlagAt: importAt + MEMORY_IMPORT.length - 1 };
 }
 
 const hash = hashSources();
@@ -65,7 +69,7 @@ for (const target of TARGETS) {
   writeFileSync(`dist/${target}.counting.wasm`, contents('counting.wasm'));
   binaries[target] = isBuilt
     ? embed(contents(WASM_NAMES ? 'named.wasm' : 'kernels.wasm'))
-    : { base64: '', sharedFlagAt: 0 };
+    : { text: '', sharedFlagAt: 0 };
   probes[target] = [...contents('probes.wasm')];
 }
 

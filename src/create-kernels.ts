@@ -28,7 +28,7 @@ const METHODS = {
   tensor,
   kvCache: (runtime: Runtime, options: KvCacheOptions) => new ResidentCache(runtime, options),
   startProfile,
-  estimate: (runtime: Runtime, op: Operation, shape: unknown) => estimate(op, shape, runtime.dotForm),
+  estimate: (runtime: Runtime, op: Operation, shape: unknown) => estimate(op, shape, runtime.forms),
   routes: listRoutes,
   memoryUsage,
   dispose: (runtime: Runtime) => runtime.dispose(),

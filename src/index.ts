@@ -1,11 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { createKernels } from './create-kernels.js';
-export { ggmlLayout } from './formats/ggml.js';
+export { ggmlLayout } from './ops/import-ggml/layout.js';
 export { kvCacheByteLength } from './runtime/kv-cache.js';
-export { packedByteLength } from './runtime/packed-layout.js';
+export { packedByteLength } from './weights/formats.js';
+export { ggmlBlock } from './weights/ggml.js';
 
 export type { Bits, BlockQuantized } from './formats/block-quantized.js';
-export type { GgmlLayout, GgmlType } from './formats/ggml.js';
+export type { GgmlLayout, GgmlType } from './ops/import-ggml/layout.js';
 export type { QuantizerType } from './formats/ggml-encodings.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
 export type { AttentionOptions, CachedAttentionOptions } from './ops/attention/op.js';
@@ -26,7 +27,9 @@ export type { ProfileReport, ProfileRow } from './profile/report.js';
 export type { RouteWork } from './profile/work.js';
 export type { ElementType } from './runtime/elements.js';
 export type { CacheBits, KvCache, KvCacheOptions } from './runtime/kv-cache.js';
-export type { WeightShape } from './runtime/packed-layout.js';
-export type { DenseWeights, PackedMatrix } from './runtime/packed-matrix.js';
 export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';
 export type { Floats, Tensor } from './runtime/tensor.js';
+export type { DenseWeights, HalfWeights } from './weights/dense.js';
+export type { WeightShape } from './weights/format.js';
+export type { GgmlBlock, GgmlWeights, PackableGgmlType } from './weights/ggml.js';
+export type { PackedMatrix } from './weights/matrix.js';

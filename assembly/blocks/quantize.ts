@@ -6,7 +6,7 @@
 //
 // A block with a NaN or an infinity gets a NaN scale. One too small for 1 / scale counts as zeros. Surplus codes are 0.
 import { ceilDiv, clamp, firstLanes, lowBytes } from '../lanes';
-import { UNIT } from '../matrix';
+import { SMALLEST_BLOCK } from '../matrix';
 import { isFiniteSpan, spanOf, widthOf } from '../span';
 import { storeCodes } from './codes';
 
@@ -58,7 +58,7 @@ export function quantizeBlocks(
       const reciprocal: f32 = 1 / scale;
       const inverse = f32x4.splat(abs(reciprocal) < <f32>Infinity ? reciprocal : 0);
       const zero = f32x4.splat(zeroPoint);
-      for (let to = data; count > 0; count -= UNIT, from += UNIT * 4, to += 2 * bits) {
+      for (let to = data; count > 0; count -= SMALLEST_BLOCK, from += SMALLEST_BLOCK * 4, to += 2 * bits) {
         const codes = lowBytes(
           codesOf(from, count, inverse, zero, mostLanes),
           codesOf(from + 16, count - 4, inverse, zero, mostLanes),

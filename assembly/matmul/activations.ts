@@ -1,67 +1,81 @@
-// Quantizes activations to int8 and lays them out as the integer kernels read them.
+// Quantizes activations to int8, and lays them out in the order in which the integer kernels read them.
 //
 //   by block  a = max|x|, code = rne(x · (127 / a)), scale = a / 127. Where 127 / a overflows, the codes are 0.
-//   by row    code = clamp(rne(x · (1 / scale)) + zeroPoint, -128, 127) - zeroPoint, which needs the WIDE form's 16 bits.
+//   by row    code = clamp(rne(x · (1 / scale)) + zero point, -128, 127), with the scale and zero point of qparams.ts
 //
-// For each weight block a row holds a header, then 4 bytes for each step of dot.ts. Columns past the last are 0.
-import { clamp, ceilDiv, integerSumAcross, loadOrZero, magnitudeBits, ROUNDER } from '../lanes';
-import { swapHalves, swapNeighbours, unsignedMaxAcross } from '../lanes';
-import { Matrix, UNIT } from '../matrix';
-import { SHORT, stepColumns, stepsPerTurn, turnColumns, WIDE } from './dot';
+// The layout is [run][row][slice], so that the tiles pass through one run of weights reading memory from front to back. A slice is
+// a header and then the codes of 16 or 32 columns, which stand for 0 past the last column. The byte forms get a byte for each.
+// The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad.
+import { ceilDiv, clamp, loadOrZero, magnitudeBits, ROUNDER, swapHalves, unsignedMaxAcross } from '../lanes';
+import { Matrix } from '../matrix';
+import { chooseQParams } from '../qparams';
+import { fieldBits } from '../weights/codes';
+import { DotForm, isNarrow, takesBytes } from './dot';
+import { Product } from './product';
 
-export const HEADER: u32 = 16;
-/** f32; NaN if the block holds a NaN or an infinity. */
-export const HEADER_SCALE: u32 = 0;
-/** The sum of the block's codes as i32, negated. SHORT has it as two i16, one for each lane of an output. */
-export const HEADER_MINUS_SUM: u32 = 4;
-/** That sum as f32. */
-export const HEADER_SUM: u32 = 8;
+// The fields of a header, by their places.
+/** The block's scale, or NaN if it holds a NaN or an infinity. The last slice of a block has it. */
+export const SCALE: u32 = 0;
+/** The sum of the block's codes less their zero point, as a float. The last slice has it too. */
+export const SUM: u32 = 4;
+/**
+ * Minus the sum of the codes, times the weights' zero point if all blocks share one. A narrow form has this in every slice, with
+ * 16 bits for each half of an output's lane. The others have it for the whole block, in its first slice.
+ */
+export const ZERO_TERM: u32 = 8;
+/** The flags below. */
+export const PLACE: u32 = 12;
+/** Minus the row's zero point. */
+export const ROW_ZERO: u32 = 16;
+// @shared
+export const SLICE_HEADER: u32 = 20;
+
+/** The block began in an earlier slice. */
+export const CONTINUES: u32 = 1;
+/** The block ends in a later slice. */
+export const UNFINISHED: u32 = 2;
 
 // @inline
-export function preparedRowBytes(w: Matrix, form: u32): u32 {
-  return w.blocks * HEADER + ceilDiv(w.cols, turnColumns(form)) * stepsPerTurn(form) * 4;
+export function sliceBytes(form: DotForm, columns: u32): u32 {
+  return SLICE_HEADER + (takesBytes(form) ? columns : 2 * columns);
 }
 
-/** Of a whole block, with its header. */
-// @inline
-export function preparedBlockBytes(w: Matrix, form: u32): u32 {
-  return HEADER + (w.blockSize / stepColumns(form)) * 4;
+/** The bytes of one row's slices before `block`. */
+export function bytesBefore(product: Product, block: u32): u32 {
+  const w = product.w;
+  const columns = product.sliceColumns;
+  return ceilDiv(min(block * w.blockSize, w.cols), columns) * sliceBytes(product.form, columns);
 }
 
+/** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
 // @inline
-function lessScaled(fields: v128, previous: v128, bits: u32): v128 {
-  return i16x8.sub(fields, i16x8.shl(previous, bits));
+export function rowKernelBits(w: Matrix): u32 {
+  return w.table || w.bits == 3 ? 8 : w.bits;
 }
 
+/**
+ * Stores 16 columns for a 16-bit form. With fields of `width` bits left in the lanes of the codes, each activation makes up for
+ * the field below its own, as dot.ts explains. Each 32-bit lane here is one step.
+ */
 // @inline
-function storeWideFour(at: usize, codes: v128): void {
-  const fields = v128.shuffle<u16>(codes, codes, 0, 4, 1, 5, 2, 6, 3, 7);
-  v128.store(at, lessScaled(fields, v128.shuffle<u32>(fields, i32x4.splat(0), 4, 4, 1, 2), 4));
-}
-
-/** `low` and `high` hold the 16 codes of a unit in column order, in 16 bits each. */
-// @inline
-function storeUnit(at: usize, form: u32, bits: u32, low: v128, high: v128): void {
-  if (ASC_FEATURE_RELAXED_SIMD) {
-    if (form != WIDE) {
-      const bytes = i8x16.narrow_i16x8_s(low, high);
-      if (bits == 4) v128.store(at, i8x16.shuffle(bytes, bytes, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15));
-      else v128.store(at, i8x16.shuffle(bytes, bytes, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
-      return;
+function storePairs(to: usize, width: u32, belowMask: v128, low: v128, high: v128): void {
+  let first = v128.shuffle<u16>(low, low, 0, 2, 1, 3, 4, 6, 5, 7);
+  let second = v128.shuffle<u16>(high, high, 0, 2, 1, 3, 4, 6, 5, 7);
+  if (width) {
+    let belowFirst = i64x2.shl(first, 32);
+    let belowSecond = i64x2.shl(second, 32);
+    if (width == 4) {
+      belowFirst = v128.and(v128.shuffle<u32>(first, first, 0, 2, 0, 1), belowMask);
+      belowSecond = v128.and(v128.shuffle<u32>(second, second, 0, 2, 0, 1), belowMask);
+    } else if (width == 2) {
+      belowFirst = v128.and(v128.shuffle<u32>(first, second, 0, 6, 0, 1), belowMask);
+      belowSecond = v128.shuffle<u32>(first, second, 2, 3, 4, 5);
     }
+    first = i16x8.sub(first, i16x8.shl(belowFirst, width));
+    second = i16x8.sub(second, i16x8.shl(belowSecond, width));
   }
-  if (bits == 4) {
-    storeWideFour(at, low);
-    storeWideFour(at + 16, high);
-  } else if (bits == 8) {
-    v128.store(at, v128.shuffle<u16>(low, low, 0, 2, 1, 3, 4, 6, 5, 7));
-    v128.store(at + 16, v128.shuffle<u16>(high, high, 0, 2, 1, 3, 4, 6, 5, 7));
-  } else {
-    const first = v128.shuffle<u16>(low, high, 0, 8, 1, 9, 2, 10, 3, 11);
-    const second = v128.shuffle<u16>(low, high, 4, 12, 5, 13, 6, 14, 7, 15);
-    v128.store(at, lessScaled(first, v128.shuffle<u32>(first, i32x4.splat(0), 4, 4, 1, 2), 2));
-    v128.store(at + 16, lessScaled(second, v128.shuffle<u32>(first, second, 3, 4, 5, 6), 2));
-  }
+  v128.store(to, first);
+  v128.store(to + 16, second);
 }
 
 // @inline
@@ -71,83 +85,122 @@ function roundedCodes(byRow: bool, values: v128, inverse: v128, least: v128, mos
   return i32x4.sub(f32x4.add(byRow ? clamp(scaled, least, most) : scaled, rounder), rounder);
 }
 
+/** The codes of eight columns less their zero point, of which the first `count` exist. */
 // @inline
-function largestMagnitude(x: usize, count: i32): v128 {
+function eightCodes(byRow: bool, x: usize, count: i32, inverse: v128, least: v128, most: v128): v128 {
+  let first = i32x4.splat(0);
+  let second = first;
+  if (count >= 8) {
+    first = v128.load(x);
+    second = v128.load(x + 16);
+  } else if (count > 0) {
+    first = loadOrZero(x, count);
+    second = loadOrZero(x + 16, count - 4);
+  }
+  return i16x8.narrow_i32x4_s(
+    roundedCodes(byRow, first, inverse, least, most),
+    roundedCodes(byRow, second, inverse, least, most),
+  );
+}
+
+// @inline
+function largestMagnitude(x: usize, count: i32): f32 {
   let largest = i32x4.splat(0);
-  for (; count >= 8; count -= 8, x += 32) {
-    largest = i32x4.max_u(largest, i32x4.max_u(magnitudeBits(v128.load(x)), magnitudeBits(v128.load(x + 16))));
+  for (; count >= 16; count -= 16, x += 64) {
+    const first = i32x4.max_u(magnitudeBits(v128.load(x)), magnitudeBits(v128.load(x + 16)));
+    const second = i32x4.max_u(magnitudeBits(v128.load(x + 32)), magnitudeBits(v128.load(x + 48)));
+    largest = i32x4.max_u(largest, i32x4.max_u(first, second));
   }
   for (; count > 0; count -= 4, x += 16) largest = i32x4.max_u(largest, magnitudeBits(loadOrZero(x, count)));
-  return unsignedMaxAcross(largest);
+  return f32x4.extract_lane(unsignedMaxAcross(largest), 0);
 }
 
-/** The sums of the codes that meet each of an output's two lanes, in the block of 32 at `codes`. */
+/** Prepares `left` columns of a row, from the start of a block on. `scale` and `zeroPoint` are the row's. */
 // @inline
-function laneSums(codes: usize): v128 {
-  const steps = i16x8.add(
-    i16x8.extadd_pairwise_i8x16_s(v128.load(codes)),
-    i16x8.extadd_pairwise_i8x16_s(v128.load(codes + 16)),
-  );
-  const pairs = i16x8.add(steps, swapNeighbours(steps));
-  return i16x8.add(pairs, swapHalves(pairs));
-}
-
-// @inline
-function prepareRow(byRow: bool, w: Matrix, form: u32, x: usize, to: usize, scale: f32, zeroPoint: i32): void {
-  const bits = w.bits;
+function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usize, scale: f32, zeroPoint: i32): void {
+  const w = product.w;
+  const form = product.form;
   const blockSize: i32 = w.blockSize;
-  const unitStep = (UNIT / stepColumns(form)) * 4;
+  const sliceColumns: i32 = product.sliceColumns;
+  const asBytes = ASC_FEATURE_RELAXED_SIMD && takesBytes(form);
+  const factor: i32 = w.zeros ? -1 : product.flip - w.centre;
+  const shift = byRow && asBytes ? zeroPoint : 0;
+  const width = fieldBits(rowKernelBits(w));
+  const isWide = form == DotForm.wide;
+  const uncutWidth = product.tileRows > 1 || (isWide && width == 8) ? 0 : width;
+  const belowMask = isWide ? i32x4(0, -1, 0, -1) : i32x4(0, -1, -1, -1);
   const least = f32x4.splat(f32(-zeroPoint - 128));
   const most = f32x4.splat(f32(-zeroPoint + 127));
   let inverse = f32x4.splat(byRow ? 1 / scale : 0);
 
-  for (let left: i32 = w.cols; left > 0; left -= blockSize) {
+  for (; left > 0; left -= blockSize) {
     let count = min(left, blockSize);
     if (!byRow) {
-      const largest = f32x4.extract_lane(largestMagnitude(x, count), 0);
+      const largest = largestMagnitude(x, count);
       const steps: f32 = 127 / largest;
       inverse = f32x4.splat(select<f32>(steps, 0, steps < <f32>Infinity));
       scale = select<f32>(largest / 127, NaN, largest < <f32>Infinity);
     }
-    const header = to;
-    let sum = i16x8.splat(0);
-    for (to += HEADER; count > 0; count -= UNIT, x += UNIT * 4, to += unitStep) {
-      const low = i16x8.narrow_i32x4_s(
-        roundedCodes(byRow, loadOrZero(x, count), inverse, least, most),
-        roundedCodes(byRow, loadOrZero(x + 16, count - 4), inverse, least, most),
-      );
-      const high = i16x8.narrow_i32x4_s(
-        roundedCodes(byRow, loadOrZero(x + 32, count - 8), inverse, least, most),
-        roundedCodes(byRow, loadOrZero(x + 48, count - 12), inverse, least, most),
-      );
-      sum = i32x4.add(sum, i32x4.extadd_pairwise_i16x8_s(i16x8.add(low, high)));
-      storeUnit(to, form, bits, low, high);
-    }
-    const total = i32x4.extract_lane(integerSumAcross(sum), 0);
-    store<f32>(header + HEADER_SCALE, scale);
-    store<f32>(header + HEADER_SUM, <f32>total);
-    if (form == SHORT) {
-      if (left <= <i32>UNIT) v128.store(to, i32x4.splat(0));
-      v128.store32_lane(header + HEADER_MINUS_SUM, i16x8.neg(laneSums(header + HEADER)), 0);
-    } else {
-      store<i32>(header + HEADER_MINUS_SUM, -total);
-    }
+    const firstHeader = to;
+    let header: usize;
+    let total = 0;
+    let shifts = 0;
+    do {
+      header = to;
+      to += SLICE_HEADER;
+      let sums = i16x8.splat(0);
+      for (const stop = count - sliceColumns; count > stop; count -= 16, x += 64) {
+        const low = eightCodes(byRow, x, count, inverse, least, most);
+        const high = eightCodes(byRow, x + 32, count - 8, inverse, least, most);
+        sums = i16x8.add(sums, i16x8.add(low, high));
+        if (asBytes) {
+          const zero = i16x8.splat(<i16>shift);
+          v128.store(
+            to,
+            byRow ? i8x16.narrow_i16x8_s(i16x8.add(low, zero), i16x8.add(high, zero)) : i8x16.narrow_i16x8_s(low, high),
+          );
+          to += 16;
+        } else {
+          storePairs(to, uncutWidth, belowMask, low, high);
+          to += 32;
+        }
+      }
+      // In every form columns 0 and 1 of a quad meet the lower half of a lane, and columns 2 and 3 the upper half.
+      const pairs = i32x4.extadd_pairwise_i16x8_s(sums);
+      const halves = i32x4.add(pairs, swapHalves(pairs));
+      const lower = i32x4.extract_lane(halves, 0);
+      const upper = i32x4.extract_lane(halves, 1);
+      const halfShift = shift * (sliceColumns >> 1);
+      total += lower + upper;
+      shifts += 2 * halfShift;
+      store<i16>(header + ZERO_TERM, (lower + halfShift) * factor);
+      store<i16>(header + ZERO_TERM + 2, (upper + halfShift) * factor);
+      store<u32>(header + PLACE, (header == firstHeader ? 0 : CONTINUES) | (count > 0 ? UNFINISHED : 0));
+    } while (count > 0);
+    if (!isNarrow(form)) store<i32>(firstHeader + ZERO_TERM, (total + shifts) * factor);
+    store<f32>(header + SCALE, scale);
+    store<f32>(header + SUM, <f32>total);
+    if (byRow) store<i32>(header + ROW_ZERO, -zeroPoint);
   }
 }
 
-/** Prepares `m` rows. With `scales` and `zeroPoints`, one of each a row, it quantizes by row; with 0, by block. */
-export function prepareActivations(
-  w: Matrix,
-  form: u32,
-  x: usize,
-  m: u32,
-  scales: usize,
-  zeroPoints: usize,
-  prepared: usize,
-): void {
-  const rowBytes = preparedRowBytes(w, form);
-  for (let row: u32 = 0; row < m; row++, x += w.cols * 4, prepared += rowBytes) {
-    if (scales) prepareRow(true, w, WIDE, x, prepared, load<f32>(scales + row * 4), load<i32>(zeroPoints + row * 4));
-    else prepareRow(false, w, form, x, prepared, 0, 0);
+/** Prepares the rows from `begin` to `end`. `qparams` has room for one row's scale and zero point. */
+export function prepareActivations(begin: u32, end: u32, qparams: usize, product: Product): void {
+  const w = product.w;
+  const cols = w.cols;
+  const runBlocks = product.runBlocks;
+  const byRow = product.dialect >= 0;
+  for (let row = begin; row < end; row++) {
+    const x = product.x + row * cols * 4;
+    if (byRow) chooseQParams(1, cols, product.dialect, -128, 127, 255, x, qparams, qparams + 4);
+    for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += runBlocks) {
+      const after = bytesBefore(product, block + runBlocks);
+      const to = product.prepared + product.m * before + row * (after - before);
+      const column = block * w.blockSize;
+      const count = min(runBlocks * w.blockSize, cols - column);
+      if (byRow) prepareRun(true, product, x + column * 4, count, to, load<f32>(qparams), load<i32>(qparams + 4));
+      else prepareRun(false, product, x + column * 4, count, to, 0, 0);
+      before = after;
+    }
   }
 }

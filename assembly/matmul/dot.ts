@@ -1,79 +1,67 @@
-// The forms of the integer dot product. All give the exact sum, so the choice changes no bit of a result.
+// The forms of the integer dot product. Every form gives the exact sum, so choosing one changes no bit of a result.
 //
-// A step multiplies one vector of codes (4 outputs) by 4 bytes of one activation row, broadcast.
+// A step multiplies a vector of codes by 32 bits of one activation row, repeated in all four lanes, and adds the products to an
+// accumulator. Each 32-bit lane is one output. Say an output's codes are 3, 0, 15, 7 and the activations are 10, -2, 1, 4:
 //
-// WIDE    i32x4.dot_i16x8_s: 2 columns a step, 16-bit activations. Only field 0 of a 16-bit lane is masked. Field f is
-//         used as `lane >> f·bits`, with the higher fields still in it, and the activations cancel those: the factor
-//         of field f ≥ 2 is x[f] - 2^bits · x[f-1]. Sums wrap on the way; the true one is at most 255 · 255 · 32768 < 2³¹.
-// BYTE16  the relaxed 16-bit dot: 4 columns a step, codes of at most 4 bits as its 7-bit operand. A lane takes 16
-//         products over 32 columns, at most 16 · 15 · 128 < 2¹⁵, and must then be widened.
-// BYTE32  the relaxed 32-bit dot, for CPUs where that is one instruction.
-// SHORT   BYTE16 for blocks of 32 columns, whose whole sum, zero point included, stays in the 16-bit lanes.
+//   form    its instruction multiplies   a step takes            and leaves in the lane
+//   byte32  bytes, in fours              all four columns        73
+//   byte16  bytes, in twos               all four columns        30 and 43, in its two halves
+//   wide    16-bit lanes, in twos        columns 0, 2 then 1, 3  45, then 73
+//   short   16-bit lanes, one by one     columns 0, 2 then 1, 3  30 and 15, then 30 and 43
+//
+// If the zero point is 8, the block's true sum is 73 - 8 · (10 - 2 + 1 + 4) = -31. So the codes can stay as they are stored, and
+// the zero point costs one term for each block.
+//
+// Overflow. All sums may wrap on the way, and only the true one has to fit. In 32 bits it always does, as it is at most
+// 255 · 255 · 32768. byte16 and short are narrow: their 16-bit halves are widened after every slice of 16 or 32 columns, and
+// src/ops/matmul/plan.ts takes them only where half a slice of the largest products stays below 2¹⁵.
+//
+// The byte forms are relaxed instructions, which all engines agree on only while each code is below 128. See device.ts for
+// codes of 8 bits.
+//
+// With one activation row there is no time to mask every code, so wide and short leave the higher fields in the lane. With codes
+// a and b of four bits, the lane is a + 16b and the shifted lane is b. Multiplying those by x and by y - 16x gives ax + by, so
+// the activations are prepared in that way. wide masks its lowest field all the same, because it takes a lane to be signed.
+import { Four, numberOf, One, Three, Two } from '../numbers';
 
-export const WIDE: u32 = 0;
-export const BYTE16: u32 = 1;
-export const BYTE32: u32 = 2;
-export const SHORT: u32 = 3;
-
-// As type arguments the forms make the compiler emit one function for each.
-export type Wide = u8;
-export type Byte16 = u16;
-export type Byte32 = u32;
-export type Short = u64;
-
-// @inline
-export function formOf<Form>(): u32 {
-  return alignof<Form>();
+// @shared
+export const enum DotForm {
+  wide = 1,
+  short,
+  byte16,
+  byte32,
 }
 
-/**
- * The quickest form here for codes of at most 4 bits. x86 without VNNI builds the 32-bit dot from the 16-bit one, which
- * shows in products that saturate.
- */
-export function bestDotForm(): u32 {
+export type Wide = One;
+export type Short = Two;
+export type Byte16 = Three;
+export type Byte32 = Four;
+
+// @inline
+export function formOf<Form>(): DotForm {
+  return <DotForm>numberOf<Form>();
+}
+
+// @inline
+export function takesBytes(form: DotForm): bool {
+  return form >= DotForm.byte16;
+}
+
+// @inline
+export function isNarrow(form: DotForm): bool {
+  return form == DotForm.short || form == DotForm.byte16;
+}
+
+/** One step. With `isFirst` a narrow form starts its accumulator instead of adding to it. */
+// @inline
+export function dotAdd<Form>(x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
+  if (formOf<Form>() == DotForm.wide) return i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
   if (ASC_FEATURE_RELAXED_SIMD) {
-    const sum = i32x4.relaxed_dot_i8x16_i7x16_add_s(i8x16.splat(-128), i8x16.splat(-1), i32x4.splat(0));
-    return i32x4.extract_lane(sum, 0) == -65536 ? BYTE16 : BYTE32;
+    if (formOf<Form>() == DotForm.byte32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
+    const products = i16x8.relaxed_dot_i8x16_i7x16_s(x, codes);
+    return isFirst ? products : i16x8.add(sum, products);
   }
-  return WIDE;
-}
-
-/** Loops take this many columns in a turn, and a row is padded to whole turns. */
-// @inline
-export function turnColumns(form: u32): u32 {
-  return form == SHORT ? 32 : 16;
-}
-
-// @inline
-export function stepColumns(form: u32): u32 {
-  return form == WIDE ? 2 : 4;
-}
-
-// @inline
-export function stepsPerTurn(form: u32): u32 {
-  return turnColumns(form) / stepColumns(form);
-}
-
-// @inline
-export function stepsPerWord(form: u32, bits: u32): u32 {
-  return (form == WIDE ? 16 : 8) / bits;
-}
-
-// @inline
-export function codesFor(form: u32, bits: u32, step: u32, words: v128): v128 {
-  const shift = (step % stepsPerWord(form, bits)) * bits;
-  const ones = (1 << bits) - 1;
-  if (form == WIDE) return shift == 0 ? v128.and(words, i16x8.splat(<i16>ones)) : i16x8.shr_u(words, shift);
-  return v128.and(shift == 0 ? words : i16x8.shr_u(words, shift), i8x16.splat(<i8>ones));
-}
-
-// @inline
-export function dotAdd(form: u32, x: v128, codes: v128, sum: v128): v128 {
-  if (ASC_FEATURE_RELAXED_SIMD) {
-    if (form == BYTE16 || form == SHORT) return i16x8.add(sum, i16x8.relaxed_dot_i8x16_i7x16_s(x, codes));
-    if (form == BYTE32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
-  }
-  return i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
+  return isFirst ? i16x8.mul(x, codes) : i16x8.add(sum, i16x8.mul(x, codes));
 }
 
 /** Joins each output's two 16-bit sums. V8 would load the ones of extadd_pairwise anew each time. */

@@ -1,114 +1,148 @@
-// 2 rows × 16 outputs over a run of unpacked blocks. block-sums.ts gives the formula, unpack.ts and activations.ts the
-// layouts, and dot.ts the overflow bounds. V8 spends an instruction on the address of each broadcast, and none on that of
-// a plain load, so this shape beats 4 × 8.
-import { fence, loadSplat, unrolled } from '../lanes';
+// The micro-kernel for many activation rows: a tile of 2 or 4 rows by 16 outputs, over a run of unpacked blocks. Two rows make 8
+// accumulators, which leaves x86 enough registers for the operands, and four make 16 for ARM. block-sums.ts gives the formula,
+// weights/unpack.ts and activations.ts the layouts, and dot.ts the overflow bounds.
+//
+// For the 16-bit forms both zero points are subtracted already. The byte forms have no room for that, so with z the weights' zero
+// point and r the row's, they compute Σ x · code - z · Σ x - r · Σ (code - z).
+import { fence, loadSplat, splatLane, unrolled, vectors } from '../lanes';
 import { LINE } from '../matrix';
-import { HEADER, HEADER_MINUS_SUM, HEADER_SCALE } from './activations';
-import { addBlock, park, unpark, zeroPointTerm } from './block-sums';
-import { BYTE16, dotAdd, formOf, SHORT, stepsPerTurn, WIDE } from './dot';
-import { BLOCK_LINES } from './unpack';
+import { numberOf } from '../numbers';
+import { CONTINUES, PLACE, ROW_ZERO, SCALE, SLICE_HEADER, sliceBytes, SUM, UNFINISHED, ZERO_TERM } from './activations';
+import { addBlock, addOffsetBlock } from './block-sums';
+import { dotAdd, formOf, isNarrow, takesBytes, widen } from './dot';
 
-/** `upper` and `lower` are the rows' first blocks here, and `end` is where the upper one's last block ends. */
-export function multiplyTile<Form>(
-  weights: usize,
-  upper: usize,
-  lower: usize,
-  end: usize,
-  blockBytes: u32,
-  totals: usize,
-  parked: usize,
-): void {
+/** A run of one panel, ready for the tiles. All but the codes are a line for each block, and what is absent has address 0. */
+@unmanaged
+export class TileRun {
+  codes: usize;
+  scales: usize;
+  offsets: usize;
+  /** As the accumulators hold their sums. */
+  zeroPoints: usize;
+  /** Σ (code - z). */
+  codeSums: usize;
+  sliceColumns: u32;
+  /** Four lines where a narrow form parks the sums of an unfinished block. */
+  parked: usize;
+}
+
+/** The first row's slices run from `x` to `end`. Each further row is `rowStep` on, which is 0 to pair a last row with itself. */
+export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
   const form = formOf<Form>();
+  const rows = numberOf<Rows>();
+  const halfSteps: u32 = takesBytes(form) ? 4 : 8;
+  const isHalfSlice = run.sliceColumns == 16;
+  const codeBytes = run.sliceColumns * (takesBytes(form) ? 16 : 32);
+  const activationBytes = sliceBytes(form, run.sliceColumns);
+  const sums = vectors(16);
+  const perRow = vectors(4);
+  const fourSteps = vectors(4);
+  let codes = run.codes;
+  let item: usize = 0;
   do {
-    const scales = weights;
-    const blockEnd = form == SHORT ? 0 : upper + min<usize>(blockBytes, end - upper);
-    const header0 = upper;
-    const header1 = lower;
-    let s00 = i32x4.splat(0);
-    let s01 = s00;
-    let s02 = s00;
-    let s03 = s00;
-    let s10 = s00;
-    let s11 = s00;
-    let s12 = s00;
-    let s13 = s00;
-    if (form != WIDE) {
-      const minusSum0 = loadSplat(upper + HEADER_MINUS_SUM);
-      const minusSum1 = loadSplat(lower + HEADER_MINUS_SUM);
-      const z0 = v128.load(weights + LINE);
-      s00 = zeroPointTerm(form, z0, minusSum0);
-      s10 = zeroPointTerm(form, z0, minusSum1);
-      const z1 = v128.load(weights + (LINE + 16));
-      s01 = zeroPointTerm(form, z1, minusSum0);
-      s11 = zeroPointTerm(form, z1, minusSum1);
-      const z2 = v128.load(weights + (LINE + 32));
-      s02 = zeroPointTerm(form, z2, minusSum0);
-      s12 = zeroPointTerm(form, z2, minusSum1);
-      const z3 = v128.load(weights + (LINE + 48));
-      s03 = zeroPointTerm(form, z3, minusSum0);
-      s13 = zeroPointTerm(form, z3, minusSum1);
-    }
-    weights += BLOCK_LINES * LINE;
-    upper += HEADER;
-    lower += HEADER;
-    do {
-      const stop = form == BYTE16 ? upper + min<usize>(32, blockEnd - upper) : blockEnd;
-      if (form == BYTE16) {
-        s00 = park(parked, s00);
-        s01 = park(parked + 16, s01);
-        s02 = park(parked + 32, s02);
-        s03 = park(parked + 48, s03);
-        s10 = park(parked + LINE, s10);
-        s11 = park(parked + (LINE + 16), s11);
-        s12 = park(parked + (LINE + 32), s12);
-        s13 = park(parked + (LINE + 48), s13);
+    if (!isNarrow(form) && !(load<u32>(x + PLACE) & CONTINUES)) {
+      for (let row: u32 = 0; row < unrolled(4); row++) {
+        if (row < rows) perRow[row] = takesBytes(form) ? loadSplat(x + row * rowStep + ZERO_TERM) : i32x4.splat(0);
       }
-      do {
-        for (let step: u32 = 0; step < unrolled(8); step++) {
-          const x0 = loadSplat(upper + step * 4);
-          const x1 = loadSplat(lower + step * 4);
-          const w0 = v128.load(weights + step * LINE);
-          s00 = dotAdd(form, x0, w0, s00);
-          s10 = dotAdd(form, x1, w0, s10);
-          const w1 = v128.load(weights + (step * LINE + 16));
-          s01 = dotAdd(form, x0, w1, s01);
-          s11 = dotAdd(form, x1, w1, s11);
-          const w2 = v128.load(weights + (step * LINE + 32));
-          s02 = dotAdd(form, x0, w2, s02);
-          s12 = dotAdd(form, x1, w2, s12);
-          const w3 = v128.load(weights + (step * LINE + 48));
-          s03 = dotAdd(form, x0, w3, s03);
-          s13 = dotAdd(form, x1, w3, s13);
-          if (step + 1 == stepsPerTurn(form) || fence(upper, step)) break;
+      if (takesBytes(form) && run.zeroPoints) {
+        const at = run.zeroPoints + item;
+        for (let i: u32 = 0; i < unrolled(16); i++) {
+          if (i / 4 < rows) sums[i] = i32x4.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]);
         }
-        weights += stepsPerTurn(form) * LINE;
-        upper += stepsPerTurn(form) * 4;
-        lower += stepsPerTurn(form) * 4;
-      } while (form != SHORT && upper != stop);
-      if (form == BYTE16) {
-        s00 = unpark(parked, s00);
-        s01 = unpark(parked + 16, s01);
-        s02 = unpark(parked + 32, s02);
-        s03 = unpark(parked + 48, s03);
-        s10 = unpark(parked + LINE, s10);
-        s11 = unpark(parked + (LINE + 16), s11);
-        s12 = unpark(parked + (LINE + 32), s12);
-        s13 = unpark(parked + (LINE + 48), s13);
+      } else {
+        for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = perRow[i / 4];
       }
-    } while (form == BYTE16 && upper != blockEnd);
-    const scale0 = loadSplat(header0 + HEADER_SCALE);
-    const scale1 = loadSplat(header1 + HEADER_SCALE);
-    const scales0 = v128.load(scales);
-    addBlock(form, totals, s00, scales0, scale0);
-    addBlock(form, totals + LINE, s10, scales0, scale1);
-    const scales1 = v128.load(scales + 16);
-    addBlock(form, totals + 16, s01, scales1, scale0);
-    addBlock(form, totals + (LINE + 16), s11, scales1, scale1);
-    const scales2 = v128.load(scales + 32);
-    addBlock(form, totals + 32, s02, scales2, scale0);
-    addBlock(form, totals + (LINE + 32), s12, scales2, scale1);
-    const scales3 = v128.load(scales + 48);
-    addBlock(form, totals + 48, s03, scales3, scale0);
-    addBlock(form, totals + (LINE + 48), s13, scales3, scale1);
-  } while (upper != end);
+    }
+
+    for (let step: u32 = 0; step < unrolled(16); step++) {
+      if (step < 2 * halfSteps) {
+        if (step == halfSteps ? isHalfSlice : step > 0 && rows == 2 && fence(x, step)) break;
+        for (let row: u32 = 0; row < unrolled(4); row++) {
+          // Where every load has a bounds check, as on Android, it pays to load four steps at once.
+          if (rows == 4) {
+            if (step % 4 == 0) fourSteps[row] = v128.load(x + row * rowStep, SLICE_HEADER + step * 4);
+            perRow[row] = splatLane(fourSteps[row], step % 4);
+          } else if (row < rows) {
+            perRow[row] = loadSplat(x + row * rowStep + (SLICE_HEADER + step * 4));
+          }
+        }
+        for (let part: u32 = 0; part < unrolled(4); part++) {
+          const weights = v128.load(codes, step * LINE + part * 16);
+          for (let row: u32 = 0; row < unrolled(4); row++) {
+            if (row < rows) sums[row * 4 + part] = dotAdd<Form>(perRow[row], weights, sums[row * 4 + part], step == 0);
+          }
+        }
+      }
+    }
+
+    const place = load<u32>(x + PLACE);
+    if (isNarrow(form)) {
+      if (takesBytes(form)) {
+        for (let row: u32 = 0; row < unrolled(4); row++)
+          if (row < rows) perRow[row] = loadSplat(x + row * rowStep + ZERO_TERM);
+        if (run.zeroPoints) {
+          const at = run.zeroPoints + item;
+          for (let i: u32 = 0; i < unrolled(16); i++) {
+            if (i / 4 < rows) sums[i] = i16x8.add(sums[i], i16x8.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
+          }
+        } else {
+          for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = i16x8.add(sums[i], perRow[i / 4]);
+        }
+      }
+      for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = widen(sums[i]);
+      if (place & CONTINUES) {
+        const parked = run.parked;
+        for (let i: u32 = 0; i < unrolled(16); i++)
+          if (i / 4 < rows) sums[i] = i32x4.add(sums[i], v128.load(parked, i * 16));
+      }
+    }
+
+    if (place & UNFINISHED) {
+      const parked = run.parked;
+      for (let i: u32 = 0; i < unrolled(16); i++)
+        if (isNarrow(form) && i / 4 < rows) v128.store(parked, sums[i], i * 16);
+    } else {
+      if (takesBytes(form) && run.codeSums) {
+        const at = run.codeSums + item;
+        for (let row: u32 = 0; row < unrolled(4); row++)
+          if (row < rows) perRow[row] = loadSplat(x + row * rowStep + ROW_ZERO);
+        for (let i: u32 = 0; i < unrolled(16); i++) {
+          if (i / 4 < rows) sums[i] = i32x4.add(sums[i], i32x4.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
+        }
+      }
+      for (let row: u32 = 0; row < unrolled(4); row++)
+        if (row < rows) perRow[row] = loadSplat(x + row * rowStep + SCALE);
+      const scalesAt = run.scales + item;
+      if (run.offsets) {
+        const offsetsAt = run.offsets + item;
+        for (let row: u32 = 0; row < unrolled(4); row++)
+          if (row < rows) fourSteps[row] = loadSplat(x + row * rowStep + SUM);
+        for (let part: u32 = 0; part < unrolled(4); part++) {
+          const scales = v128.load(scalesAt, part * 16);
+          const offsets = v128.load(offsetsAt, part * 16);
+          for (let row: u32 = 0; row < unrolled(4); row++) {
+            if (row < rows)
+              addOffsetBlock(
+                totals + (row * LINE + part * 16),
+                sums[row * 4 + part],
+                scales,
+                offsets,
+                perRow[row],
+                fourSteps[row],
+              );
+          }
+        }
+      } else {
+        for (let part: u32 = 0; part < unrolled(4); part++) {
+          const scales = v128.load(scalesAt, part * 16);
+          for (let row: u32 = 0; row < unrolled(4); row++) {
+            if (row < rows) addBlock(totals + (row * LINE + part * 16), sums[row * 4 + part], scales, perRow[row]);
+          }
+        }
+      }
+      item += LINE;
+    }
+    codes += codeBytes;
+    x += activationBytes;
+  } while (x != end);
 }

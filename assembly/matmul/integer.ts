@@ -1,133 +1,208 @@
-// Matmul on int8 activations. block-sums.ts takes the codes and the whole zero points; the rest of a weight then adds
-//
-//   total += ((offset - fraction · weight scale) · Σ x) · activation scale, block by block
-//
-// Scratch: two lines of parked sums, lines of totals (two, or one for each row of the tiles), then a run of unpacked blocks.
-import { ceilDiv, clear, loadSplat, multiplyAdd } from '../lanes';
-import { EightBits, FourBits, LINE, Matrix, PANEL, TwoBits } from '../matrix';
-import { HEADER_SCALE, HEADER_SUM, preparedBlockBytes, preparedRowBytes } from './activations';
-import { Byte16, BYTE16, Byte32, BYTE32, formOf, Short, SHORT, Wide } from './dot';
+// Matmul on int8 activations: the loops around the two micro-kernels. Both go through K in runs of blocks, and both add up an
+// output's blocks in the same order, which is why the number of rows in a call changes no bit.
+import { ceilDiv, clear, unrolled, vectors } from '../lanes';
+import { LINE, Matrix, PANEL } from '../matrix';
+import { Eight, Five, Four, Six, Two } from '../numbers';
+import { centreRun, openRun, Run, runBytes } from '../weights/run';
+import { unpackBytes, unpackPairs } from '../weights/unpack';
+import { bytesBefore, rowKernelBits } from './activations';
+import { zeroPointsAt } from './block-sums';
+import { Byte16, Byte32, dotAdd, DotForm, Short, takesBytes, Wide } from './dot';
 import { multiplyRow } from './integer-row';
-import { multiplyTile } from './integer-tile';
+import { multiplyTile, TileRun } from './integer-tile';
 import { Product, writeTotals } from './product';
-import { unpackBlocks } from './unpack';
+
+/** Where a run that begins at `block` ends, in whole slices. */
+// @inline
+function endColumnOf(product: Product, block: u32): u32 {
+  const w = product.w;
+  return min((block + product.runBlocks) * w.blockSize, ceilDiv(w.cols, product.sliceColumns) * product.sliceColumns);
+}
 
 // @inline
-function offsetsAt(fractional: bool, w: Matrix, offsets: usize, item: usize): v128 {
-  if (!fractional) return v128.load(offsets + item);
-  const rest = f32x4.mul(v128.load(w.fractions + item), v128.load(w.scales + item));
-  return f32x4.sub(offsets ? v128.load(offsets + item) : f32x4.splat(0), rest);
+function needsUnpacking(w: Matrix): bool {
+  return rowKernelBits(w) != w.bits;
+}
+
+/** The bytes of a run, with room for its codes if the one-row kernel cannot read them as they are. */
+// @inline
+function rowRunBytes(product: Product): u32 {
+  return runBytes(product.runBlocks) + (needsUnpacking(product.w) ? endColumnOf(product, 0) * PANEL : 0);
+}
+
+function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
+  const w = product.w;
+  const count = min(product.runBlocks, w.blocks - block);
+  openRun(run, w, panel, block, count, true);
+  centreRun(run, w, count);
+  if (!needsUnpacking(w)) return;
+  run.codes = changetype<usize>(run) + runBytes(product.runBlocks);
+  unpackBytes(w, panel, block * w.blockSize, endColumnOf(product, block), 0, run.codes);
 }
 
 // @inline
-function sumOffsets(fractional: bool, w: Matrix, first: u32, x: usize, blockBytes: u32, totals: usize): void {
-  const offsets = w.offsets;
-  let t0 = v128.load(totals);
-  let t1 = v128.load(totals + 16);
-  let t2 = v128.load(totals + 32);
-  let t3 = v128.load(totals + 48);
-  let item = w.blockItemsOf(first);
-  for (const end = item + w.blocks * LINE; item < end; item += LINE, x += blockBytes) {
-    const sum = loadSplat(x + HEADER_SUM);
-    const scale = loadSplat(x + HEADER_SCALE);
-    t0 = multiplyAdd(f32x4.mul(offsetsAt(fractional, w, offsets, item), sum), scale, t0);
-    t1 = multiplyAdd(f32x4.mul(offsetsAt(fractional, w, offsets, item + 16), sum), scale, t1);
-    t2 = multiplyAdd(f32x4.mul(offsetsAt(fractional, w, offsets, item + 32), sum), scale, t2);
-    t3 = multiplyAdd(f32x4.mul(offsetsAt(fractional, w, offsets, item + 48), sum), scale, t3);
-  }
-  v128.store(totals, t0);
-  v128.store(totals + 16, t1);
-  v128.store(totals + 32, t2);
-  v128.store(totals + 48, t3);
+function multiplyRowAs<Form>(product: Product, near: Run, far: Run, x: usize, end: usize, totals: usize): void {
+  const bits = rowKernelBits(product.w);
+  if (bits == 4) multiplyRow<Form, Four>(product, near, far, x, end, totals);
+  else if (bits == 8) multiplyRow<Form, Eight>(product, near, far, x, end, totals);
+  else if (bits == 5) multiplyRow<Form, Five>(product, near, far, x, end, totals);
+  else if (bits == 6) multiplyRow<Form, Six>(product, near, far, x, end, totals);
+  else multiplyRow<Form, Two>(product, near, far, x, end, totals);
 }
 
-function finishRows(product: Product, panel: u32, firstRow: u32, rows: u32, totals: usize): void {
-  const w = product.w;
-  for (let row: u32 = 0; w.offsets | w.fractions && row < rows; row++) {
-    const x = product.x + (firstRow + row) * preparedRowBytes(w, product.form);
-    const blockBytes = preparedBlockBytes(w, product.form);
-    if (w.fractions) sumOffsets(true, w, panel * PANEL, x, blockBytes, totals + row * LINE);
-    else sumOffsets(false, w, panel * PANEL, x, blockBytes, totals + row * LINE);
-  }
-  writeTotals(product, panel, firstRow, rows, totals);
+// @inline
+function multiplyRowRun(product: Product, near: Run, far: Run, x: usize, end: usize, totals: usize): void {
+  if (product.form == DotForm.wide) multiplyRowAs<Wide>(product, near, far, x, end, totals);
+  else if (!ASC_FEATURE_RELAXED_SIMD) multiplyRowAs<Short>(product, near, far, x, end, totals);
+  else if (product.form == DotForm.byte16) multiplyRowAs<Byte16>(product, near, far, x, end, totals);
+  else multiplyRowAs<Byte32>(product, near, far, x, end, totals);
 }
 
-/** A unit is a panel of the first half with one of the second. With an odd count, the middle one is paired with itself. */
-function multiplyRows<Form, Bits>(begin: u32, end: u32, parked: usize, product: Product): void {
+/**
+ * A task is a panel of the first half with one of the second. With an odd count, the middle one is paired with itself.
+ * Scratch: four lines for the micro-kernel, and two runs.
+ */
+function multiplyRows(begin: u32, end: u32, totals: usize, product: Product): void {
   const w = product.w;
-  const gap = ceilDiv(w.rows, PANEL) / 2;
+  const pairs = ceilDiv(w.rows, PANEL) / 2;
   const half = ceilDiv(w.rows, 2 * PANEL);
-  const rowBytes = preparedRowBytes(w, formOf<Form>());
-  const totals = parked + 2 * LINE;
+  const nearRun = changetype<Run>(totals + 4 * LINE);
+  const farRun = changetype<Run>(totals + 4 * LINE + rowRunBytes(product));
   for (let near = begin; near < end; near++) {
-    const far = near < gap ? near + half : near;
-    for (let row: u32 = 0, x = product.x; row < product.m; row++, x += rowBytes) {
+    const far = near < pairs ? near + half : near;
+    for (let row: u32 = 0; row < product.m; row++) {
       clear(totals, 2 * LINE);
-      multiplyRow<Form, Bits>(w, near * PANEL, far * PANEL, x, totals, parked);
-      finishRows(product, near, row, 1, totals);
-      if (far != near) finishRows(product, far, row, 1, totals + LINE);
+      for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += product.runBlocks) {
+        const after = bytesBefore(product, block + product.runBlocks);
+        const x = product.prepared + product.m * before + row * (after - before);
+        openRowRun(product, nearRun, near, block);
+        openRowRun(product, farRun, far, block);
+        multiplyRowRun(product, nearRun, farRun, x, x + after - before, totals);
+        before = after;
+      }
+      writeTotals(product, near, row, 1, totals);
+      if (far != near) writeTotals(product, far, row, 1, totals + LINE);
     }
   }
 }
 
-/** A unit is a panel. An odd last row is paired with itself. */
-function multiplyTiles<Form, Bits>(begin: u32, end: u32, parked: usize, product: Product): void {
+/** Widens the zero points of a run for a byte form. */
+function spreadZeroPoints(product: Product, zeros: usize, count: u32, to: usize): void {
+  const flip = i32x4.splat(product.flip);
+  for (; count > 0; count--, zeros += PANEL, to += LINE) {
+    for (let part: u32 = 0; part < unrolled(4); part++) {
+      if (product.form == DotForm.byte16) v128.store(to, zeroPointsAt(DotForm.byte16, zeros, part), part * 16);
+      else v128.store(to, i32x4.sub(zeroPointsAt(DotForm.byte32, zeros, part), flip), part * 16);
+    }
+  }
+}
+
+/** Σ (code - zero point) for each block of `columns` columns of unpacked bytes. */
+function sumCodes(product: Product, codes: usize, zeros: usize, columns: i32, to: usize): void {
   const w = product.w;
-  const m = product.m;
-  const runBlocks = product.runBlocks;
-  const rowBytes = preparedRowBytes(w, formOf<Form>());
-  const blockBytes = preparedBlockBytes(w, formOf<Form>());
-  const totals = parked + 2 * LINE;
-  const unpacked = totals + ceilDiv(m, 2) * 2 * LINE;
-  for (let panel = begin; panel < end; panel++) {
-    clear(totals, unpacked - totals);
-    for (let block: u32 = 0; block < w.blocks; block += runBlocks) {
-      unpackBlocks<Form, Bits>(w, panel * PANEL, block, min(block + runBlocks, w.blocks), unpacked);
-      const bytes = min(runBlocks * blockBytes, rowBytes - block * blockBytes);
-      for (let row: u32 = 0, x = product.x + block * blockBytes; row < m; row += 2, x += 2 * rowBytes) {
-        multiplyTile<Form>(
-          unpacked,
-          x,
-          row + 1 < m ? x + rowBytes : x,
-          x + bytes,
-          blockBytes,
-          totals + row * LINE,
-          parked,
-        );
+  const sums = vectors(4);
+  for (; columns > 0; columns -= w.blockSize, to += LINE) {
+    const count = min<i32>(columns, w.blockSize);
+    for (let part: u32 = 0; part < unrolled(4); part++) {
+      const zeroPoints = zeros ? zeroPointsAt(DotForm.byte32, zeros, part) : i32x4.splat(w.centre);
+      sums[part] = i32x4.mul(i32x4.sub(i32x4.splat(product.flip), zeroPoints), i32x4.splat(count));
+    }
+    for (const end = codes + count * PANEL; codes < end; codes += LINE) {
+      for (let part: u32 = 0; part < unrolled(4); part++) {
+        sums[part] = dotAdd<Byte32>(i8x16.splat(1), v128.load(codes, part * 16), sums[part], false);
       }
     }
-    finishRows(product, panel, 0, m, totals);
+    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to, sums[part], part * 16);
+    if (zeros) zeros += PANEL;
   }
 }
 
-// @inline
-function multiplyAs<Form, Bits>(tiled: bool, begin: u32, end: u32, scratch: usize, product: Product): void {
-  if (tiled) multiplyTiles<Form, Bits>(begin, end, scratch, product);
-  else multiplyRows<Form, Bits>(begin, end, scratch, product);
-}
-
-// @inline
-function multiplyNarrow<Bits>(tiled: bool, begin: u32, end: u32, scratch: usize, product: Product): void {
+/** Unpacks a run once, for all the tiles that pass over it. */
+function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32): void {
+  const w = product.w;
+  const count = min(product.runBlocks, w.blocks - block);
+  const column = block * w.blockSize;
+  const end = endColumnOf(product, block);
+  const parked = changetype<usize>(tileRun) + LINE;
+  const run = changetype<Run>(parked + 4 * LINE);
+  const zeroPoints = changetype<usize>(run) + runBytes(count);
+  const codeSums = zeroPoints + count * LINE;
+  const codes = codeSums + count * LINE;
+  const asBytes = ASC_FEATURE_RELAXED_SIMD && takesBytes(product.form);
+  openRun(run, w, panel, block, count, false);
+  centreRun(run, w, count);
+  tileRun.codes = codes;
+  tileRun.scales = run.scales;
+  tileRun.offsets = run.offsets;
+  tileRun.zeroPoints = run.zeros ? zeroPoints : 0;
+  tileRun.codeSums = product.dialect >= 0 ? codeSums : 0;
+  tileRun.sliceColumns = product.sliceColumns;
+  tileRun.parked = parked;
+  if (!asBytes) return unpackPairs(w, panel, column, end, w.centre, codes);
   if (ASC_FEATURE_RELAXED_SIMD) {
-    if (product.form == SHORT) return multiplyAs<Short, Bits>(tiled, begin, end, scratch, product);
-    if (product.form == BYTE32) return multiplyAs<Byte32, Bits>(tiled, begin, end, scratch, product);
-    if (product.form == BYTE16) return multiplyAs<Byte16, Bits>(tiled, begin, end, scratch, product);
+    unpackBytes(w, panel, column, end, product.flip, codes);
+    if (run.zeros) spreadZeroPoints(product, run.zeros, count, zeroPoints);
+    if (product.dialect >= 0) sumCodes(product, codes, run.zeros, end - column, codeSums);
   }
-  multiplyAs<Wide, Bits>(tiled, begin, end, scratch, product);
 }
 
 // @inline
-function multiply(tiled: bool, begin: u32, end: u32, scratch: usize, product: Product): void {
-  const bits = product.w.bits;
-  if (bits == 4) multiplyNarrow<FourBits>(tiled, begin, end, scratch, product);
-  else if (bits == 2) multiplyNarrow<TwoBits>(tiled, begin, end, scratch, product);
-  else multiplyAs<Wide, EightBits>(tiled, begin, end, scratch, product);
+function multiplyTileAs<Rows>(form: DotForm, run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
+  if (form == DotForm.wide) multiplyTile<Wide, Rows>(run, x, end, rowStep, totals);
+  else if (!ASC_FEATURE_RELAXED_SIMD) multiplyTile<Short, Rows>(run, x, end, rowStep, totals);
+  else if (form == DotForm.byte16) multiplyTile<Byte16, Rows>(run, x, end, rowStep, totals);
+  else multiplyTile<Byte32, Rows>(run, x, end, rowStep, totals);
+}
+
+/** A task is a panel. Scratch: a line of totals for each row and one to spare, and then what openTileRun lays out. */
+function multiplyTiles(begin: u32, end: u32, totals: usize, product: Product): void {
+  const w = product.w;
+  const m = product.m;
+  const form = product.form;
+  const run = changetype<TileRun>(totals + (m + 1) * LINE);
+  for (let panel = begin; panel < end; panel++) {
+    clear(totals, (m + 1) * LINE);
+    for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += product.runBlocks) {
+      const rowBytes = bytesBefore(product, block + product.runBlocks) - before;
+      let x = product.prepared + m * before;
+      let row: u32 = 0;
+      openTileRun(product, run, panel, block);
+      for (; product.tileRows == 4 && row + 4 <= m; row += 4, x += 4 * rowBytes) {
+        multiplyTileAs<Four>(form, run, x, x + rowBytes, rowBytes, totals + row * LINE);
+      }
+      for (; row < m; row += 2, x += 2 * rowBytes) {
+        multiplyTileAs<Two>(form, run, x, x + rowBytes, row + 1 < m ? rowBytes : 0, totals + row * LINE);
+      }
+      before += rowBytes;
+    }
+    writeTotals(product, panel, 0, m, totals);
+  }
+}
+
+export function integerScratchBytes(product: Product): u32 {
+  if (product.tileRows == 1) return 4 * LINE + 2 * rowRunBytes(product);
+  const blocks = product.runBlocks;
+  return (product.m + 6 + 2 * blocks) * LINE + runBytes(blocks) + endColumnOf(product, 0) * 2 * PANEL;
+}
+
+/** The tasks of a chain of products are numbered on from one to the next. */
+// @inline
+function multiplyChain(isTiled: bool, begin: u32, end: u32, scratch: usize, product: Product): void {
+  for (;;) {
+    const tasks = ceilDiv(product.w.rows, isTiled ? PANEL : 2 * PANEL);
+    if (isTiled) multiplyTiles(begin, min(end, tasks), scratch, product);
+    else multiplyRows(begin, min(end, tasks), scratch, product);
+    if (end <= tasks) return;
+    begin = max(begin, tasks) - tasks;
+    end -= tasks;
+    product = changetype<Product>(product.next);
+  }
 }
 
 export function matmulInteger(begin: u32, end: u32, scratch: usize, product: Product): void {
-  multiply(true, begin, end, scratch, product);
+  multiplyChain(true, begin, end, scratch, product);
 }
 
 export function matmulIntegerRows(begin: u32, end: u32, scratch: usize, product: Product): void {
-  multiply(false, begin, end, scratch, product);
+  multiplyChain(false, begin, end, scratch, product);
 }

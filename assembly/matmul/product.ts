@@ -1,22 +1,33 @@
-// What the matmul kernels share. Each computes out[m, n] = Σₖ x[m, k] · w[n, k] + bias[n] for a range of panels, summing
-// into totals of [activation row][16 outputs] floats in its scratch.
+// What the matmul kernels share. Each computes out[m, n] = Σₖ x[m, k] · w[n, k] + bias[n] for a range of panels. It sums into
+// totals in its scratch, a line of floats for each activation row, and writes them out at the end.
 import { storeUpTo } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
+import { DotForm } from './dot';
 
-/** Written by src/ops/matmul-float.ts and matmul-integer.ts. */
+// @shared
 @unmanaged
 export class Product {
   w: Matrix;
   m: u32;
-  /** Activations: floats, or as activations.ts prepares them. */
+  /** The activations, as floats. */
   x: usize;
   /** 0 for none. */
   bias: usize;
   out: usize;
-  /** The form of the integer dot product. */
-  form: u32;
-  /** How many blocks the integer tiles unpack at once. */
+  /** The activation rows that a kernel takes at once: 1, 2 or 4. The fields after this one are for int8 activations. */
+  tileRows: u32;
+  /** The activations as activations.ts prepares them. */
+  prepared: usize;
+  /** How each row's scale and zero point are chosen, or -1 for a scale in each block. */
+  dialect: i32;
+  form: DotForm;
+  /** 0x80 where codes of 8 bits must become signed for the dot product, and otherwise 0. */
+  flip: u32;
+  /** 16 or 32. */
+  sliceColumns: u32;
   runBlocks: u32;
+  /** The address of another product of the same prepared activations, or 0. */
+  next: usize;
 }
 
 /** Adds the bias to the totals of `rows` activation rows, and writes the outputs that are no padding. */

@@ -1,14 +1,21 @@
+import { DotForm, HighCodes } from '../generated/kernels.js';
 import { createKernels, type Simd } from '../index.js';
-import { BYTE16, BYTE32 } from '../runtime/exports.js';
 import type { AuditCase } from './cases.js';
 import { type CaseResult, checkCase } from './check-case.js';
 import { type Choices, startCounter } from './counter.js';
 
-/** The relaxed build picks its integer dot product by the CPU, and their work differs. */
+const { wide, short, byte16, byte32 } = DotForm;
+
+/** The kernels pick their forms by the CPU, and the work of the forms differs. */
 const BUILDS: { name: string; simd: Simd; choices?: Choices }[] = [
-  { name: 'simd128', simd: 'simd128' },
-  { name: 'relaxed, 16-bit dot', simd: 'relaxed', choices: { bestDotForm: BYTE16 } },
-  { name: 'relaxed, 32-bit dot', simd: 'relaxed', choices: { bestDotForm: BYTE32 } },
+  { name: 'simd128', simd: 'simd128', choices: { bestDotForm: wide, bestTileRows: 2 } },
+  { name: 'simd128, as on ARM', simd: 'simd128', choices: { bestDotForm: short, bestTileRows: 4 } },
+  {
+    name: 'relaxed, 16-bit dot',
+    simd: 'relaxed',
+    choices: { bestDotForm: byte16, bestHighCodes: HighCodes.unusable, bestTileRows: 2 },
+  },
+  { name: 'relaxed, 32-bit dot', simd: 'relaxed', choices: { bestDotForm: byte32, bestTileRows: 4 } },
 ];
 
 /** Runs every case on the chosen build, or for 'auto' on each that the engine has. */

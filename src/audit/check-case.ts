@@ -34,7 +34,7 @@ export const relativeError = (estimated: number, executed: number): number =>
 function matmulKernelsOf(route: string): string[] {
   if (route === 'empty') return [];
   if (route.startsWith('int8')) return [route.endsWith('-tile') ? 'matmulInteger' : 'matmulIntegerRows'];
-  return [route === 'f32-row' ? 'matmulFloatRow' : 'matmulFloat'];
+  return [route.endsWith('-row') ? 'matmulFloatRow' : 'matmulFloat'];
 }
 
 function profiled<Result>(nk: Kernels, call: () => Result) {

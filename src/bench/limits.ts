@@ -1,7 +1,7 @@
 // The roofs over every kernel: how fast one thread issues multiply-adds, and how fast it reads.
+import { DotForm } from '../generated/kernels.js';
 import { type ProbeExports, PROBES } from '../generated/probes.js';
 import type { Simd } from '../index.js';
-import { WIDE } from '../runtime/exports.js';
 import { timeCall } from './timing.js';
 
 export interface Limits {
@@ -39,12 +39,12 @@ export async function startProbes(simd: Simd): Promise<Record<keyof Limits, Prob
   const probes = instance.exports as unknown as ProbeExports;
   const dot = (form: number) => ({
     call: () => probes.issueDot(form, TURNS, ZEROS_AT),
-    amount: VECTORS * (form === WIDE ? 16 : 32),
+    amount: VECTORS * (form < DotForm.byte16 ? 16 : 32),
   });
   const read = (bytes: number) => ({ call: () => probes.stream(PAGE, bytes), amount: bytes });
   return {
     float: { call: () => probes.issueFloat(TURNS, ZEROS_AT), amount: VECTORS * 8 },
-    wideDot: dot(WIDE),
+    wideDot: dot(DotForm.wide),
     narrowDot: dot(probes.bestDotForm()),
     cache: read(CACHE_BYTES),
     memory: read(MEMORY_BYTES),

@@ -1,11 +1,18 @@
 import type { Flops, RouteWork } from '../profile/work.js';
-import type { DotForm } from '../runtime/exports.js';
+import type { Forms } from '../runtime/forms.js';
 import type { Runtime } from '../runtime/runtime.js';
 
 /** What a route executes. What is left out is 0, and `exact` is true. */
 export interface Work extends Partial<Omit<Flops, 'total'>> {
   intOps?: number;
   exact?: boolean;
+}
+
+/** The work of several exactly counted steps. */
+export function totalWork(steps: readonly Omit<Work, 'exact'>[]): Work {
+  const total: Record<string, number> = {};
+  for (const [key, count = 0] of steps.flatMap((step) => Object.entries(step))) total[key] = (total[key] ?? 0) + count;
+  return total;
 }
 
 /** One way to compute an operation. */
@@ -16,7 +23,7 @@ export interface Route<Shape, Operands> {
   /** The same as code. The first route that applies is taken; one without this always does. */
   applies?(shape: Shape): boolean;
   run(runtime: Runtime, shape: Shape, operands: Operands): void;
-  work(shape: Shape, dotForm: DotForm): Work;
+  work(shape: Shape, forms: Forms): Work;
 }
 
 /** `Query` is what `estimate` is given, and `Shape` all that the route and its work depend on. */
@@ -38,7 +45,7 @@ function chooseRoute<Shape, Operands>(routes: Route<Shape, Operands>[], shape: S
   return routes[index];
 }
 
-export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape: Shape, dotForm: DotForm): RouteWork {
+export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape: Shape, forms: Forms): RouteWork {
   const route = chooseRoute(model.routes, shape);
   const {
     core = 0,
@@ -48,7 +55,7 @@ export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape:
     other = 0,
     intOps = 0,
     exact = true,
-  } = route.work(shape, dotForm);
+  } = route.work(shape, forms);
   const logical = model.logical(shape);
   return {
     op: model.name,
@@ -78,6 +85,6 @@ export function perform<Shape, Operands>(
   }
   if (recorders.length === 0) return;
   const ms = performance.now() - started;
-  const work = workOf(model, shape, runtime.dotForm);
+  const work = workOf(model, shape, runtime.forms);
   for (const recorder of recorders) recorder.add(work, ms);
 }

@@ -1,14 +1,15 @@
 // The route table. The methods of the kernels, dispatch, estimates, profiles and the docs' list of routes all come from it.
 import { checkChoice } from '../common/arguments.js';
 import type { RouteWork } from '../profile/work.js';
-import type { DotForm } from '../runtime/exports.js';
+import type { Forms } from '../runtime/forms.js';
 import { add, ADD } from './add/op.js';
 import { APPEND_CACHE, appendCache } from './append-cache/op.js';
 import { argmax, ARGMAX } from './argmax/op.js';
 import { attention, ATTENTION } from './attention/op.js';
 import { convert, CONVERT } from './convert/op.js';
 import { DEQUANTIZE_PER_ROW, dequantizePerRow } from './dequantize-per-row/op.js';
-import { DEQUANTIZE_BLOCKS, dequantizeBlocks, GATHER, gather } from './dequantize/op.js';
+import { DEQUANTIZE_BLOCKS, dequantizeBlocks } from './dequantize/op.js';
+import { GATHER, gather } from './gather/op.js';
 import { geglu, GEGLU } from './geglu/op.js';
 import { GELU, gelu } from './gelu/op.js';
 import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
@@ -78,7 +79,7 @@ const NAMES = Object.keys(OPERATIONS) as Operation[];
 export const listRoutes = (): RouteInfo[] =>
   NAMES.flatMap((op) => OPERATIONS[op].model.routes.map(({ name, condition }) => ({ op, route: name, condition })));
 
-export function estimate(op: Operation, query: unknown, dotForm: DotForm): RouteWork {
+export function estimate(op: Operation, query: unknown, forms: Forms): RouteWork {
   const model = OPERATIONS[checkChoice('op', op, NAMES)].model as OperationModel<unknown, unknown, never>;
-  return workOf(model, model.shapeOf(query), dotForm);
+  return workOf(model, model.shapeOf(query), forms);
 }

@@ -3,7 +3,7 @@ import { type KernelExports, LARGEST_JOB_BYTES, type RangeKernelName } from '../
 import type { Recorder } from '../profile/recorder.js';
 import type { Owner } from './allocation.js';
 import { ARRAY_CLASSES } from './elements.js';
-import type { DotForm } from './exports.js';
+import type { Forms } from './forms.js';
 import { ALIGNMENT, type Heap } from './heap.js';
 import type { Operand } from './operand.js';
 import type { Failure, Pool } from './pool.js';
@@ -25,7 +25,6 @@ interface Fallback {
 
 /** One instance: its kernels, its memory, its threads, and the temporary memory of the call in progress. */
 export class Runtime implements Owner {
-  readonly dotForm: DotForm;
   /** The profiles that are running. */
   recorders: Recorder[] = [];
   disposed = false;
@@ -38,12 +37,12 @@ export class Runtime implements Owner {
 
   constructor(
     kernels: KernelExports,
+    readonly forms: Forms,
     private liveHeap: Heap | undefined,
     private pool: Pool | undefined,
     private fallback: Fallback | undefined,
   ) {
     this.liveKernels = { ...kernels };
-    this.dotForm = this.kernels.bestDotForm() as DotForm;
     this.job = this.heap.allocate(LARGEST_JOB_BYTES);
   }
 

@@ -1,8 +1,9 @@
 // Chooses the build, makes the memory and starts the threads.
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../common/arguments.js';
 import { BINARIES } from '../generated/embedded.js';
+import { textToBytes } from './byte-text.js';
 import { collectAbandoned } from './collect.js';
-import { WIDE } from './exports.js';
+import { chooseForms, type FormNames, nameForms } from './forms.js';
 import { Heap, MAX_MEMORY_BYTES } from './heap.js';
 import { countCores, Pool } from './pool.js';
 import { Runtime } from './runtime.js';
@@ -24,6 +25,8 @@ export interface KernelOptions {
 export interface KernelInfo {
   readonly simd: Simd;
   readonly threads: number;
+  /** The forms of the kernels that were chosen for this device. They change no bit of a result. */
+  readonly forms: FormNames;
   /** Why each fallback was taken. */
   readonly notes: string[];
 }
@@ -53,10 +56,8 @@ function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
   const key = `${simd} ${shared}`;
   let module = compiled.get(key);
   if (!module) {
-    const { base64, sharedFlagAt } = BINARIES[simd];
-    const text = atob(base64);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    const { text, sharedFlagAt } = BINARIES[simd];
+    const bytes = textToBytes(text);
     if (shared) bytes[sharedFlagAt] |= 2;
     compiled.set(key, (module = WebAssembly.compile(bytes).catch(explainRefusal)));
   }
@@ -114,9 +115,10 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
   const { memory, maxBytes } = store ?? createStore(maxMemoryBytes, false, info.notes);
   const module = precompiled ?? (await compile(chooseBuild(simd, info.notes), store !== undefined));
   const kernels = instantiate(module, memory);
-  if (typeof kernels.bestDotForm !== 'function')
-    throw new TypeError("module must be one of nibblekit's .wasm files, got another");
-  if (kernels.bestDotForm() !== WIDE) info.simd = 'relaxed';
+  if (typeof kernels.isRelaxed !== 'function')
+    throw new TypeError("module must be one of nibblekit's .wasm files of this version, got another");
+  const forms = chooseForms(kernels);
+  if (forms.isRelaxed) info.simd = 'relaxed';
   if (simd !== 'auto' && simd !== info.simd)
     throw new RangeError(`simd must be '${info.simd}' to match module, got '${simd}'`);
 
@@ -133,5 +135,6 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
       return { ...fresh, kernels: instantiate(module, fresh.memory) };
     },
   };
-  return { runtime: new Runtime(kernels, new Heap(memory, maxBytes), pool, fallback), info };
+  const runtime = new Runtime(kernels, forms, new Heap(memory, maxBytes), pool, fallback);
+  return { runtime, info: Object.assign(info, { forms: nameForms(forms) }) };
 }

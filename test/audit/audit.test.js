@@ -22,7 +22,7 @@ test('the fixed matrix passes, and covers every route on every build', async () 
   const report = await reportOf([]);
   expect(report).toMatchObject({ format: 'nibblekit-audit', version: 1, ok: true });
   const builds = new Set(report.routes.map(({ build }) => build));
-  expect(builds.size).toBe(HAS_RELAXED ? 3 : 1);
+  expect(builds.size).toBe(HAS_RELAXED ? 4 : 2);
   // Each form of the dot product does different work, which shows that it was really forced.
   const intOpsOf = (name) => report.routes.reduce((sum, { build, intOps }) => sum + (build === name ? intOps : 0), 0);
   expect(new Set([...builds].map(intOpsOf)).size).toBe(builds.size);
@@ -78,8 +78,8 @@ describe('a planted fault fails, and its case is named', () => {
     [
       'a route that runs on another kernel',
       'matmul',
-      /f32-row.*ran on matmulFloat\b/,
-      () => vi.spyOn(route('f32-row'), 'run').mockImplementation(route('f32-tile').run),
+      /int8-block-row.*ran on matmulFloat/,
+      () => vi.spyOn(route('int8-block-row'), 'run').mockImplementation(route('f32-tile').run),
     ],
   ])('%s', async (_, op, message, plant) => {
     plant();

@@ -74,8 +74,8 @@ describe('a sound file that cannot run', () => {
     [/quantized by "gptq"/, withConfig({ quantization_config: { quant_method: 'gptq' } })],
     [/mixture-of-experts/, withMetadata({ 'llama.expert_count': 8 })],
     [
-      /blk.1.ffn_up.weight has the unsupported type Q2_K/,
-      editedGguf((c) => (c.tensors['blk.1.ffn_up.weight'].id = 10)),
+      /blk.1.ffn_up.weight has the unsupported type IQ2_XXS/,
+      editedGguf((c) => (c.tensors['blk.1.ffn_up.weight'].id = 16)),
     ],
     [/tensor blk.0.attn_v.weight is missing/, editedGguf((c) => delete c.tensors['blk.0.attn_v.weight'])],
     [/tensor lm_head.weight is missing/, folderOf({ ...model, tensors: without(model.tensors, 'lm_head.weight') })],

@@ -1,6 +1,6 @@
 // The builds, with the relaxed one in each form of the integer dot product, whichever this CPU would choose.
 import { readFileSync } from 'node:fs';
-import { BYTE16, BYTE32 } from '../../src/runtime/exports.ts';
+import { DotForm } from '../../src/generated/kernels.ts';
 import { buildOf, BUILDS, HAS_RELAXED } from './kernels.js';
 
 async function relaxedWith(name, form) {
@@ -16,7 +16,7 @@ async function relaxedWith(name, form) {
 }
 
 export const RELAXED_FORMS = HAS_RELAXED
-  ? [await relaxedWith('16-bit dot', BYTE16), await relaxedWith('32-bit dot', BYTE32)]
+  ? [await relaxedWith('16-bit dot', DotForm.byte16), await relaxedWith('32-bit dot', DotForm.byte32)]
   : [];
 
 export const DOT_BUILDS = [BUILDS[0], ...RELAXED_FORMS];

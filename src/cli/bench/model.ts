@@ -4,6 +4,7 @@ import { type BenchCase, checkSize, DECODE_AND_PREFILL, describeSize, type Error
 import { prepareMatmul, seededFloats, type Size, WORKLOADS } from '../../bench/workloads.js';
 import { printable } from '../../common/table.js';
 import type { BlockQuantized, DenseWeights, Kernels, Tensor } from '../../index.js';
+import type { GgmlType } from '../../index.js';
 import { RowReader, type StoredTensor } from '../../llm/files/stored-tensor.js';
 import { compare, reference } from '../../reference/index.js';
 import { withWeights } from '../model-source.js';
@@ -84,7 +85,10 @@ export async function modelCases(nk: Kernels, source: string, choices: Choices):
         note(printable(`leaving out ${name} and others of the unsupported type ${type}`));
         continue;
       }
-      const stored = await new RowReader(nk).read(tensor);
+      const reader = new RowReader(nk);
+      const read = await reader.read(tensor);
+      const stored =
+        'ggmlType' in read ? nk.importGgml(type as GgmlType, read.data, { rows, cols }) : reader.widen(read);
       cases.push(...formsOf(nk, stored, tensor, choices).flatMap((weights) => casesOf(tensor, weights, choices)));
     }
     if (cases.length === 0) throw new Error(`${source} holds no matrix of a supported type`);

@@ -1,4 +1,13 @@
-import { ggmlLayout, type BlockQuantized, type GgmlLayout, type GgmlType, type Kernels } from '../../index.js';
+import { ggmlBlock } from '../../index.js';
+import type {
+  DenseWeights,
+  GgmlBlock,
+  GgmlWeights,
+  HalfWeights,
+  Kernels,
+  PackableGgmlType,
+  WeightShape,
+} from '../../index.js';
 import type { ByteSource } from './byte-source.js';
 
 /** A tensor in a weight file, seen as a matrix whose rows run along its last dimension. */
@@ -16,25 +25,35 @@ export interface StoredTensor {
   offset: number;
 }
 
-const FLOAT_BYTES = new Map([
-  ['F32', 4],
-  ['F16', 2],
-  ['BF16', 2],
+const FLOAT_TYPES = new Map<string, 'f32' | 'f16' | 'bf16'>([
+  ['F32', 'f32'],
+  ['F16', 'f16'],
+  ['BF16', 'bf16'],
 ]);
 
-const BLOCK_TYPES: readonly GgmlType[] = ['Q4_0', 'Q4_1', 'Q5_0', 'Q5_1', 'Q8_0', 'Q4_K', 'Q5_K', 'Q6_K'];
+export const isFloat = ({ type }: Pick<StoredTensor, 'type'>): boolean => FLOAT_TYPES.has(type);
 
-/** Undefined for a float type, and for one that cannot be read. */
-export const blockLayoutOf = (type: string): GgmlLayout | undefined =>
-  BLOCK_TYPES.includes(type as GgmlType) ? ggmlLayout(type as GgmlType) : undefined;
+/** The sizes of a type's blocks, which for floats are single values. Undefined for a type that cannot be read. */
+export function blockOf(type: string): Pick<GgmlBlock, 'values' | 'bytes' | 'bits'> | undefined {
+  const bytes = type === 'F32' ? 4 : 2;
+  return isFloat({ type }) ? { values: 1, bytes, bits: 8 * bytes } : ggmlBlock(type);
+}
 
-export const isFloat = ({ type }: StoredTensor): boolean => FLOAT_BYTES.has(type);
+/** How `estimate` and `packedByteLength` name the format of a readable tensor that is packed as the file has it. */
+export function storedShapeOf({ type, rows, cols }: StoredTensor): WeightShape {
+  return isFloat({ type })
+    ? { rows, cols, type: FLOAT_TYPES.get(type) }
+    : { rows, cols, ggmlType: type as PackableGgmlType };
+}
+
+/** Rows of a tensor as `pack` takes them. */
+export type StoredRows = GgmlWeights | HalfWeights | (DenseWeights & { data: Float32Array });
 
 export function storedTensor(place: Pick<StoredTensor, 'name' | 'type' | 'shape' | 'source' | 'offset'>): StoredTensor {
   const { name, type, shape, source } = place;
   const cols = shape.at(-1) ?? 1;
   const rows = shape.slice(0, -1).reduce((count, size) => count * size, 1);
-  const block = FLOAT_BYTES.has(type) ? { values: 1, bytes: FLOAT_BYTES.get(type)! } : blockLayoutOf(type);
+  const block = blockOf(type);
   if (block && cols % block.values !== 0) {
     throw new Error(`${source.label} has a damaged header: ${name} has ${cols} columns, which ${type} cannot hold`);
   }
@@ -64,28 +83,27 @@ export class RowReader {
 
   constructor(private readonly kernels: Kernels) {}
 
-  /** Float types are widened to f32; block types keep their codes. */
-  async read(
-    tensor: StoredTensor,
-    firstRow = 0,
-    rows = tensor.rows - firstRow,
-  ): Promise<Float32Array | BlockQuantized> {
+  /** The rows as the file has them. */
+  async read(tensor: StoredTensor, firstRow = 0, rows = tensor.rows - firstRow): Promise<StoredRows> {
     const { name, type, cols, rowBytes, source, offset } = tensor;
     if (rowBytes === undefined) throw new Error(`tensor ${name} has the unsupported type ${type}`);
     if (this.bytes.byteLength < rows * rowBytes) this.bytes = new ArrayBuffer(rows * rowBytes);
-    const bytes = new Uint8Array(this.bytes, 0, rows * rowBytes);
-    if ((await source.readInto(bytes, offset + firstRow * rowBytes)) < bytes.length) throw cutOff(tensor);
+    const data = new Uint8Array(this.bytes, 0, rows * rowBytes);
+    if ((await source.readInto(data, offset + firstRow * rowBytes)) < data.length) throw cutOff(tensor);
 
-    const count = rows * cols;
-    if (!isFloat(tensor)) return this.kernels.importGgml(type as GgmlType, bytes, { rows, cols });
-    if (type === 'F32') return new Float32Array(this.bytes, 0, count);
+    const floatType = FLOAT_TYPES.get(type);
+    if (floatType === undefined) return { rows, cols, ggmlType: type as PackableGgmlType, data };
+    if (floatType === 'f32') return { rows, cols, data: new Float32Array(this.bytes, 0, rows * cols) };
+    return { rows, cols, type: floatType, data: new Uint16Array(this.bytes, 0, rows * cols) };
+  }
+
+  /** What `read` gave, as floats. */
+  widen(stored: StoredRows): Float32Array {
+    const count = stored.rows * stored.cols;
+    if (!('ggmlType' in stored || 'type' in stored)) return stored.data;
     if (this.floats.length < count) this.floats = new Float32Array(count);
     const out = this.floats.subarray(0, count);
-    this.kernels.convert(new Uint16Array(this.bytes, 0, count), {
-      from: type === 'F16' ? 'f16' : 'bf16',
-      to: 'f32',
-      out,
-    });
-    return out;
+    if ('ggmlType' in stored) return this.kernels.dequantizeBlocks(stored, { out });
+    return this.kernels.convert(stored.data, { from: stored.type, to: 'f32', out });
   }
 }

@@ -1,5 +1,5 @@
-import type { BlockQuantized, Kernels, PackedMatrix } from '../../index.js';
-import { RowReader, type StoredTensor } from '../files/stored-tensor.js';
+import type { Kernels, PackedMatrix } from '../../index.js';
+import { RowReader, type StoredRows, type StoredTensor } from '../files/stored-tensor.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';
 import type { Weight } from '../weights.js';
@@ -11,14 +11,6 @@ import type { PlannedMatrix } from './plan.js';
 /** A matrix is read in slabs of about this many values, so loading needs little memory beyond the result. */
 const SLAB_VALUES = 2 ** 18;
 const SLAB_ROW_MULTIPLE = 16;
-
-type Slab = Float32Array | BlockQuantized;
-
-function converted(nk: Kernels, slab: Slab, { tensor: { cols }, quantization }: PlannedMatrix) {
-  const isDense = slab instanceof Float32Array;
-  if (quantization) return nk.quantizeBlocks(isDense ? slab : nk.dequantizeBlocks(slab), { cols, ...quantization });
-  return isDense ? { rows: slab.length / cols, cols, data: slab } : slab;
-}
 
 /** Reads the file once, from front to back. What it makes resident goes into `resources`, also if it then fails. */
 export async function streamWeights(
@@ -35,7 +27,7 @@ export async function streamWeights(
   const [reader, pacer] = [new RowReader(nk), new Pacer()];
   let loaded = 0;
 
-  async function read(tensor: StoredTensor, firstRow: number, rows: number): Promise<Slab> {
+  async function read(tensor: StoredTensor, firstRow: number, rows: number): Promise<StoredRows> {
     if (pacer.due) await pacer.pause();
     const slab = await reader.read(tensor, firstRow, rows);
     loaded += rows * tensor.rowBytes!;
@@ -49,8 +41,10 @@ export async function streamWeights(
     const handles: PackedMatrix[] = [];
     for (let row = 0; row < tensor.rows; row += slabRows) {
       const slab = await read(tensor, row, Math.min(slabRows, tensor.rows - row));
-      copies.forEach((copy, i) => {
-        const rows = converted(nk, slab, copy);
+      copies.forEach(({ quantization }, i) => {
+        const rows = quantization
+          ? nk.quantizeBlocks(reader.widen(slab), { cols: tensor.cols, ...quantization })
+          : slab;
         if (row === 0) handles[i] = resources.add(nk.pack(rows, { totalRows: tensor.rows }));
         else handles[i].setRows(rows, row);
       });
@@ -69,7 +63,7 @@ export async function streamWeights(
       weights.push(...(await readMatrices(tensor, copies)));
       continue;
     }
-    const values = (await read(tensor, 0, 1)) as Float32Array;
+    const values = reader.widen(await read(tensor, 0, 1));
     const vector = tensors.vectors.find((match) => match.tensor === tensor);
     if (vector?.shift) values.set(values.map((value) => value + vector.shift!));
     if (vector) weights.push({ ...vector.info, handle: resources.add(nk.tensor(values)) });

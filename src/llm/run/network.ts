@@ -48,7 +48,7 @@ export function arrangeNetwork(base: Omit<Network, 'outer' | 'layers'>, activati
     const { group: name, layer } = weight;
     const bias = handles.get(`${weight.name}_bias`) as Tensor | undefined;
     (layer === undefined ? outer : layers[layer])[name] = isMatrix(weight)
-      ? { name, matrix: weight.handle, bias, activations: weight.handle.bits === 32 ? 'f32' : activations }
+      ? { name, matrix: weight.handle, bias, activations: weight.handle.type ? 'f32' : activations }
       : { name, gain: weight.handle, bias };
   }
   return { ...base, outer: outer as OuterWeights, layers: layers as LayerWeights[] };

@@ -33,8 +33,8 @@ export const dequantizeBlocksCases: Cases<DequantizeShape, Args, typeof dequanti
   dimensions: (shape) => weightDimensions('q', shape),
   withHandles: (nk, [q, ...rest], { packed }, keep) => [packed ? keep(nk.pack(q)) : q, ...rest],
   query(shape) {
-    const { rows, packed, halfScales } = shape;
-    return { rows, ...formatQuery(shape), packed, halfScales: !packed && halfScales };
+    const { rows, packed } = shape;
+    return { rows, ...formatQuery(shape), packed };
   },
   logical: (shape) => ({ core: shape.rows * decodingOps(shape) }),
   bench: { uses: WEIGHT_SIZES, shape: (size) => ({ ...weightsOfSize(size), packed: true }) },

@@ -1,78 +1,29 @@
-import { checkBoolean, checkInteger, checkOptions } from '../../common/arguments.js';
-import type { BlockQuantized } from '../../formats/block-quantized.js';
+import { checkBoolean, checkOptions } from '../../common/arguments.js';
+import { PANEL } from '../../generated/kernels.js';
 import { type Operand, output } from '../../runtime/operand.js';
-import {
-  DENSE,
-  FORMAT_KEYS,
-  layoutOf,
-  type PackedLayout,
-  PANEL,
-  type WeightFormat,
-} from '../../runtime/packed-layout.js';
-import { checkMatrix, type PackedMatrix, ResidentMatrix, writeHeader } from '../../runtime/packed-matrix.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkIndices, type Indices } from '../indices.js';
-import { PACK_KEYS, packingShapeFrom, type PackQuery } from '../pack/op.js';
-import { ONLY_ROUTE, type OperationModel, perform, type Work } from '../route.js';
-import { lanes, slabOf } from '../shapes.js';
-import {
-  checkWeights,
-  copyGroupIndex,
-  type PackingShape,
-  packingShapeOf,
-  packingWork,
-  packRows,
-  sourceBytes,
-  type WeightSource,
-} from '../weight-source.js';
+import type { WeightSource } from '../../weights/format.js';
+import { checkWeights, sourceBytes, type Weights } from '../../weights/formats.js';
+import { checkMatrix, type PackedMatrix, packRows, ResidentMatrix, startMatrix } from '../../weights/matrix.js';
+import { PACK_KEYS, type PackingShape, packingShapeFrom, packingWork, type PackQuery } from '../pack/op.js';
+import { type OperationModel, perform } from '../route.js';
+import { slabOf } from '../shapes.js';
+import { dequantizeRows, logicalOps, rowsWork } from './rows.js';
 
 export interface DequantizeQuery extends PackQuery {
   /** The weights are a PackedMatrix. */
   packed?: boolean;
 }
 
-export interface GatherQuery extends WeightFormat {
-  /** How many indices. */
-  count: number;
-}
-
-const logicalOps = (count: number, { cols, bits, offsets }: PackedLayout) => ({
-  core: bits === DENSE ? 0 : count * cols * (offsets ? 3 : 2),
-});
-
-function rowsWork(count: number, { cols, bits, blocks, zeroPoints, offsets, groupIndex }: PackedLayout): Work {
-  if (bits === DENSE) return {};
-  const values = groupIndex ? cols : lanes(cols);
-  const fractions = zeroPoints !== 'float' ? 0 : groupIndex ? cols : blocks;
-  return {
-    dequant: count * (values * (groupIndex && !offsets ? 2 : 3) + fractions),
-    intOps: groupIndex ? 0 : count * values,
-  };
-}
-
-function dequantizeResident(
-  runtime: Runtime,
-  { address, cols }: ResidentMatrix,
-  rows: number,
-  indices: number,
-  out: Operand,
-) {
-  runtime.inSlabs(rows, slabOf(cols * 4), (first, count) => {
-    const part = runtime.write(out.rows(rows, first, count));
-    runtime.kernels.dequantizeRows(first, first + count, address, indices, part);
-  });
-}
-
 function dequantizePlain(runtime: Runtime, source: WeightSource, out: Operand): void {
   const { rows, cols } = source.layout;
-  const layout = layoutOf(slabOf(cols * 4, PANEL), source.layout);
-  const address = runtime.scratch(layout.byteLength);
-  writeHeader(runtime.heap, layout, address);
-  copyGroupIndex(runtime, source, layout, address);
+  const layout = source.layout.withRows(slabOf(cols * 4, PANEL));
+  const slab = { layout, start: runtime.scratch(layout.byteLength) };
+  startMatrix(runtime, slab, source);
   runtime.inSlabs(rows, layout.rows, (first, count) => {
-    packRows(runtime, source, first, count, { layout, address }, 0);
-    runtime.kernels.dequantizeRows(0, count, address, 0, runtime.write(out.rows(rows, first, count)));
+    packRows(runtime, source, first, count, slab, 0);
+    dequantizeRows(runtime, slab, count, 0, out.rows(rows, first, count));
   });
 }
 
@@ -87,75 +38,48 @@ export const DEQUANTIZE_BLOCKS: OperationModel<
     packed: checkBoolean('packed', query.packed ?? false),
   }),
   logical: ({ layout }) => logicalOps(layout.rows, layout),
-  bytes(shape) {
-    const { rows, cols, rowBytes } = shape.layout;
-    return (shape.packed ? rows * rowBytes : sourceBytes(shape)) + rows * cols * 4;
+  bytes({ layout, halfZeroPoints, packed }) {
+    const { rows, cols, rowBytes } = layout;
+    return (packed ? rows * rowBytes : sourceBytes(layout, halfZeroPoints)) + rows * cols * 4;
   },
   routes: [
     {
       name: 'packed',
       condition: 'a PackedMatrix',
       applies: ({ packed }) => packed,
-      run: (runtime, { layout }, { q, out }) => dequantizeResident(runtime, q as ResidentMatrix, layout.rows, 0, out),
-      work: ({ layout }) => rowsWork(layout.rows, layout),
+      run: (runtime, { layout }, { q, out }) => dequantizeRows(runtime, q as ResidentMatrix, layout.rows, 0, out),
+      work: ({ layout }) => rowsWork(layout.rows, layout.panels, layout),
     },
     {
       name: 'plain',
-      condition: 'a BlockQuantized, packed a few rows at a time',
+      condition: 'other weights, packed a few rows at a time',
       run: (runtime, _, { q, out }) => dequantizePlain(runtime, q as WeightSource, out),
       work(shape) {
         const { other, intOps: packing = 0 } = packingWork(shape);
-        const { dequant, intOps = 0 } = rowsWork(shape.layout.rows, shape.layout);
+        const { dequant, intOps = 0 } = rowsWork(shape.layout.rows, shape.layout.panels, shape.layout);
         return { dequant, other, intOps: packing + intOps };
       },
     },
   ],
 };
 
-export const GATHER: OperationModel<
-  GatherQuery,
-  { count: number; layout: PackedLayout },
-  { w: ResidentMatrix; indices: Operand; out: Operand }
-> = {
-  name: 'gather',
-  shapeOf: (query) => ({
-    count: checkInteger('count', checkOptions(query, ['count', ...FORMAT_KEYS], 'shape').count, 0),
-    layout: layoutOf(0, query),
-  }),
-  logical: ({ count, layout }) => logicalOps(count, layout),
-  bytes: ({ count, layout }) => count * (4 + layout.rowBytes + layout.cols * 4),
-  routes: [
-    {
-      ...ONLY_ROUTE,
-      run: (runtime, { count }, { w, indices, out }) =>
-        dequantizeResident(runtime, w, count, runtime.read(indices), out),
-      work: ({ count, layout }) => rowsWork(count, layout),
-    },
-  ],
-};
-
-export function dequantizeBlocks(runtime: Runtime, q: BlockQuantized | PackedMatrix, options: { out?: Floats } = {}) {
-  const { out } = checkOptions(options, ['out']);
-  const weights =
-    q instanceof ResidentMatrix ? checkMatrix(runtime, 'q', q) : checkWeights(runtime, 'q', q as BlockQuantized);
-  const { layout } = weights;
-  const result = output(runtime, out, 'f32', layout.rows * layout.cols, 'q.rows × q.cols');
-  if (weights instanceof ResidentMatrix) {
-    perform(runtime, DEQUANTIZE_BLOCKS, { layout, halfScales: false, packed: true }, { q: weights, out: result });
-  } else {
-    const { data, scales, zeroPoints, offsets, groupIndex } = weights;
-    for (const plane of [data, scales, zeroPoints, offsets, groupIndex]) result.checkApart(plane);
-    perform(runtime, DEQUANTIZE_BLOCKS, { ...packingShapeOf(weights), packed: false }, { q: weights, out: result });
+declare module '../table.js' {
+  interface Operations {
+    /** All the weights, as floats [rows, cols]. */
+    dequantizeBlocks<Out extends Floats = Float32Array>(
+      q: Weights | PackedMatrix,
+      options?: { out?: Out },
+    ): NoInfer<Out>;
   }
-  return result.result(runtime);
 }
 
-export function gather(runtime: Runtime, w: PackedMatrix, indices: Indices, options: { out?: Floats } = {}) {
+export function dequantizeBlocks(runtime: Runtime, q: Weights | PackedMatrix, options: { out?: Floats } = {}) {
   const { out } = checkOptions(options, ['out']);
-  const matrix = checkMatrix(runtime, 'w', w);
-  const rows = checkIndices(runtime, 'indices', indices, matrix.rows);
-  const result = output(runtime, out, 'f32', rows.length * matrix.cols, 'indices.length × w.cols');
-  result.checkApart(rows);
-  perform(runtime, GATHER, { count: rows.length, layout: matrix.layout }, { w: matrix, indices: rows, out: result });
+  const packed = q instanceof ResidentMatrix;
+  const weights = packed ? checkMatrix(runtime, 'q', q) : checkWeights(runtime, 'q', q as Weights);
+  const { layout, arrays = [], halfZeroPoints = false } = weights as WeightSource;
+  const result = output(runtime, out, 'f32', layout.rows * layout.cols, 'q.rows × q.cols');
+  for (const array of arrays) result.checkApart(array);
+  perform(runtime, DEQUANTIZE_BLOCKS, { layout, halfZeroPoints, packed }, { q: weights, out: result });
   return result.result(runtime);
 }

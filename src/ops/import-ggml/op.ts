@@ -1,12 +1,13 @@
 import { checkOptions, outOfRange } from '../../common/arguments.js';
 import { type BlockQuantized, zeroPointBytesPerRow } from '../../formats/block-quantized.js';
-import { GGML_TYPES, type GgmlLayout, ggmlLayout, type GgmlType } from '../../formats/ggml.js';
+import { GGML_BLOCK_BYTES, GgmlCode } from '../../generated/kernels.js';
 import { type Operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements } from '../../runtime/tensor.js';
-import { convertIntOps } from '../convert/op.js';
+import { ggmlFormat } from '../../weights/ggml.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { checkRowsShape, type RowsShape, slabOf } from '../shapes.js';
+import { type GgmlLayout, ggmlLayout, type GgmlType } from './layout.js';
 
 export type GgmlQuery = RowsShape & { type: GgmlType };
 
@@ -47,28 +48,36 @@ export const IMPORT_GGML: OperationModel<
         runtime.inSlabs(total, slabOf(layout.bytes), (first, count) => {
           const write = (plane?: Operand) => (plane ? runtime.write(plane.rows(total, first, count)) : 0);
           runtime.kernels.importGgml(
-            GGML_TYPES[type].id,
+            GgmlCode[type],
+            layout.values,
+            layout.bytes,
+            scalesIn(layout),
+            layout.bits,
+            ggmlFormat(type).zeroPoint,
             count,
             runtime.read(bytes.rows(total, first, count)),
-            layout.bytes,
             write(data),
-            codeBytesIn(layout),
             write(scales),
             write(offsets),
-            4 * scalesIn(layout),
+            runtime.scratch(GGML_BLOCK_BYTES),
           );
         });
       },
-      work({ layout, count }) {
-        const halves = (layout.offsets ? 2 : 1) * convertIntOps({ length: 1, from: 'f16', to: 'f32' });
-        return {
-          dequant: count * productsIn(layout),
-          intOps: count * (halves + (layout.bits === 8 ? layout.values : 0)),
-        };
-      },
+      // One vector multiply widens a block's halves.
+      work: ({ layout, count }) => ({
+        dequant: count * (4 + productsIn(layout)),
+        intOps: layout.bits === 8 ? count * layout.values : 0,
+      }),
     },
   ],
 };
+
+declare module '../table.js' {
+  interface Operations {
+    /** Reads ggml's blocks into ONNX Runtime's layout, keeping every weight exactly. To multiply them, `pack` their bytes instead. */
+    importGgml(type: GgmlType, bytes: Elements<'u8'>, shape: { rows: number; cols: number }): BlockQuantized;
+  }
+}
 
 export function importGgml(
   runtime: Runtime,

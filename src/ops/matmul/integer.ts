@@ -1,92 +1,54 @@
-// Calls and counts the kernels of assembly/matmul/activations.ts and integer.ts.
-import { roundUp } from '../../common/multiples.js';
-import { BYTE16, type DotForm, WIDE } from '../../runtime/exports.js';
-import { LINE, type PackedLayout, PANEL, UNIT } from '../../runtime/packed-layout.js';
+// Calls the kernels of assembly/matmul/activations.ts and integer.ts.
+import { PANEL, PRODUCT_RECORD_BYTES, productRecord } from '../../generated/kernels.js';
+import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { batchRows, biasFlops, type MatmulOperands, type MatmulShape, unpacks } from './product.js';
-import { DIALECT_FLOPS, DIALECT_CODES } from '../qparams/op.js';
-import type { Work } from '../route.js';
+import { DIALECT_CODES } from '../qparams/op.js';
+import { planOf } from './plan.js';
+import { batchRows, type Target } from './product.js';
 
-const HEADER_BYTES = 16;
-/** Unpacked weights share the L1 cache with the activations that pass by them. */
-const RUN_BYTES = 18 * 1024;
-const SHORT = 3;
-const SHORT_COLUMNS = 32;
+/** Quantizing an activation takes about as long as this many multiply-adds. */
+const PREPARING_COST = 24;
+const QPARAMS_BYTES = 8;
 
-/** The byte forms need codes of at most 7 bits, and activations with no zero point taken out. */
-function formOf({ layout, activations }: MatmulShape, best: DotForm): DotForm | typeof SHORT {
-  if (layout.bits === 8 || activations === 'int8-row') return WIDE;
-  return best === BYTE16 && layout.blockSize === SHORT_COLUMNS ? SHORT : best;
-}
-
-const paddedColumns = (cols: number, form: number): number => roundUp(cols, form === SHORT ? SHORT_COLUMNS : UNIT);
-
-const codeBytes = (form: number): number => (form === WIDE ? 2 : 1);
-
-const preparedRowBytes = ({ cols, blocks }: PackedLayout, form: number): number =>
-  blocks * HEADER_BYTES + paddedColumns(cols, form) * codeBytes(form);
-
-export function multiplyIntegers(runtime: Runtime, shape: MatmulShape, { x, w, bias, out }: MatmulOperands): void {
+/** Prepares x once, and multiplies it by every target in one dispatch. Their matrices must take the same prepared activations. */
+export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly Target[]): void {
+  const { shape } = targets[0];
   const { m, layout } = shape;
-  const { cols, blocks, blockSize, panels } = layout;
-  const { kernels } = runtime;
-  const form = formOf(shape, runtime.dotForm);
-  const rowBytes = preparedRowBytes(layout, form);
-  const unpackedBlockBytes = 2 * LINE + PANEL * Math.min(blockSize, paddedColumns(cols, form)) * codeBytes(form);
-  const runBlocks = Math.ceil(blocks / Math.ceil((blocks * unpackedBlockBytes) / RUN_BYTES));
-  const terms = runtime.read(bias);
+  const { cols, sliceColumns } = layout;
+  const { form, flip, tileRows, runBlocks, rowBytes } = planOf(shape, runtime.forms);
+  const dialect = shape.activations === 'int8-row' ? DIALECT_CODES[shape.dialect] : -1;
+  const taskPanels = tileRows > 1 ? 1 : 2;
+  const biases = targets.map(({ bias }) => runtime.read(bias));
+
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
     const input = runtime.read(x.rows(m, first, count));
-    const prepared = runtime.scratch(count * rowBytes);
-    const scales = shape.activations === 'int8-row' ? runtime.scratch(count * 8) : 0;
-    const zeroPoints = scales + count * 4;
-    if (scales)
-      kernels.chooseQParams(count, cols, DIALECT_CODES[shape.dialect], -128, 127, 255, input, scales, zeroPoints);
-    kernels.prepareActivations(w, form, input, count, scales, zeroPoints, prepared);
-    const job = [w, count, prepared, terms, runtime.write(out.rows(m, first, count)), form, runBlocks];
-    if (unpacks(shape)) {
-      const scratchBytes = (3 + count) * LINE + runBlocks * unpackedBlockBytes;
-      runtime.share('matmulInteger', job, panels, count * PANEL * cols, scratchBytes);
-    } else {
-      runtime.share('matmulIntegerRows', job, Math.ceil(panels / 2), count * 2 * PANEL * cols, 4 * LINE);
+    const prepared = runtime.scratch(count * rowBytes + targets.length * PRODUCT_RECORD_BYTES);
+    let [job, next, tasks, scratchBytes] = [[] as number[], 0, 0, 0];
+    for (let i = targets.length - 1; i >= 0; i--) {
+      const { w, shape } = targets[i];
+      const out = runtime.write(targets[i].out.rows(m, first, count));
+      job = productRecord({
+        w,
+        m: count,
+        x: input,
+        bias: biases[i],
+        out,
+        tileRows,
+        prepared,
+        dialect,
+        form,
+        flip,
+        sliceColumns,
+        runBlocks,
+        next,
+      });
+      next = prepared + count * rowBytes + i * PRODUCT_RECORD_BYTES;
+      runtime.heap.words.set(job, next / 4);
+      tasks += Math.ceil(shape.layout.panels / taskPanels);
+      scratchBytes = Math.max(scratchBytes, runtime.kernels.integerScratchBytes(next));
     }
+    runtime.share('prepareActivations', job, count, PREPARING_COST * cols, QPARAMS_BYTES);
+    const kernel = tileRows > 1 ? 'matmulInteger' : 'matmulIntegerRows';
+    runtime.share(kernel, job, tasks, count * taskPanels * PANEL * cols, scratchBytes);
   });
-}
-
-/** For one row of activations. Vectors of 16-bit sums count eight lanes. */
-function preparingIntOps({ cols, bits, blocks }: PackedLayout, form: number): number {
-  return roundUp(cols, UNIT) * (form === WIDE && bits < 8 ? 3 : 2) + blocks * (form === SHORT ? 56 : 8);
-}
-
-/** For one output. */
-function productIntOps({ cols, blockSize, blocks }: PackedLayout, form: number): number {
-  const spans = (blocks - 1) * Math.ceil(blockSize / 32) + Math.ceil((cols - (blocks - 1) * blockSize) / 32);
-  return 2 * paddedColumns(cols, form) + (form === SHORT ? 3 * blocks : form === BYTE16 ? 4 * spans : 0);
-}
-
-/** Taking the whole zero points out, for one row of weights and `passes` rows of activations. */
-function zeroPointIntOps(shape: MatmulShape, form: number, passes: number): number {
-  const { m, layout } = shape;
-  if (form === WIDE && unpacks(shape)) {
-    const batches = Math.ceil(m / batchRows(m, preparedRowBytes(layout, form)));
-    return batches * (layout.blocks + paddedColumns(layout.cols, form));
-  }
-  return passes * layout.blocks * (form === SHORT ? 2 : 1);
-}
-
-export function integerWork(shape: MatmulShape, best: DotForm): Work {
-  const { m, layout, activations, dialect } = shape;
-  const { cols, blocks, panels, zeroPoints, offsets } = layout;
-  const form = formOf(shape, best);
-  // A tile takes two rows of activations, and the one-row kernel two panels.
-  const [passes, outputs] = unpacks(shape) ? [roundUp(m, 2), panels * PANEL] : [m, roundUp(panels, 2) * PANEL];
-  const offsetFlops = zeroPoints === 'float' ? 5 : offsets ? 3 : 0;
-  return {
-    bias: biasFlops(shape),
-    dequant: blocks * (3 * passes * outputs + offsetFlops * m * panels * PANEL),
-    quantize: m * (2 * roundUp(cols, UNIT) + (activations === 'int8-row' ? DIALECT_FLOPS[dialect] + 1 : 2 * blocks)),
-    intOps:
-      m * preparingIntOps(layout, form) +
-      outputs * (passes * productIntOps(layout, form) + zeroPointIntOps(shape, form, passes)),
-  };
 }

@@ -6,16 +6,19 @@ import {
   countRows,
   outOfRange,
 } from '../../common/arguments.js';
-import { operand, output, sized } from '../../runtime/operand.js';
-import { DENSE, FORMAT_KEYS, layoutOf, type PackedLayout, type WeightShape } from '../../runtime/packed-layout.js';
-import { checkMatrix, type PackedMatrix } from '../../runtime/packed-matrix.js';
+import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { floatWork, multiplyFloatRow, multiplyFloats } from './float.js';
-import { integerWork, multiplyIntegers } from './integer.js';
-import { type Activations, type MatmulOperands, type MatmulShape, unpacks } from './product.js';
+import { FORMAT_KEYS, type WeightShape } from '../../weights/format.js';
+import { layoutOf } from '../../weights/formats.js';
+import type { PackedLayout } from '../../weights/layout.js';
+import { checkMatrix, type PackedMatrix, recordOf } from '../../weights/matrix.js';
 import { checkDialect, type Dialect } from '../qparams/op.js';
-import { type OperationModel, perform, type Route } from '../route.js';
+import { type OperationModel, perform, type Route, totalWork } from '../route.js';
+import { floatWork, isFused, multiplyFloats } from './float.js';
+import { multiplyIntegers } from './integer.js';
+import { multiplyingWork, preparingWork } from './integer-work.js';
+import { type Activations, isTiled, LEAST_TILED_ROWS, type MatmulShape, type Target } from './product.js';
 
 export interface MatmulOptions {
   /** 'f32', the default, is exact. The int8 forms round x first, and are several times faster. */
@@ -33,8 +36,18 @@ export interface MatmulQuery extends WeightShape, Omit<MatmulOptions, 'bias'> {
 const ACTIVATIONS: readonly Activations[] = ['f32', 'int8-block', 'int8-row'];
 const OPTION_KEYS = ['activations', 'dialect', 'bias', 'out'] as const;
 
-const FLOAT = { run: multiplyFloats, work: floatWork };
-const INTEGER = { run: multiplyIntegers, work: integerWork };
+interface MatmulOperands {
+  x: Operand;
+  target: Target;
+}
+
+type Method = Pick<Route<MatmulShape, MatmulOperands>, 'run' | 'work'>;
+
+const FLOAT: Method = { run: (runtime, _, { x, target }) => multiplyFloats(runtime, x, target), work: floatWork };
+const INTEGER: Method = {
+  run: (runtime, _, { x, target }) => multiplyIntegers(runtime, x, [target]),
+  work: (shape, forms) => totalWork([preparingWork(shape, forms), multiplyingWork(shape, forms)]),
+};
 
 /** The row and the tile route of a kind give the same bits. */
 const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
@@ -47,8 +60,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-block-row',
-    condition: 'int8-block activations, M below 12',
-    applies: (shape) => shape.activations === 'int8-block' && !unpacks(shape),
+    condition: `int8-block activations, M below ${LEAST_TILED_ROWS}`,
+    applies: (shape) => shape.activations === 'int8-block' && !isTiled(shape),
     ...INTEGER,
   },
   {
@@ -59,8 +72,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-row-row',
-    condition: 'int8-row activations, M below 12',
-    applies: (shape) => shape.activations === 'int8-row' && !unpacks(shape),
+    condition: `int8-row activations, M below ${LEAST_TILED_ROWS}`,
+    applies: (shape) => shape.activations === 'int8-row' && !isTiled(shape),
     ...INTEGER,
   },
   {
@@ -72,16 +85,20 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   {
     name: 'dense-row',
     condition: 'dense weights, M of 1',
-    applies: ({ m, layout }) => layout.bits === DENSE && m === 1,
+    applies: ({ m, layout }) => layout.format.type !== undefined && m === 1,
     ...FLOAT,
   },
-  { name: 'dense-tile', condition: 'dense weights', applies: ({ layout }) => layout.bits === DENSE, ...FLOAT },
+  {
+    name: 'dense-tile',
+    condition: 'dense weights',
+    applies: ({ layout }) => layout.format.type !== undefined,
+    ...FLOAT,
+  },
   {
     name: 'f32-row',
     condition: 'f32 activations, M of 1, no groupIndex',
-    applies: ({ m, layout }) => m === 1 && !layout.groupIndex,
-    run: multiplyFloatRow,
-    work: floatWork,
+    applies: isFused,
+    ...FLOAT,
   },
   { name: 'f32-tile', condition: 'f32 activations', ...FLOAT },
 ];
@@ -94,10 +111,10 @@ function shapeOf(
   bias: boolean,
 ): MatmulShape {
   const form = checkChoice('activations', activations, ACTIVATIONS);
-  if (form !== 'f32' && (layout.bits === DENSE || layout.groupIndex)) {
+  if (form !== 'f32' && (layout.format.type || layout.format.groupIndex)) {
     throw outOfRange(
       'activations',
-      `"f32" for ${layout.groupIndex ? 'weights with a groupIndex' : 'dense weights'}`,
+      `"f32" for ${layout.format.groupIndex ? 'weights with a groupIndex' : 'dense weights'}`,
       form,
     );
   }
@@ -118,10 +135,22 @@ export const MATMUL: OperationModel<MatmulQuery, MatmulShape, MatmulOperands> = 
   routes: ROUTES,
 };
 
+declare module '../table.js' {
+  interface Operations {
+    /** x[M, w.cols] · wᵀ + bias, as [M, w.rows]. */
+    matmul<Out extends Floats = Float32Array>(
+      x: Floats,
+      w: PackedMatrix,
+      options?: MatmulOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
 export function matmul(runtime: Runtime, x: Floats, w: PackedMatrix, options: MatmulOptions & { out?: Floats } = {}) {
   const { activations, dialect, bias, out } = checkOptions(options, OPTION_KEYS);
   const input = operand(runtime, 'x', x, 'f32');
-  const { layout, address } = checkMatrix(runtime, 'w', w);
+  const matrix = checkMatrix(runtime, 'w', w);
+  const { layout } = matrix;
   const shape = shapeOf(
     countRows('x', input.length, layout.cols, 'w.cols'),
     layout,
@@ -133,6 +162,6 @@ export function matmul(runtime: Runtime, x: Floats, w: PackedMatrix, options: Ma
   const result = output(runtime, out, 'f32', shape.m * layout.rows, 'rows of x × w.rows');
   result.checkApart(input);
   result.checkApart(terms);
-  perform(runtime, MATMUL, shape, { x: input, w: address, bias: terms, out: result });
+  perform(runtime, MATMUL, shape, { x: input, target: { shape, w: recordOf(matrix), bias: terms, out: result } });
   return result.result(runtime);
 }

@@ -11,7 +11,7 @@ import {
   zeroPointBytesPerRow,
 } from '../../formats/block-quantized.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
-import { UNIT } from '../../runtime/packed-layout.js';
+import { SMALLEST_BLOCK } from '../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
@@ -70,7 +70,8 @@ export const QUANTIZE_BLOCKS: OperationModel<
         });
       },
       work: (shape) => ({
-        quantize: shape.rows * (3 * roundUp(shape.cols, UNIT) + blocksPerRow(shape) * (shape.symmetric ? 2 : 5)),
+        quantize:
+          shape.rows * (3 * roundUp(shape.cols, SMALLEST_BLOCK) + blocksPerRow(shape) * (shape.symmetric ? 2 : 5)),
       }),
     },
   ],

@@ -97,10 +97,11 @@ export const isValidFormat = (shape: WeightShape): boolean =>
   !isDense(shape) || !(shape.zeroPoints || shape.halfScales || shape.offsets || shape.groupIndex || shape.weights);
 
 /** The format as `estimate` takes it. */
-export const formatQuery = ({ cols, bits, blockSize, zeroPoints, offsets, groupIndex }: WeightShape) => ({
+export const formatQuery = ({ cols, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex }: WeightShape) => ({
   cols,
   bits,
   blockSize,
+  halfScales,
   zeroPoints,
   offsets,
   groupIndex,

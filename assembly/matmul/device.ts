@@ -1,0 +1,58 @@
+// What start-up asks about the CPU and the engine. The answers choose among kernels that give the same bits.
+import { DotForm } from './dot';
+
+/** What the relaxed 32-bit dot product makes of a code of 128 or more. */
+// @shared
+export const enum HighCodes {
+  /** Something else, such as sums that saturate. Such codes then take the wide form. */
+  unusable,
+  /** As with AVX-VNNI. */
+  unsigned,
+  /** As with ARM's sdot, and with AVX-VNNI-INT8. */
+  signed,
+}
+
+/** A zero that no compiler can see, so that a probe runs the CPU's instruction and is never worked out beforehand. */
+// @inline
+function hiddenZero(): v128 {
+  return i32x4.splat(memory.size() >>> 20);
+}
+
+/** The four extreme products, four of each in a lane: -128 by 0x80, 127 by 0xff, -128 by 0xff and 127 by 0x80. */
+function extremeSums(): v128 {
+  if (!ASC_FEATURE_RELAXED_SIMD) return i32x4.splat(0);
+  const activations = v128.or(i32x4(0x80808080, 0x7f7f7f7f, 0x80808080, 0x7f7f7f7f), hiddenZero());
+  const codes = v128.or(i32x4(0x80808080, 0xffffffff, 0xffffffff, 0x80808080), hiddenZero());
+  return i32x4.relaxed_dot_i8x16_i7x16_add_s(activations, codes, hiddenZero());
+}
+
+export function isRelaxed(): bool {
+  return ASC_FEATURE_RELAXED_SIMD;
+}
+
+/** Only exact sums of all four extremes count, so an engine that saturates or wraps a pair of products is never trusted. */
+export function bestHighCodes(): HighCodes {
+  const sums = extremeSums();
+  if (i32x4.all_true(i32x4.eq(sums, i32x4(-65536, 129540, -130560, 65024)))) return HighCodes.unsigned;
+  if (i32x4.all_true(i32x4.eq(sums, i32x4(65536, -508, 512, -65024)))) return HighCodes.signed;
+  return HighCodes.unusable;
+}
+
+/** x86 gives the NaN of 0 / 0 a sign bit, and has 16 vector registers. ARM and the others do not, and have 32. */
+function hasManyRegisters(): bool {
+  return i32x4.extract_lane(f32x4.div(hiddenZero(), hiddenZero()), 0) > 0;
+}
+
+/** The activation rows of a tile. */
+export function bestTileRows(): u32 {
+  return hasManyRegisters() ? 4 : 2;
+}
+
+/**
+ * The quickest form for a tile of small codes. x86 without VNNI builds the 32-bit byte dot from the 16-bit one, which shows in
+ * sums that saturate. ARM needs four instructions for a step of the wide form, and two at most for one of the short form.
+ */
+export function bestDotForm(): DotForm {
+  if (!ASC_FEATURE_RELAXED_SIMD) return hasManyRegisters() ? DotForm.short : DotForm.wide;
+  return v128.any_true(i32x4.eq(extremeSums(), i32x4.splat(2 * 32767))) ? DotForm.byte16 : DotForm.byte32;
+}

@@ -1,0 +1,118 @@
+// The planes of scales and of offsets. Each keeps the precision that the format has in its file, and is decoded into a line of
+// floats for each block just before a kernel needs it. For one panel:
+//
+//   f32              a line for each block
+//   f16              16 halves for each block
+//   power            16 bytes for each block
+//   halfTimesByte    for every 256 columns, 16 halves and then 16 bytes for each block
+//   halfTimesNibble  the same, with two blocks in each byte and the first of them in its low bits
+//
+// The 16 halves or bytes are in the order that lets shifts alone spread them over the four vectors of a line.
+import { unrolled, vectors } from '../lanes';
+import { Coding, LINE, Matrix, PANEL } from '../matrix';
+import { widenCarefully, widenQuickly } from './halves';
+
+/** The columns that share a half float in the two-level codings. */
+// @shared
+export const SUPERBLOCK: u32 = 256;
+export const HALVES_BYTES: u32 = 2 * PANEL;
+
+// @inline
+export function halfPlaceOf(row: u32): u32 {
+  return (row & 8) * 2 + (row % 4) * 4 + (row & 4) / 2;
+}
+
+// @inline
+export function bytePlaceOf(row: u32): u32 {
+  return (row % 4) * 4 + (row % PANEL) / 4;
+}
+
+// @inline
+export function superblockBytes(coding: Coding, blockSize: u32): u32 {
+  return HALVES_BYTES + (SUPERBLOCK / blockSize) * (coding == Coding.halfTimesNibble ? PANEL / 2 : PANEL);
+}
+
+/** Vector 0 to 3 of the line that 16 halves stand for. */
+// @inline
+export function halvesAt(at: usize, part: u32, isCareful: bool): v128 {
+  const pairs = v128.load(at + (part / 2) * 16);
+  return isCareful ? widenCarefully(pairs, part % 2 == 1) : widenQuickly(pairs, part % 2 == 1);
+}
+
+// @inline
+function decodeHalves(isCareful: bool, from: usize, to: usize, end: usize): void {
+  for (; to < end; from += HALVES_BYTES, to += LINE) {
+    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to + part * 16, halvesAt(from, part, isCareful));
+  }
+}
+
+function decodePowers(from: usize, to: usize, end: usize): void {
+  const one = i32x4.splat(1 << 23);
+  for (; to < end; from += PANEL, to += LINE) {
+    for (let part: u32 = 0; part < unrolled(4); part++) {
+      const doubled = i32x4.shl(v128.and(i32x4.shr_u(v128.load(from), part * 8), i32x4.splat(0xff)), 23);
+      // The two smallest powers are subnormal: 2⁻¹²⁸ and 2⁻¹²⁷.
+      const subnormal = i32x4.max_s(i32x4.shr_u(doubled, 1), i32x4.splat(1 << 21));
+      v128.store(to + part * 16, i32x4.max_s(i32x4.sub(doubled, one), subnormal));
+    }
+  }
+}
+
+// @inline
+function decodeTwoLevels(areNibbles: bool, blockSize: u32, from: usize, to: usize, end: usize): void {
+  const superblockLines = (SUPERBLOCK / blockSize) * LINE;
+  const pairBytes: u32 = areNibbles ? PANEL : 2 * PANEL;
+  const halves = vectors(4);
+  while (to < end) {
+    for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, true);
+    from += HALVES_BYTES;
+    for (const stop = to + superblockLines; to < stop; from += pairBytes, to += 2 * LINE) {
+      for (let block: u32 = 0; block < unrolled(2); block++) {
+        const bytes = areNibbles
+          ? v128.and(i16x8.shr_u(v128.load(from), block * 4), i8x16.splat(15))
+          : v128.load(from + block * PANEL);
+        for (let part: u32 = 0; part < unrolled(4); part++) {
+          const factors = i32x4.shr_s(part == 3 ? bytes : i32x4.shl(bytes, 24 - part * 8), 24);
+          v128.store(to + (block * LINE + part * 16), f32x4.mul(f32x4.convert_i32x4_s(factors), halves[part]));
+        }
+      }
+    }
+  }
+}
+
+function decodePlane(w: Matrix, coding: Coding, from: usize, block: u32, count: u32, to: usize): usize {
+  const end = to + count * LINE;
+  if (coding == Coding.f32) return from + block * LINE;
+  if (coding == Coding.f16) {
+    if (w.hasOddHalves) decodeHalves(true, from + block * HALVES_BYTES, to, end);
+    else decodeHalves(false, from + block * HALVES_BYTES, to, end);
+  } else if (coding == Coding.power) {
+    decodePowers(from + block * PANEL, to, end);
+  } else {
+    from += ((block * w.blockSize) / SUPERBLOCK) * superblockBytes(coding, w.blockSize);
+    if (coding == Coding.halfTimesByte) decodeTwoLevels(false, w.blockSize, from, to, end);
+    else decodeTwoLevels(true, w.blockSize, from, to, end);
+  }
+  return to;
+}
+
+/**
+ * The address of `count` lines of scales, from `block` on: in the matrix if it holds floats, and otherwise `room`, where they
+ * are decoded. For a two-level coding the blocks must be whole superblocks.
+ */
+// @inline
+export function scalesOf(w: Matrix, panel: u32, block: u32, count: u32, room: usize): usize {
+  return decodePlane(w, w.coding, w.scales + panel * w.scaleBytes, block, count, room);
+}
+
+/** The same for the offsets, or 0 if there are none. */
+// @inline
+export function offsetsOf(w: Matrix, panel: u32, block: u32, count: u32, room: usize): usize {
+  return w.offsets ? decodePlane(w, w.offsetCoding, w.offsets + panel * w.offsetBytes, block, count, room) : 0;
+}
+
+/** Copies the scales of a matrix to one that is the same but for holding them as floats. */
+export function widenScales(from: Matrix, to: Matrix, panels: u32): void {
+  for (let panel: u32 = 0; panel < panels; panel++)
+    scalesOf(from, panel, 0, from.blocks, to.scales + panel * to.scaleBytes);
+}

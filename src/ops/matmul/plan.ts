@@ -1,0 +1,65 @@
+// How an int8 matmul runs on this device: which form of assembly/matmul/dot.ts, and in what pieces.
+import { roundUp } from '../../common/multiples.js';
+import { DotForm, HighCodes, SLICE_HEADER, SUPERBLOCK } from '../../generated/kernels.js';
+import type { Forms } from '../../runtime/forms.js';
+import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
+import { isTiled, type MatmulShape } from './product.js';
+
+export interface Plan {
+  form: DotForm;
+  /** 0x80 where codes of 8 bits become signed. */
+  flip: number;
+  tileRows: number;
+  runBlocks: number;
+  /** Of one prepared row of activations. */
+  rowBytes: number;
+}
+
+/** Unpacked codes share the L1 cache with the activations that pass by them. */
+const TILE_RUN_BYTES = 1024;
+const UNPACKED_ROW_RUN = 256;
+/** The one-row kernel stops this often, to have the next scales decoded. */
+const ROW_RUN = 1024;
+
+export const takesBytes = (form: DotForm): boolean => form >= DotForm.byte16;
+export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
+
+/** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
+export const rowKernelBits = ({ format: { bits, table } }: PackedLayout): number => (table || bits === 3 ? 8 : bits);
+
+/** Whether half a slice of the largest products fits 16 bits. */
+function fitsNarrow({ sliceColumns, format }: PackedLayout, largestActivation: number): boolean {
+  const { largestCode, centre, zeroPoints } = format;
+  const largestWeight = zeroPoints ? largestCode : Math.max(centre, largestCode - centre);
+  return (sliceColumns / 2) * largestActivation * largestWeight < 2 ** 15;
+}
+
+function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotForm {
+  const { layout } = shape;
+  const byRow = shape.activations === 'int8-row';
+  if (!isRelaxed) {
+    // With one row the short form saves a mask, on every CPU.
+    const isQuicker = dot === DotForm.short || !isTiled(shape);
+    return isQuicker && fitsNarrow(layout, byRow ? 255 : 127) ? DotForm.short : DotForm.wide;
+  }
+  // A row's zero point needs the sums of the codes, which only unpacking has time for.
+  if (byRow && !isTiled(shape)) return DotForm.wide;
+  if (layout.format.largestCode > 127) return highCodes === HighCodes.unusable ? DotForm.wide : DotForm.byte32;
+  return dot === DotForm.byte16 && fitsNarrow(layout, byRow ? 128 : 127) ? DotForm.byte16 : DotForm.byte32;
+}
+
+export function planOf(shape: MatmulShape, forms: Forms): Plan {
+  const { layout } = shape;
+  const { cols, blocks, sliceColumns, format } = layout;
+  const form = formOf(shape, forms);
+  const codeBytes = takesBytes(form) ? 1 : 2;
+  const rowRun = rowKernelBits(layout) === format.bits ? ROW_RUN : UNPACKED_ROW_RUN;
+  const runs = Math.ceil(cols / (isTiled(shape) ? TILE_RUN_BYTES / codeBytes : rowRun));
+  return {
+    form,
+    flip: form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0,
+    tileRows: isTiled(shape) ? forms.tileRows : 1,
+    runBlocks: roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1),
+    rowBytes: Math.ceil(cols / sliceColumns) * (SLICE_HEADER + sliceColumns * codeBytes),
+  };
+}

@@ -1,13 +1,8 @@
 // Each case gives our call, the peer's node, and how closely their answers must agree, as a share of the largest.
 // `targets` are the ratios that each build aims for.
 import { randomBytes, randomFloats } from '../support/data.js';
-
-const SIZE = 2048;
-const TOKENS = 128;
-
-const fed = (name, type, dims, feed) => ({ name, type, dims, feed });
-const constant = (name, type, dims, data) => ({ name, type, dims, data });
-const FLOAT_OUTPUT = [{ name: 'y', type: 'float32' }];
+import { constant, fed, FLOAT_OUTPUT, SIZE, TOKENS } from './nodes.js';
+import { SMALL_CASES } from './small-cases.js';
 
 function ourMatmul(nk, x, q, activations) {
   const [input, w, out] = [nk.tensor(x), nk.pack(q), nk.tensor(x.length)];
@@ -87,93 +82,6 @@ const denseMatMul = (m) => ({
   },
 });
 
-/** A row-wise operation on 128 x 2048 floats. */
-const rowWise = (name, build) => ({
-  name,
-  peer: 'web',
-  targets: { simd128: 2 },
-  build(nk) {
-    const x = randomFloats(TOKENS * SIZE, 1);
-    return build(nk, x, fed('x', 'float32', [1, TOKENS, SIZE], x));
-  },
-});
-
-const rmsNorm = rowWise('rmsNorm', (nk, x, input) => {
-  const weight = randomFloats(SIZE, 2);
-  const [resident, gains, out] = [nk.tensor(x), nk.tensor(weight), nk.tensor(x.length)];
-  const inputs = [input, constant('weight', 'float32', [SIZE], weight)];
-  return {
-    ours: () => nk.rmsNorm(resident, gains, { out }),
-    node: { op: 'RMSNormalization', inputs, outputs: FLOAT_OUTPUT },
-    tolerance: 5e-6,
-  };
-});
-
-const rope = rowWise('rope', (nk, x, input) => {
-  const [heads, headDim] = [32, 64];
-  const table = nk.ropeTable({ rotaryDim: headDim, length: TOKENS });
-  const [resident, out] = [nk.tensor(x), nk.tensor(x.length)];
-  const angles = ['cos', 'sin'].map((key) => constant(key, 'float32', [TOKENS, headDim / 2], table[key].data.slice()));
-  const positions = constant(
-    'positions',
-    'int64',
-    [1, TOKENS],
-    BigInt64Array.from({ length: TOKENS }, (_, i) => BigInt(i)),
-  );
-  return {
-    ours: () => nk.rope(resident, table, { heads, headDim, out }),
-    node: {
-      op: 'RotaryEmbedding',
-      attributes: { num_heads: heads },
-      inputs: [input, ...angles, positions],
-      outputs: FLOAT_OUTPUT,
-    },
-    tolerance: 2e-6,
-  };
-});
-
-const dynamicQuantize = rowWise('qparams and quantize', (nk, x, input) => {
-  // The peer has one scale for all rows, so give every row the same range.
-  for (let row = 0; row < TOKENS; row++) x.set([-1, 1.5], row * SIZE);
-  const [resident, out] = [nk.tensor(x), nk.tensor(x.length, { type: 'u8' })];
-  const p = { scales: nk.tensor(TOKENS), zeroPoints: nk.tensor(TOKENS, { type: 'i32' }) };
-  const range = { qmin: 0, qmax: 255 };
-  const outputs = [
-    { name: 'y', type: 'uint8' },
-    { name: 'scale', type: 'float32' },
-    { name: 'zero', type: 'uint8' },
-  ];
-  return {
-    ours: () =>
-      nk.quantizePerRow(resident, nk.chooseQParamsPerRow(resident, { cols: SIZE, ...range, out: p }), {
-        ...range,
-        out,
-      }),
-    node: { op: 'DynamicQuantizeLinear', inputs: [input], outputs },
-    // The peer divides where we multiply by a reciprocal, which moves a near tie by one code.
-    tolerance: 1.001 / 255,
-  };
-});
-
-const dequantize = (bits) => ({
-  name: `dequantizeBlocks int${bits}`,
-  peer: 'web',
-  targets: { simd128: 4 },
-  build(nk) {
-    const q = nk.quantizeBlocks(randomFloats(SIZE * SIZE, 2), { cols: SIZE, bits });
-    const [w, out] = [nk.pack(q), nk.tensor(SIZE * SIZE)];
-    const type = `uint${bits}`;
-    // The scales are fed, or the session would fold the whole node into a constant.
-    const inputs = [
-      constant('codes', type, [SIZE, SIZE], q.data),
-      fed('scales', 'float32', [SIZE, SIZE / 32], q.scales),
-      constant('zeros', type, [SIZE, SIZE / 32], q.zeroPoints),
-    ];
-    const node = { op: 'DequantizeLinear', attributes: { axis: 1, block_size: 32 }, inputs, outputs: FLOAT_OUTPUT };
-    return { ours: () => nk.dequantizeBlocks(w, { out }), node, tolerance: 0 };
-  },
-});
-
 export const CASES = [
   matMulNBits('web', 1, 'int8-block', { simd128: 50, relaxed: 80 }),
   matMulNBits('web', TOKENS, 'int8-block', { simd128: 2, relaxed: 3 }),
@@ -185,9 +93,5 @@ export const CASES = [
   matMulInteger(8, { simd128: 0.85 }),
   denseMatMul(1),
   denseMatMul(TOKENS),
-  rmsNorm,
-  rope,
-  dynamicQuantize,
-  dequantize(4),
-  dequantize(8),
+  ...SMALL_CASES,
 ];

@@ -19,11 +19,13 @@ function checkAgreement(name, ours, theirs, tolerance) {
   }
 }
 
+const valuesOf = (result) => result.data ?? result;
+
 async function measure({ name, peer, targets, operations, build }) {
   const instances = await Promise.all(builds.map((simd) => createKernels({ simd })));
   const setUps = instances.map(build);
   const theirs = await operator(peers[peer], setUps[0].node);
-  for (const { ours, tolerance } of setUps) checkAgreement(name, ours().data, theirs.answer, tolerance);
+  for (const { ours, tolerance } of setUps) checkAgreement(name, valuesOf(ours()), theirs.answer, tolerance);
   const [peerMs, ...ourMs] = await interleave([theirs.run, ...setUps.map(({ ours }) => ours)]);
   await theirs.release();
   for (const nk of instances) nk.dispose();

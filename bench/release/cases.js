@@ -19,20 +19,11 @@ function matmul(simd, format, activations, m, target, { fromMemory = false } = {
       const random = new Random(1);
       const [weights, x] = [weightsOf(format, SIZE, SIZE, random), random.floats(m * SIZE)];
       return [
-        matmulCall(ours, packsGgml(ours) ? weights : importedFor(ours, weights), x, activations, copies),
+        matmulCall(ours, weights, x, activations, copies),
         matmulCall(theirs, importedFor(theirs, weights), x, activations, copies),
       ];
     },
   };
-}
-
-function packsGgml(nk) {
-  try {
-    nk.pack({ ggmlType: 'Q4_0', rows: 1, cols: 32, data: new Uint8Array(18) });
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** The cases that must beat the release. `hasByteDot` says that the 32-bit dot product is one instruction here. */

@@ -21,11 +21,12 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.js'],
-          exclude: ['**/node_modules/**', 'test/{browser,models,package}/**'],
+          exclude: ['**/node_modules/**', 'test/{arm,browser,models,package}/**'],
           testTimeout: 2 * MINUTE,
           hookTimeout: 2 * MINUTE,
         },
       },
+      heavy('arm'),
       heavy('browser'),
       heavy('models'),
       heavy('package', { globalSetup: 'test/package/install.js' }),

@@ -13,6 +13,7 @@ export const deno = (v8Flags = []) => [
   installed('@deno/linux-arm64-glibc/deno'),
   'run',
   '--allow-read',
+  '--allow-write',
   ...v8Flags.map((flag) => `--v8-flags=${flag}`),
 ];
 export const bun = () => [installed('@oven/bun-linux-aarch64/bin/bun')];

@@ -8,6 +8,7 @@ import { afterAll, describe, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.js';
 import { ISOLATED, serveFolder } from '../support/site.js';
 import { expectSameAsNode, project, run, tool } from './project.js';
+import { launchWebKit } from './webkit.js';
 
 const CSP = { ...ISOLATED, 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" };
 const NOT_ISOLATED = { threads: 1, note: 'Cross-Origin-Opener-Policy' };
@@ -17,8 +18,10 @@ const firefoxPath = process.env.FIREFOX ?? execFileSync('which', ['firefox-esr']
 const browsers = {
   Chromium: await launchChromium(),
   Firefox: await puppeteer.launch({ browser: 'firefox', executablePath: firefoxPath }),
+  WebKit: await launchWebKit({ sharesMemory: true }),
 };
-afterAll(() => Promise.all(Object.values(browsers).map((browser) => browser.close())));
+const withoutSharing = { ...browsers, WebKit: await launchWebKit({ sharesMemory: false }) };
+afterAll(() => Promise.all([...Object.values(browsers), withoutSharing.WebKit].map((browser) => browser.close())));
 
 async function resultAt(browser, url) {
   const page = await browser.newPage();
@@ -41,7 +44,7 @@ describe.each(Object.keys(browsers))('%s', (name) => {
       ['without them', {}, NOT_ISOLATED],
       ['under a strict CSP', CSP],
     ])('%s', async (_, headers, fallback = undefined) =>
-      expectSameAsNode(await resultIn(browsers[name], '.', page, headers), fallback),
+      expectSameAsNode(await resultIn((fallback ? withoutSharing : browsers)[name], '.', page, headers), fallback),
     );
   });
 });

@@ -1,8 +1,10 @@
 // Runs a call, { op, args, options }, in surroundings that show a stray read or write. Weights are given as plain data.
 import { expect } from 'vitest';
-import { contentsOf, withHandles } from '../../src/bench/sample-call.ts';
 import { casesOf } from '../../src/reference/operations.ts';
+import { arraysIn, bytesOf, mapArrays, run, runPlain } from './kernels-calls.js';
 import { expectClose, expectSameBits } from './kernels.js';
+
+export * from './kernels-calls.js';
 
 /** Odd, so that no operand is aligned to a vector. */
 const GUARD_LENGTH = 67;
@@ -12,31 +14,8 @@ const NAN_BYTE = 0xff;
 const HUGE_BYTE = 0x7f;
 const TYPES = { Float32Array: 'f32', Uint16Array: 'f16', Int32Array: 'i32', Int8Array: 'i8', Uint8Array: 'u8' };
 
-export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 export const typeOf = (array) => TYPES[array.constructor.name];
 export const takesOut = (op) => casesOf(op).takesOut !== false;
-
-/** A copy of nested plain data with each typed array replaced. */
-export function mapArrays(value, replace, key) {
-  if (ArrayBuffer.isView(value)) return replace(value, key);
-  if (Array.isArray(value)) return value.map((item) => mapArrays(item, replace));
-  if (value?.constructor !== Object) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapArrays(item, replace, name)]));
-}
-
-export function arraysIn(value) {
-  const arrays = [];
-  mapArrays(value, (array) => arrays.push(array));
-  return arrays;
-}
-
-/** A copy of a result outside wasm memory. */
-export function readBack(result) {
-  if (ArrayBuffer.isView(result)) return result.slice();
-  if (result?.subarray) return result.data.slice();
-  if (result?.constructor !== Object) return result;
-  return Object.fromEntries(Object.entries(result).map(([name, part]) => [name, readBack(part)]));
-}
 
 export function expectSameResult(got, want, label) {
   const [gotArrays, wanted] = [arraysIn(got), arraysIn(want)];
@@ -50,26 +29,6 @@ export function dirtyMemory(nk, byte = NAN_BYTE) {
   dirt.data.fill(byte);
   dirt.dispose();
 }
-
-/** Makes the call and frees what it made. `beforeCall` runs once the weights are packed. */
-export function run(nk, { op, shape = {}, args = [], options }, beforeCall) {
-  const handles = [];
-  try {
-    const given = withHandles(nk, { op, shape, args: [...args, options] }, (handle) => (handles.push(handle), handle));
-    beforeCall?.();
-    return readBack(contentsOf(nk, op, nk[op](...given)));
-  } finally {
-    for (const handle of handles) handle.dispose();
-  }
-}
-
-/** On copies of the arrays, outside wasm memory. */
-export const runPlain = (nk, call, beforeCall) =>
-  run(
-    nk,
-    mapArrays(call, (array) => array.slice()),
-    beforeCall,
-  );
 
 /** The call with an `out` of the form of `result`, holding NaN. */
 export function withOut(call, result) {

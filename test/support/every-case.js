@@ -1,0 +1,37 @@
+// The listed cases of every operation, for comparing engines and CPUs. A new operation or weight format is covered as soon
+// as its cases.ts lists it.
+import { listedCases } from '../../src/audit/cases.ts';
+import { CaseData } from '../../src/reference/cases/data.ts';
+import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
+import { arraysIn, bytesOf, runPlain } from './kernels-calls.js';
+
+export { Random } from '../../src/common/random.ts';
+export { arraysIn, bytesOf, runPlain };
+
+/** With `most`, about that many of each operation's calls, evenly spread. */
+export function* everyCall(most = Infinity) {
+  for (const op of KERNEL_OPERATIONS) {
+    const { build, parameters } = casesOf(op);
+    const listed = listedCases(op);
+    // Cases come crossed with their variants, and an odd step does not fall on the same variant each time.
+    const step = Math.floor(listed.length / most) | 1;
+    for (const { shape } of listed.filter((_, i) => i % step === 0)) {
+      const args = build(shape, new CaseData(1, 'f32'));
+      yield { op, shape, options: parameters.includes('options') ? args.pop() : undefined, args };
+    }
+  }
+}
+
+/** FNV-1a over the outputs of a sample of the calls. Engines may differ in a NaN's payload, so that is left out. */
+export function hashOperations(nk) {
+  const profile = nk.startProfile();
+  let hash = 0x811c9dc5;
+  for (const call of everyCall(40)) {
+    for (const array of arraysIn(runPlain(nk, call))) {
+      const plain = array instanceof Float32Array ? array.map((value) => (Number.isNaN(value) ? -1 : value)) : array;
+      for (const byte of bytesOf(plain)) hash = Math.imul(hash ^ byte, 0x01000193);
+    }
+  }
+  const ran = new Set(profile.stop().rows.map(({ op }) => op));
+  return { hash: (hash >>> 0).toString(16), notHashed: nk.routes().filter(({ op }) => !ran.has(op)) };
+}

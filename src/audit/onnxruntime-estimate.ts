@@ -10,8 +10,8 @@ export interface NominalEstimate {
   total: number;
 }
 
-/** Undefined for what MatMulNBits cannot express. */
-export function onnxRuntimeEstimate(shape: Shapes['matmul']): NominalEstimate | undefined {
+/** Undefined for what MatMulNBits cannot express. It packs only weights that are constants of the graph. */
+export function onnxRuntimeEstimate(shape: Shapes['matmul'], isConstant = true): NominalEstimate | undefined {
   const { m, rows, cols, bits = 4, blockSize = 32, zeroPoints, activations } = shape;
   if (
     bits === 32 ||
@@ -27,7 +27,7 @@ export function onnxRuntimeEstimate(shape: Shapes['matmul']): NominalEstimate | 
     return { route, core, bias, dequantization, total: core + bias + dequantization };
   };
   const blocks = Math.ceil(cols / blockSize);
-  const canPack = zeroPoints !== 'float' && !shape.groupIndex;
+  const canPack = isConstant && zeroPoints !== 'float' && !shape.groupIndex;
   if (m * rows === 0) return estimate('empty', 0, 0);
   if (canPack && activations === 'int8-block' && bits > 2) return estimate('packed int8', 0, 5 * m * rows * blocks);
   if (canPack && bits === 4) return estimate('packed float', 2 * m * rows * cols, 2 * rows * blocks * blockSize);

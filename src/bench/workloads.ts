@@ -82,8 +82,14 @@ export function residentCall(nk: Kernels, sample: Sample, keep: Keep): () => unk
 }
 
 /** On the given weights, and on `seededFloats` as activations. */
-export function prepareMatmul(nk: Kernels, { m, k, activations }: Size, keep: Keep, weights: unknown): () => Tensor {
-  const args = [seededFloats(m * k), weights, { activations }];
+export function prepareMatmul(
+  nk: Kernels,
+  { m, k, activations }: Size,
+  keep: Keep,
+  weights: unknown,
+  bias?: Float32Array,
+): () => Tensor {
+  const args = [seededFloats(m * k), weights, { activations, bias }];
   return residentCall(nk, { op: 'matmul', shape: {}, args }, keep) as () => Tensor;
 }
 

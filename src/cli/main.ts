@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { addAuditCommand } from './audit/command.js';
 import { addBenchCommand } from './bench/command.js';
 import { addCasesCommands } from './cases/command.js';
+import { addEstimateCommand } from './estimate/command.js';
 import { addGenerateCommand } from './generate/command.js';
 import { addNumericsCommand } from './numerics/command.js';
 import { addServeCommand } from './serve/command.js';
@@ -17,6 +18,7 @@ const program = new Command('nibblekit')
   .version(version)
   .showHelpAfterError('(--help lists the options)');
 addBenchCommand(program);
+addEstimateCommand(program);
 addAuditCommand(program);
 addCasesCommands(program);
 addGenerateCommand(program);

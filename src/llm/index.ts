@@ -3,6 +3,8 @@ export { deleteCachedModel, listCachedModels, type CachedModel } from './files/c
 export { SourceError, type SourceErrorCode } from './files/source-error.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
+export { importMatMulNBits, type ImportedMatMul, type MatMulNBitsNode } from './onnx/matmul-nbits.js';
+export { openOnnx, type OnnxModel } from './onnx/open.js';
 
 export type { ModelConfig } from './config.js';
 export type { ModelSource } from './files/locate.js';

@@ -43,7 +43,7 @@ export function addBenchCommand(program: Command): void {
     .addOption(
       new Option(
         '--model <source>',
-        "matmul on a model's weights, with errors: GGUF or safetensors, by path, URL or hub name",
+        "matmul on a model's weights, with errors: GGUF, safetensors or ONNX, by path, URL or hub name",
       ).conflicts(['n', 'k']),
     )
     .addOption(simdOption())

@@ -53,8 +53,10 @@ function locateBlobs(blobs: Blob[]): Location {
   const named = new Map(blobs.map((blob) => [(blob as File).name ?? 'the Blob', blob]));
   const folder = blobFolder(named, 'the files given');
   const names = [...named.keys()].sort();
-  if (named.has('config.json')) return { folder };
-  const name = names.length === 1 ? names[0] : names.find((candidate) => /\.gguf$/i.test(candidate));
+  const find = (ending: RegExp) => names.find((name) => ending.test(name));
+  const onnx = find(/\.(safetensors|gguf)$/i) ? undefined : find(/\.onnx$/i);
+  if (named.has('config.json') && !onnx) return { folder };
+  const name = names.length === 1 ? names[0] : (onnx ?? find(/\.gguf$/i));
   return fileIn(folder, name);
 }
 

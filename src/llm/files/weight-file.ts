@@ -55,7 +55,8 @@ export class WeightFile {
     } else if (start[SAFETENSORS_PREFIX_BYTES] === '{'.charCodeAt(0) || name.endsWith('.safetensors')) {
       this.tensors = this.tensors.concat(await readSafetensorsHeader(source, start));
     } else {
-      throw new Error(`${source.label} is neither a GGUF nor a safetensors file`);
+      const onnx = /\.onnx$/i.test(name) ? '; an ONNX model can be estimated and timed, but not run' : '';
+      throw new Error(`${source.label} is neither a GGUF nor a safetensors file${onnx}`);
     }
     // With several shards, a response left open would time out before its turn.
     if (this.fileNames.length > 0) this.close();

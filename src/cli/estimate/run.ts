@@ -1,0 +1,26 @@
+import { type Activations, createKernels, type KernelOptions } from '../../index.js';
+import { locate } from '../../llm/files/locate.js';
+import { isOnnx } from '../../llm/onnx/open.js';
+import { sourceOptions, withModelFiles } from '../model-source.js';
+import type { Format } from '../options.js';
+import { onnxMatmuls, storedMatmuls } from './matmuls.js';
+import { formatted } from './tables.js';
+import { estimateReport } from './work.js';
+
+export interface EstimateFlags extends Pick<KernelOptions, 'simd'> {
+  m: number[];
+  activations?: Activations;
+  format: Format;
+}
+
+export async function estimate(source: string, { m, activations, simd, format }: EstimateFlags): Promise<void> {
+  const location = await locate(source, sourceOptions(source));
+  // A graph has no header, so its whole file is downloaded, and is then worth keeping.
+  const model = await (isOnnx(location) ? withModelFiles(source, onnxMatmuls) : storedMatmuls(location));
+  const nk = await createKernels({ simd });
+  try {
+    console.log(formatted(estimateReport(nk, model, m, activations), format));
+  } finally {
+    nk.dispose();
+  }
+}

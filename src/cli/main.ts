@@ -7,6 +7,7 @@ import { addEstimateCommand } from './estimate/command.js';
 import { addGenerateCommand } from './generate/command.js';
 import { addNumericsCommand } from './numerics/command.js';
 import { addServeCommand } from './serve/command.js';
+import { addTraceCommands } from './trace/command.js';
 
 const { version, description } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
   version: string;
@@ -21,6 +22,7 @@ addBenchCommand(program);
 addEstimateCommand(program);
 addAuditCommand(program);
 addCasesCommands(program);
+addTraceCommands(program);
 addGenerateCommand(program);
 addNumericsCommand(program);
 addServeCommand(program);

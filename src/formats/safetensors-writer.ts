@@ -10,7 +10,7 @@ export interface NamedTensor {
 const ALIGNMENT = 8;
 
 /** The bytes of a safetensors file. The widest types come first, which aligns every tensor without gaps. */
-export function encodeSafetensors(tensors: readonly NamedTensor[]): Uint8Array {
+export function encodeSafetensors(tensors: readonly NamedTensor[], metadata?: Record<string, string>): Uint8Array {
   const ordered = tensors.toSorted((a, b) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
   let size = 0;
   const entries = ordered.map(({ name, dtype, shape, data }) => {
@@ -18,7 +18,7 @@ export function encodeSafetensors(tensors: readonly NamedTensor[]): Uint8Array {
     size += data.byteLength;
     return [name, { dtype, shape, data_offsets: [begin, size] }] as const;
   });
-  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(entries)));
+  const json = new TextEncoder().encode(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
   const headerLength = Math.ceil(json.length / ALIGNMENT) * ALIGNMENT;
   const start = SAFETENSORS_PREFIX_BYTES + headerLength;
 

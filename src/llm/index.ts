@@ -5,6 +5,7 @@ export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 export { importMatMulNBits, type ImportedMatMul, type MatMulNBitsNode } from './onnx/matmul-nbits.js';
 export { openOnnx, type OnnxModel } from './onnx/open.js';
+export { traceModel } from './trace.js';
 
 export type { ModelConfig } from './config.js';
 export type { ModelSource } from './files/locate.js';

@@ -16,3 +16,5 @@ export { compare, type Comparison, type Difference } from './compare.js';
 export type { Expected } from './expected.js';
 export { reference } from './operations.js';
 export type { Failure, Report } from './report.js';
+export { compareTrace, type CompareTraceOptions } from './trace/compare.js';
+export type { TraceReport } from './trace/report.js';

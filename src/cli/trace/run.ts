@@ -1,0 +1,54 @@
+import { writeFileSync } from 'node:fs';
+import { createKernels, type KernelOptions } from '../../index.js';
+import { loadModel, traceModel, type Model, type QuantizeOptions } from '../../llm/index.js';
+import { compareTrace, type CompareTraceOptions } from '../../reference/index.js';
+import { readBytes } from '../cases/tensor-file.js';
+import { megabytesOf, sourceOptions } from '../model-source.js';
+import { Progress } from '../progress.js';
+import { readStandardInput } from '../text-file.js';
+
+export interface TraceFlags extends Pick<KernelOptions, 'simd' | 'threads'> {
+  model: string;
+  prompt?: string;
+  ids?: number[];
+  chat?: boolean;
+  out: string;
+  context?: number;
+  quantize?: QuantizeOptions;
+}
+
+export interface CompareFlags extends CompareTraceOptions {
+  all?: boolean;
+  format: 'table' | 'json';
+}
+
+const encode = (model: Model, content: string, chat?: boolean): number[] =>
+  chat ? model.encodeChat([{ role: 'user', content }], {}, { parseSpecial: false }) : model.encode(content);
+
+export async function trace(flags: TraceFlags): Promise<void> {
+  const { simd, threads, quantize, out } = flags;
+  if (flags.prompt === undefined && !flags.ids) throw new Error('give a --prompt, or token ids with --ids');
+  const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
+  const kernels = await createKernels({ simd, threads });
+  const progress = new Progress();
+  try {
+    const model = await loadModel(flags.model, {
+      ...{ kernels, quantize, contextLength: flags.context, ...sourceOptions(flags.model) },
+      onProgress: ({ loaded, total }) => progress.update(`loading, ${megabytesOf(loaded, total)}`, loaded, total),
+    });
+    progress.clear();
+    const ids = flags.ids ?? encode(model, prompt, flags.chat);
+    const bytes = await traceModel(model, ids);
+    writeFileSync(out, bytes);
+    console.log(`Wrote the steps of ${ids.length} tokens to ${out} (${(bytes.length / 1e6).toFixed(1)} MB).`);
+  } finally {
+    progress.clear();
+    kernels.dispose();
+  }
+}
+
+export function compare(tracePath: string, dumpPath: string, { all, format, ...options }: CompareFlags): void {
+  const report = compareTrace(readBytes(tracePath), readBytes(dumpPath), options);
+  console.log(format === 'json' ? JSON.stringify(report, undefined, 2) : report.toString({ all }));
+  if (!report.ok) process.exitCode = 1;
+}

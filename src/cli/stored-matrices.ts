@@ -1,6 +1,5 @@
 // Which tensors of a weight file are matrices of weights, whatever the model's architecture.
-import type { WeightShape } from '../index.js';
-import { blockLayoutOf, type StoredTensor } from '../llm/files/stored-tensor.js';
+import type { StoredTensor } from '../llm/files/stored-tensor.js';
 import type { MatMulNBitsNode } from '../llm/onnx/matmul-nbits.js';
 
 /** How ONNX Runtime, GPTQ, AWQ, MLX, bitsandbytes and FP8 checkpoints name what belongs to quantized codes. */
@@ -35,9 +34,4 @@ export function matricesOf(tensors: readonly StoredTensor[]): { matrices: Stored
 export function describeNode({ bits, blockSize, zeroPoints, groupIndex }: MatMulNBitsNode): string {
   const parts = [`int${bits} block ${blockSize}`, zeroPoints && `${zeroPoints} zero points`, groupIndex && 'g_idx'];
   return parts.filter(Boolean).join(', ');
-}
-
-export function storedShape({ type, rows, cols }: StoredTensor): WeightShape {
-  const { bits = 32, blockSize, zeroPoints, offsets } = blockLayoutOf(type) ?? {};
-  return { rows, cols, bits, blockSize, zeroPoints, offsets };
 }

@@ -22,7 +22,7 @@ interface Recorded extends TracedStep {
 }
 
 type Visit = (name: string, step: Step) => void;
-const isQuantized = (step: Step): boolean => step.kind === 'linear' && step.weight.matrix.bits < 16;
+const isQuantized = (step: Step): boolean => step.kind === 'linear' && !step.weight.matrix.type;
 
 /** One pass, whatever activations the model was loaded with. `visit` sees each step after it has run. */
 async function pass(model: Model, ids: number[], activations: Activations, visit: Visit, signal?: AbortSignal) {

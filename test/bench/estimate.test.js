@@ -82,9 +82,11 @@ describe('nibblekit estimate', () => {
     const ran = profile.stop().rows.filter(({ op }) => op === 'matmul');
     const sum = (pick) => ran.reduce((total, row) => total + pick(row), 0);
     const [{ logical, nibblekit: ours }] = (await asJson('estimate', path, '--m', '3')).totals;
-    expect([logical.total, ours.intOps]).toEqual([
+    expect([logical.total, ours.intOps, ours.flops.total, ours.bytes]).toEqual([
       sum((row) => row.logical.core + row.logical.bias),
       sum((row) => row.intOps),
+      sum((row) => row.flops.total),
+      sum((row) => row.bytes),
     ]);
   });
 
@@ -114,6 +116,17 @@ describe('nibblekit bench --model', () => {
       ['int8', 'int8-block-row', true],
       ['grouped', 'f32-tile', true],
     ]);
+  });
+
+  it.each([
+    ['Q5_0', ['int5/32']],
+    ['BF16', ['int4/32', 'dense bf16']],
+  ])('times %s weights as they are stored', async (type, formats) => {
+    const model = tinyModel({ num_hidden_layers: 1, num_key_value_heads: 4, intermediate_size: 64, vocab_size: 64 });
+    const path = saved('m.gguf', ggufBytes(ggufContents(model, type)));
+    const { rows } = await asJson('bench', '--model', path, '--m', '1', '--activations', 'int8-block');
+    expect(rows.map(({ shape }) => shape)).toEqual(formats.map((format) => `M=1 N=64 K=64 ${format}`));
+    expect(rows.every(({ kernelError }) => kernelError < 1e-5)).toBe(true);
   });
 
   it.each(['w_scales', 'w.1'])('does not take the scales %s of safetensors for a matrix', async (name) => {

@@ -1,20 +1,18 @@
 // Matmul cases on a model's own weights: the first matrix, or ONNX node, of each shape and type.
 import { ACTIVATIONS, type Choices } from '../../bench/choices.js';
-import { type BenchCase, checkSize, DECODE_AND_PREFILL, describeSize, type Errors } from '../../bench/plan.js';
-import { prepareMatmul, seededFloats, type Size, WORKLOADS } from '../../bench/workloads.js';
+import { type BenchCase, checkSize, DECODE_AND_PREFILL, describeSize } from '../../bench/plan.js';
+import { prepareMatmul, type Size, WORKLOADS } from '../../bench/workloads.js';
 import { printable } from '../../common/table.js';
-import type { Activations, BlockQuantized, DenseWeights, Kernels, Tensor } from '../../index.js';
-import { RowReader, type StoredTensor } from '../../llm/files/stored-tensor.js';
+import { type Activations, ggmlBlock, type Kernels, type Tensor } from '../../index.js';
 import type { Location } from '../../llm/files/locate.js';
+import { RowReader, type StoredRows } from '../../llm/files/stored-tensor.js';
 import { WeightFile } from '../../llm/files/weight-file.js';
 import { importMatMulNBits, obstacleOf } from '../../llm/onnx/matmul-nbits.js';
 import { isOnnx, readOnnx } from '../../llm/onnx/open.js';
-import { compare, reference } from '../../reference/index.js';
 import { withModelFiles } from '../model-source.js';
-import { describeNode, matricesOf } from '../stored-matrices.js';
 import { note } from '../progress.js';
-
-type Weights = BlockQuantized | DenseWeights;
+import { describeNode, matricesOf } from '../stored-matrices.js';
+import { errorsOf, type Weights } from './model-errors.js';
 
 interface Layer {
   label: string;
@@ -24,53 +22,31 @@ interface Layer {
   forms: readonly Activations[];
 }
 
-/** Float64 is slow, so errors are taken over this corner of the result. */
-const CHECKED_ROWS = 4;
-const CHECKED_OUTPUTS = 512;
 /** A matrix with more rows is a vocabulary, which a model multiplies by one row at a time. */
 const LARGEST_LAYER_ROWS = 30_000;
 
-function firstRows(weights: Weights, rows: number): Weights {
-  const cut = (key: string, value: unknown) =>
-    ArrayBuffer.isView(value) && key !== 'groupIndex'
-      ? (value as Uint8Array).subarray(0, ((value as Uint8Array).length / weights.rows) * rows)
-      : value;
-  return {
-    ...Object.fromEntries(Object.entries(weights).map(([key, value]) => [key, cut(key, value)])),
-    rows,
-  } as Weights;
-}
-
-function errorsOf(result: Tensor, { weights, bias: wholeBias }: Layer, { m, n, k, activations }: Size): Errors {
-  const [rows, outputs] = [Math.min(m, CHECKED_ROWS), Math.min(n, CHECKED_OUTPUTS)];
-  const all = result.data;
-  const got = Float32Array.from({ length: rows * outputs }, (_, i) => all[Math.floor(i / outputs) * n + (i % outputs)]);
-  const [x, w] = [seededFloats(m * k).subarray(0, rows * k), firstRows(weights, outputs) as BlockQuantized];
-  const bias = wholeBias?.subarray(0, outputs);
-  return {
-    error: Math.sqrt(compare(got, reference.matmul(x, w, { bias })).nmse),
-    kernelError: Math.sqrt(compare(got, reference.matmul(x, w, { activations, bias })).nmse),
-  };
-}
-
-/** Block types stay as they are. Floats are quantized as chosen, and by default also timed as they are. */
-function formsOf(
-  nk: Kernels,
-  stored: Float32Array | BlockQuantized,
-  { rows, cols }: StoredTensor,
-  choices: Choices,
-): Weights[] {
-  if (!(stored instanceof Float32Array)) return [stored];
-  return (choices.bits ?? (rows > LARGEST_LAYER_ROWS ? [4] : [4, 32])).flatMap((bits): Weights[] =>
+/** Block types stay as they are. Floats are quantized as chosen, and by default also timed as they are stored. */
+function formsOf(nk: Kernels, stored: StoredRows, choices: Choices): Weights[] {
+  if ('ggmlType' in stored) return [stored];
+  const { rows, cols } = stored;
+  const data = new RowReader(nk).widen(stored);
+  const chosen = (choices.bits ?? ([4] as const)).flatMap((bits): Weights[] =>
     bits === 32
-      ? [{ rows, cols, data: stored }]
-      : (choices.blockSize ?? [32]).map((blockSize) => nk.quantizeBlocks(stored, { cols, bits, blockSize })),
+      ? [{ rows, cols, data }]
+      : (choices.blockSize ?? [32]).map((blockSize) => nk.quantizeBlocks(data, { cols, bits, blockSize })),
   );
+  return choices.bits || rows > LARGEST_LAYER_ROWS ? chosen : [...chosen, stored];
 }
 
-function casesOf(layer: Layer, choices: Choices): BenchCase[] {
-  const { label, weights, bias, forms } = layer;
-  const { rows: n, cols: k, bits = 32, blockSize = 32 } = weights as BlockQuantized;
+/** The bits of a code, or 32 for any dense weights, and the weights that share a scale. */
+function blocksOf(weights: Weights): Pick<Size, 'bits' | 'blockSize'> {
+  if ('ggmlType' in weights) return ggmlBlock(weights.ggmlType) as Pick<Size, 'bits' | 'blockSize'>;
+  return 'scales' in weights ? weights : { bits: 32, blockSize: 32 };
+}
+
+function casesOf(nk: Kernels, { label, weights, bias, forms }: Layer, choices: Choices): BenchCase[] {
+  const { rows: n, cols: k } = weights;
+  const { bits, blockSize } = blocksOf(weights);
   const { uses } = WORKLOADS.matmul;
   return (choices.m ?? (n > LARGEST_LAYER_ROWS ? [1] : DECODE_AND_PREFILL)).flatMap((m) =>
     forms.map((activations): BenchCase => {
@@ -78,10 +54,10 @@ function casesOf(layer: Layer, choices: Choices): BenchCase[] {
       checkSize(size, uses);
       return {
         op: 'matmul',
-        shape: describeSize(size, uses),
+        shape: describeSize(size, uses) + ('type' in weights ? ` ${weights.type}` : ''),
         tensor: label,
-        prepare: (nk, keep) => prepareMatmul(nk, size, keep, weights, bias),
-        errorsOf: (result) => errorsOf(result as Tensor, layer, size),
+        prepare: (kernels, keep) => prepareMatmul(kernels, size, keep, weights, bias),
+        errorsOf: (result) => errorsOf(nk, result as Tensor, size, weights, bias),
       };
     }),
   );
@@ -108,8 +84,8 @@ async function storedLayers(nk: Kernels, location: Location, choices: Choices): 
         leaveOut(`${name} and others of the unsupported type ${type}`);
         continue;
       }
-      for (const weights of formsOf(nk, await new RowReader(nk).read(tensor), tensor, choices)) {
-        const forms = 'bits' in weights ? (choices.activations ?? ACTIVATIONS) : (['f32'] as const);
+      for (const weights of formsOf(nk, await new RowReader(nk).read(tensor), choices)) {
+        const forms = blocksOf(weights).bits < 32 ? (choices.activations ?? ACTIVATIONS) : (['f32'] as const);
         layers.push({ label: `${name} (${type})`, weights, forms });
       }
     }
@@ -149,5 +125,5 @@ export async function modelCases(nk: Kernels, source: string, choices: Choices):
     isOnnx(location) ? onnxLayers(location, choices) : storedLayers(nk, location, choices),
   );
   if (layers.length === 0) throw new Error(`${source} holds no matrix of a supported type`);
-  return layers.flatMap((layer) => casesOf(layer, choices));
+  return layers.flatMap((layer) => casesOf(nk, layer, choices));
 }

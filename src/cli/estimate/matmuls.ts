@@ -1,13 +1,13 @@
 // The matmuls of a model, from its headers or its graph.
 import type { Activations, WeightShape } from '../../index.js';
 import type { Location } from '../../llm/files/locate.js';
-import type { StoredTensor } from '../../llm/files/stored-tensor.js';
+import { isFloat, storedShapeOf, type StoredTensor } from '../../llm/files/stored-tensor.js';
 import { WeightFile } from '../../llm/files/weight-file.js';
 import { openModel } from '../../llm/load/open.js';
 import { SourceError } from '../../llm/files/source-error.js';
 import type { MatMulNBitsNode } from '../../llm/onnx/matmul-nbits.js';
 import { readOnnx } from '../../llm/onnx/open.js';
-import { describeNode, matricesOf, storedShape } from '../stored-matrices.js';
+import { describeNode, matricesOf } from '../stored-matrices.js';
 import { unknown, type Unknown } from './unknown.js';
 
 export interface Matmul {
@@ -38,11 +38,12 @@ function shapeOfNode({
   blockSize,
   zeroPoints,
   groupIndex,
+  halfScales,
   invalid,
 }: MatMulNBitsNode): Matmul['shape'] {
   if (invalid) return unknown('invalid_metadata', invalid);
   if (zeroPoints === 'unknown') return unknown('missing_semantic_value', 'the zero points are computed at run time');
-  return { rows, cols, bits, blockSize, zeroPoints, groupIndex } as WeightShape;
+  return { rows, cols, bits, blockSize, halfScales, zeroPoints, groupIndex } as WeightShape;
 }
 
 const MULTIPLYING_OPERATOR = /MatMul|Gemm|Attention|MoE|Conv|Einsum/;
@@ -81,8 +82,8 @@ export async function onnxMatmuls(location: Location): Promise<ModelMatmuls> {
 function matmulOf(name: string, tensor: StoredTensor, bias: boolean): Matmul {
   const { rows, cols, type, rowBytes } = tensor;
   const shape =
-    rowBytes === undefined ? unknown('unsupported_route', `nibblekit does not read ${type}`) : storedShape(tensor);
-  return { name, rows, cols, bias, format: type, shape, activations: /^B?F\d/.test(type) ? 'f32' : 'int8-block' };
+    rowBytes === undefined ? unknown('unsupported_route', `nibblekit does not read ${type}`) : storedShapeOf(tensor);
+  return { name, rows, cols, bias, format: type, shape, activations: isFloat(tensor) ? 'f32' : 'int8-block' };
 }
 
 /** Throws where the runner does not know the model. */

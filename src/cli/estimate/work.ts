@@ -55,6 +55,12 @@ function ourWork(nk: Kernels, query: Shapes['matmul']): Counts['nibblekit'] {
   }
 }
 
+/** The ggml types that hold nothing but MatMulNBits' codes and scales. */
+const AS_MATMUL_NBITS: Partial<Record<string, Pick<Shapes['matmul'], 'bits' | 'blockSize'>>> = {
+  Q4_0: { bits: 4, blockSize: 32 },
+  Q8_0: { bits: 8, blockSize: 32 },
+};
+
 function onnxRuntimeWork({ node, format }: Matmul, query: Shapes['matmul']): Counts['onnxRuntime'] {
   const { bits, blockSize = 32, activations } = query;
   if (bits === 2 && activations === 'int8-block' && blockSize >= 32 && blockSize <= 128) {
@@ -63,7 +69,9 @@ function onnxRuntimeWork({ node, format }: Matmul, query: Shapes['matmul']): Cou
       "at 2 bits, accuracy level 4 takes a route that depends on ONNX Runtime's version and the CPU",
     );
   }
-  const estimate = onnxRuntimeEstimate(query, node?.constantWeights);
+  const blocks = node ? {} : AS_MATMUL_NBITS[format];
+  if (!blocks) return unknown('unsupported_operator', `MatMulNBits cannot hold ${format} weights`);
+  const estimate = onnxRuntimeEstimate({ ...query, ggmlType: undefined, ...blocks }, node?.constantWeights);
   return estimate
     ? exactly(estimate)
     : unknown('unsupported_operator', `MatMulNBits cannot express ${format} with ${activations} activations`);

@@ -64,7 +64,6 @@ export class Cache {
   }
 
   /** Where one dimension of a slot's key or value is in its block. */
-  // @inline
   placeOf(ofValues: bool, slot: u32, dimension: u32): usize {
     return ofValues
       ? placeOf(this.width, BLOCK_SLOTS, dimension, slot % BLOCK_SLOTS)

@@ -85,6 +85,7 @@ function tile<Element, Rows>(product: Product): void {
             }
           }
         }
+        // This branch also keeps V8 from loading for all the steps first, which would spill the sums.
         if (left == step + 1) break;
         first += stepBytes;
         second += stepBytes;

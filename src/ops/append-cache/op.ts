@@ -31,7 +31,7 @@ export const quantizeHeadFlops = (headDim: number, bits: 16 | 8): number =>
 export const APPEND_CACHE: OperationModel<
   AppendQuery,
   Required<AppendQuery>,
-  { cache: ResidentCache; halves: Operand[] }
+  { cache: ResidentCache; keys: Operand; values: Operand }
 > = {
   name: 'appendCache',
   shapeOf(query) {
@@ -53,13 +53,13 @@ export const APPEND_CACHE: OperationModel<
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { tokens, kvHeads, headDim }, { cache, halves }) {
+      run(runtime, { tokens, kvHeads, headDim }, { cache, keys, values }) {
         const codes = runtime.scratch(2 * roundUp(headDim, 8));
         runtime.inSlabs(tokens, slabOf(8 * kvHeads * headDim), (first, count) => {
-          const addresses = halves.map((x) => runtime.read(x.rows(tokens, first, count)));
-          addresses.forEach((x, ofValues) =>
-            runtime.kernels.appendCache(cache.address, ofValues, cache.length, count, x, codes),
-          );
+          const k = runtime.read(keys.rows(tokens, first, count));
+          const v = runtime.read(values.rows(tokens, first, count));
+          runtime.kernels.appendCache(cache.address, 0, cache.length, count, k, codes);
+          runtime.kernels.appendCache(cache.address, 1, cache.length, count, v, codes);
           cache.extend(count);
         });
       },
@@ -81,10 +81,10 @@ export function appendCache(runtime: Runtime, handle: KvCache, k: Floats, v: Flo
   const { kvHeads, headDim, bits } = cache;
   const keys = operand(runtime, 'k', k, 'f32');
   const tokens = countRows('k', keys.length, kvHeads * headDim, 'kvHeads × headDim');
-  const halves = [keys, sized(runtime, 'v', v, 'f32', keys.length, 'k.length')];
+  const values = sized(runtime, 'v', v, 'f32', keys.length, 'k.length');
   const room = (cache.sliding ? MAX_LENGTH : cache.capacity) - cache.length;
   if (tokens > room)
     throw new RangeError(`k must hold at most the ${room} tokens that the cache has room for, got ${tokens}`);
-  perform(runtime, APPEND_CACHE, { tokens, kvHeads, headDim, bits }, { cache, halves });
+  perform(runtime, APPEND_CACHE, { tokens, kvHeads, headDim, bits }, { cache, keys, values });
   return cache;
 }

@@ -76,6 +76,13 @@ describe('adaptive lookahead', () => {
     expect(rows).toBeLessThan(580 * 1.05);
   });
 
+  it('guesses the fixed parts of like lines, and not their names', () => {
+    const lines = Array.from({ length: 30 }, (_, name) => [1, 100 + name, 2, 3, 4, 5, 6, 7, 8, 9]);
+    const { passes, rows } = spentOn(lines.flat());
+    expect(passes).toBeLessThan(28 * 4);
+    expect(rows).toBeLessThan(280 * 1.05);
+  });
+
   it('works with passes of one row', async () => {
     const model = await load(source, { chunkLength: 1 });
     const tokens = await tokensOf(model.session(), [1, 2], { maxTokens: 40, lookahead: true });

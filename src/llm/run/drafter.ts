@@ -1,23 +1,40 @@
 // What `lookahead: true` does. It finds the longest earlier stretch of text that matches the latest tokens, and guesses
 // that the same tokens will follow. Each guess is one more row in the pass, so it guesses only as far as is likely to pay.
 //
-// How likely a guess is to be right is learnt from the generation itself, for each length of match. That costs nothing:
-// every new token shows whether the guess for it would have been right, even if no row was spent on it.
-import type { Guesses, Guesser } from './decoder.js';
+// The chance that a guess is right depends on the length of the match, and on whether the token to be copied could itself
+// have been guessed: in a list of like lines, the fixed parts could and the names could not. The chances are learnt as it
+// goes. That costs nothing, since every new token shows whether its guess was right, even if no row was spent on it.
+import type { Guesser, Guesses } from './decoder.js';
 
 /** About what a further row adds to the time of a pass, as a share of a pass of one row. */
-const ROW_COST = 0.5;
-const MOST_GUESSES = 15;
+const ROW_COST = 0.65;
+const MOST_GUESSES = 23;
 const LONGEST_MATCH = 16;
-/** The chance of a right guess before any has been seen, for matches of 1, 2 to 3, 4 to 7, 8 to 15, and 16 tokens. */
-const FIRST_CHANCES = [0.2, 0.4, 0.6, 0.75, 0.9];
+/** A wrong guess from a shorter match than this is no surprise. */
+const TELLING_MATCH = 3;
 /** How far each outcome moves a chance towards itself. */
-const LEARNING_RATE = 0.1;
+const LEARNING_RATE = 0.15;
 
-const classOf = (matched: number): number => Math.floor(Math.log2(Math.min(matched, LONGEST_MATCH)));
+/** What came of guessing a token. */
+type Outcome = 'guessed' | 'new' | 'surprising';
 
-/** The longest earlier match of the tokens before `end`, and of equally long ones the latest. `next` is just after it. */
-function findMatch(tokens: readonly number[], end: number): { next: number; length: number } {
+/** By the outcome of the copied token, for matches of 1, 2 to 3, 4 to 7, 8 to 15, and 16 tokens. */
+const FIRST_CHANCES: Record<Outcome, number[]> = {
+  guessed: [0.55, 0.75, 0.85, 0.95, 0.97],
+  new: [0.2, 0.45, 0.65, 0.85, 0.93],
+  surprising: [0.1, 0.2, 0.3, 0.4, 0.7],
+};
+
+const lengthClass = (matched: number): number => Math.floor(Math.log2(Math.min(matched, LONGEST_MATCH)));
+
+interface Match {
+  /** The place just after it. */
+  next: number;
+  length: number;
+}
+
+/** The longest earlier match of the tokens before `end`, and of equally long ones the latest. */
+function findMatch(tokens: readonly number[], end: number): Match {
   let best = { next: 0, length: 0 };
   for (let next = end - 1; next > 0 && best.length < LONGEST_MATCH; next--) {
     let length = 0;
@@ -28,23 +45,24 @@ function findMatch(tokens: readonly number[], end: number): { next: number; leng
 }
 
 export class Drafter implements Guesser {
-  private readonly chances = [...FIRST_CHANCES];
+  private readonly chances = structuredClone(FIRST_CHANCES);
+  private readonly matches = new Map<number, Match>();
 
   /** `learnt` is the length of the prompt, which says little of how the model will write. */
   constructor(private learnt: number) {}
 
   guess(tokens: readonly number[], room: number, wanted: number): Guesses | undefined {
     this.learn(tokens);
-    const { next, length } = findMatch(tokens, tokens.length);
+    const { next, length } = this.matchBefore(tokens, tokens.length);
     const most = length > 0 ? Math.min(MOST_GUESSES, room - 1, wanted - 1) : 0;
     const ids = tokens.slice(-1);
-    // A guess is kept only if all before it are. It pays if it raises the expected tokens by more than it raises the cost.
-    for (let allRight = 1, expected = 1, cost = 1; ids.length <= most; expected += allRight, cost += ROW_COST) {
-      const count = ids.length - 1;
-      allRight *= this.chances[classOf(length + count)];
-      if (allRight / expected <= ROW_COST / cost) break;
+    // A guess is kept only if all before it are. It then saves a pass, and so pays if that is likelier than its cost.
+    for (let count = 0, allRight = 1; count < most; count++) {
       // A match that runs up to the end of the text is a loop, and goes on in the guesses.
-      ids.push(tokens[next + (count % (tokens.length - next))]);
+      const source = next + (count % (tokens.length - next));
+      allRight *= this.chances[this.outcomeAt(tokens, source)][lengthClass(length + count)];
+      if (allRight <= ROW_COST) break;
+      ids.push(tokens[source]);
     }
     return ids.length > 1 ? { ids } : undefined;
   }
@@ -55,12 +73,24 @@ export class Drafter implements Guesser {
     return { row: 1, length };
   }
 
+  private matchBefore(tokens: readonly number[], place: number): Match {
+    if (!this.matches.has(place)) this.matches.set(place, findMatch(tokens, place));
+    return this.matches.get(place)!;
+  }
+
+  private outcomeAt(tokens: readonly number[], place: number): Outcome {
+    const { next, length } = this.matchBefore(tokens, place);
+    if (length > 0 && tokens[next] === tokens[place]) return 'guessed';
+    return length < TELLING_MATCH ? 'new' : 'surprising';
+  }
+
   private learn(tokens: readonly number[]): void {
     for (; this.learnt < tokens.length; this.learnt++) {
-      const { next, length } = findMatch(tokens, this.learnt);
+      const { next, length } = this.matchBefore(tokens, this.learnt);
       if (length === 0) continue;
-      const outcome = +(tokens[next] === tokens[this.learnt]);
-      this.chances[classOf(length)] += LEARNING_RATE * (outcome - this.chances[classOf(length)]);
+      const chances = this.chances[this.outcomeAt(tokens, next)];
+      const wasRight = tokens[next] === tokens[this.learnt];
+      chances[lengthClass(length)] += LEARNING_RATE * (+wasRight - chances[lengthClass(length)]);
     }
   }
 }

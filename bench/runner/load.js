@@ -16,9 +16,9 @@ const prompt = model.hasTokenizer ? model.encode('Once upon a time') : [1];
 const generated = [];
 for await (const { token } of session.generate(prompt, { maxTokens: 8, stopTokens: [] })) generated.push(token);
 // The system commits the cache's pages only as they are filled, so the whole cache is added to what it reports.
-const { layers, contextLength, kvHeads, headDim } = model.config;
-const peakBytes = 1024 * process.resourceUsage().maxRSS - idleBytes + 8 * layers * contextLength * kvHeads * headDim;
-const { weightBytes, sessionBytes } = await inspectModel(source, options);
+const grownBytes = 1024 * process.resourceUsage().maxRSS - idleBytes;
+const { weightBytes, sessionBytes, cacheBytes } = await inspectModel(source, options);
+const peakBytes = grownBytes + cacheBytes;
 const tokenizerBytes = heapBytes() - idleHeapBytes;
 console.log(JSON.stringify({ loadMs, peakBytes, weightBytes, tokenizerBytes, sessionBytes, generated }));
 model.dispose();

@@ -1,33 +1,27 @@
 import assert from 'node:assert/strict';
-import { median } from '../support/interleave.js';
-import { generateAt } from './speed.js';
+import { withQuartiles } from '../support/interleave.js';
+import { startOurs, timeRun } from './runners.js';
 
-const ROUNDS = 3;
 const TOKENS = 96;
 const PROMPTS = {
   ordinary: 'Bees matter to farmers for several reasons. First,',
   repetitive: ['one', 'two', 'three'].map((name) => `const ${name} = document.getElementById('${name}');\n`).join(''),
 };
-const SHAPES = [
-  { ngramSize: 4, windowSize: 5, verifications: 3 },
-  { ngramSize: 4, windowSize: 0, verifications: 1 },
-];
 
 /** Each speed is a ratio to a greedy run just before it. */
-export async function measureLookahead(model) {
-  const session = model.session();
+export async function measureLookahead({ file, lookahead }, rounds) {
+  const runner = await startOurs(file);
+  const row = {};
   for (const [kind, prompt] of Object.entries(PROMPTS)) {
-    for (const lookahead of SHAPES) {
-      const ratios = [];
-      for (let round = 0; round < ROUNDS; round++) {
-        const greedy = await generateAt(session, 0, prompt, { maxTokens: TOKENS });
-        const ahead = await generateAt(session, 0, prompt, { maxTokens: TOKENS, lookahead });
-        assert.deepEqual(ahead.made, greedy.made);
-        ratios.push(ahead.decodeTokensPerSecond / greedy.decodeTokensPerSecond);
-      }
-      const result = `${session.stats.steps} steps for ${TOKENS} tokens, ${median(ratios).toFixed(2)}x the speed of greedy`;
-      console.log(`lookahead ${Object.values(lookahead)} on ${kind} text: ${result}`);
+    const run = (options) => timeRun(runner, 0, prompt, TOKENS, { maxTokens: TOKENS, ...options });
+    const ratios = [];
+    for (let round = 0; round < rounds; round++) {
+      const [greedy, ahead] = [await run(), await run({ lookahead })];
+      assert.deepEqual(ahead.tokens, greedy.tokens);
+      ratios.push(greedy.decodeMs / ahead.decodeMs);
     }
+    row[`${kind} text, over greedy`] = `${withQuartiles(ratios)}, ${runner.session.stats.steps} steps for ${TOKENS}`;
   }
-  session.dispose();
+  runner.dispose();
+  return row;
 }

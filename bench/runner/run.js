@@ -1,22 +1,64 @@
-// npm run bench:runner -- [--model FILE | --llama-1b] [--threads N] [load] [speed] [long] [lookahead]
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+// npm run bench:runner -- [ROW...] [--rounds N] [--model FILE | --llama-1b]
+// Whole models, beside the last release and node-llama-cpp. A pair of figures is prefill / decode. `--list` names the rows.
+// `--model` runs the chosen rows on another file, and `--llama-1b` on random weights in the shape of Llama 3.2 1B.
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { createKernels } from 'nibblekit';
-import { loadModel } from 'nibblekit/llm';
 import { smollm2 } from '../../test/support/models-real.js';
 import { LLAMA_3_2_1B, writeShapedGguf } from '../../test/support/models-shaped.js';
 import { MACHINE } from '../support/data.js';
+import { measureCacheQuality } from './cache-quality.js';
+import { compareRow, compareThreads } from './compare.js';
 import { measureLookahead } from './lookahead.js';
-import { measureLongContext, measureSpeed, withMatmulClock } from './speed.js';
+import { measureLoad, measureWasmMemory } from './memory.js';
+import { HAS_NATIVE } from './runners.js';
+import { measureStep } from './step.js';
+
+/** Each is a measure and its settings. `type` names a file of SmolLM2, and is Q4_0 by default. */
+const USUAL = {
+  q4_0: [compareRow],
+  q4_k_m: [compareRow, { type: 'q4_k_m' }],
+  q8_0: [compareRow, { type: 'q8_0' }],
+  'q4_0-2000': [compareRow, { prompt: 2000, cacheBits: 8 }],
+  '360m-q4_0': [compareRow, { type: '360m-q4_0' }],
+  '360m-q4_k_m': [compareRow, { type: '360m-q4_k_m' }],
+  simd128: [compareRow, { simd: 'simd128', native: false }],
+  threads: [compareThreads],
+  lookahead: [measureLookahead, { lookahead: true }],
+  memory: [measureWasmMemory, { type: 'q4_k_m', cacheBits: 8 }],
+};
+const ONLY_BY_NAME = {
+  'q4_0-2000-16': [compareRow, { prompt: 2000, cacheBits: 16, native: false }],
+  'q4_0-2000-32': [compareRow, { prompt: 2000, native: false }],
+  'threads-2000': [compareThreads, { prompt: 2000, cacheBits: 8 }],
+  'lookahead-4,5,3': [measureLookahead, { lookahead: { ngramSize: 4, windowSize: 5, verifications: 3 } }],
+  load: [measureLoad],
+  step: [measureStep],
+  'step-2000': [measureStep, { prompt: 2000, cacheBits: 8 }],
+  kl: [measureCacheQuality, { type: 'f16' }],
+  'kl-outliers': [measureCacheQuality, { type: 'f16', outliers: 16 }],
+};
+const ROWS = { ...USUAL, ...ONLY_BY_NAME };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { model: { type: 'string' }, 'llama-1b': { type: 'boolean' }, threads: { type: 'string', default: '1' } },
+  options: {
+    model: { type: 'string' },
+    'llama-1b': { type: 'boolean' },
+    rounds: { type: 'string', default: '5' },
+    list: { type: 'boolean' },
+  },
 });
+const rounds = Number(values.rounds);
+if (!Number.isInteger(rounds) || rounds < 1) throw new Error(`--rounds must be a count, got ${values.rounds}`);
+const names = `by default ${Object.keys(USUAL).join(' ')}; and by name ${Object.keys(ONLY_BY_NAME).join(' ')}`;
+const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
+if (unknown) throw new Error(`there is no row ${unknown}; there are ${names}`);
+if (values.list) {
+  console.log(names);
+  process.exit();
+}
 
 async function shapedModel() {
   const folder = mkdtempSync(join(tmpdir(), 'nibblekit-'));
@@ -25,26 +67,19 @@ async function shapedModel() {
   return join(folder, 'shaped.gguf');
 }
 
-function measureLoad(_, source) {
-  const script = fileURLToPath(new URL('load.js', import.meta.url));
-  const { loadMs, ...sizes } = JSON.parse(execFileSync(process.execPath, ['--expose-gc', script, source]));
-  const [weights, tokenizer, session, peak] = ['weight', 'tokenizer', 'session', 'peak'].map((part) =>
-    Math.round(sizes[`${part}Bytes`] / 1e6),
-  );
-  const ratio = (peak / (weights + tokenizer + session)).toFixed(2);
-  console.log(
-    `load ${loadMs.toFixed(0)} ms; in MB: weights ${weights}, tokenizer ${tokenizer}, session ${session}, peak ${peak} (${ratio}x)`,
-  );
+const given = values['llama-1b'] ? await shapedModel() : values.model;
+const chosen = positionals.length > 0 ? positionals : given ? ['load', 'q4_0'] : Object.keys(USUAL);
+console.log(`${MACHINE}. Prefill / decode; medians of ${rounds} rounds, with their quartiles.`);
+if (!HAS_NATIVE) console.log('No node-llama-cpp: run `npm run bench:install-llama` to add it.');
+for (const name of chosen) {
+  const [measure, { type = 'q4_0', ...settings } = {}] = ROWS[name];
+  const file = given ?? smollm2(type);
+  console.log(`\n${name}`);
+  if (!given && !existsSync(file)) {
+    console.log(`  There is no ${file}: see test/support/models-gguf.py.`);
+    continue;
+  }
+  for (const [title, value] of Object.entries(await measure({ file, ...settings }, rounds))) {
+    console.log(`  ${title}: ${value}`);
+  }
 }
-
-const MEASURES = { load: measureLoad, speed: measureSpeed, long: measureLongContext, lookahead: measureLookahead };
-const chosen = positionals.length > 0 ? positionals : values['llama-1b'] ? ['load', 'speed'] : Object.keys(MEASURES);
-const unknown = chosen.find((name) => !(name in MEASURES));
-if (unknown) throw new Error(`there is no measure ${unknown}; choose from ${Object.keys(MEASURES).join(', ')}`);
-
-const source = values['llama-1b'] ? await shapedModel() : (values.model ?? smollm2('q4_0'));
-const kernels = await createKernels({ threads: Number(values.threads) });
-const model = await loadModel(source, { kernels: withMatmulClock(kernels) });
-console.log(`${MACHINE}, ${kernels.info.simd}, ${kernels.info.threads} thread(s)`);
-for (const name of chosen) await MEASURES[name](model, source);
-kernels.dispose();

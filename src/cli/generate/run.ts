@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../index.js';
-import { loadModel } from '../../llm/index.js';
+import { inspectModel, loadModel } from '../../llm/index.js';
 import type {
   GeneratedToken,
   GenerateOptions,
@@ -54,6 +55,13 @@ const ENDINGS = {
 
 /** A terminal would obey control characters in a model's output. */
 const forOutput = (text: string): string => (process.stdout.isTTY ? text.replace(/[^\P{Cc}\n\t]/gu, '') : text);
+
+/** A model loads even if it takes no text, which would show only after the whole download. */
+async function checkTakesText({ model, chat }: GenerateFlags): Promise<void> {
+  const { tokenizerProblem, hasChatTemplate } = await inspectModel(model, sourceOptions(model));
+  if (tokenizerProblem) throw new Error(`${model} takes only --ids: ${tokenizerProblem}`);
+  if (chat && hasChatTemplate === false) throw new Error(`${model} has no chat template; give it a plain --prompt`);
+}
 
 async function load(source: string, options: LoadOptions): Promise<Model> {
   const progress = new Progress();
@@ -137,6 +145,7 @@ export async function generate(flags: GenerateFlags): Promise<void> {
   if (flags.lookahead && temperature) throw new Error('--lookahead is greedy, so it cannot have a --temperature');
   const quantize = flags.recipe === undefined ? flags.quantize : readJsonFile(flags.recipe, 'recipe', checkRecipe);
   const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
+  if (!flags.ids && !existsSync(flags.model)) await checkTakesText(flags);
   const kernels = await createKernels({ simd, threads });
   try {
     if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);

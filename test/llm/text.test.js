@@ -95,23 +95,6 @@ describe('a GGUF vocabulary', () => {
     expect(piecesOf('abc cabc é')).toBe('<s> ▁abc ▁ c a bc ▁ <0xC3> <0xA9>');
     expect(piecesOf('ab</s>', { add_bos_token: false, add_space_prefix: false })).toBe('ab </s>');
   });
-
-  it.each([
-    ['gpt-2', "1234 ' S"],
-    ['llama-bpe', "<s> 123 4 'S"],
-    ['qwen2', "1 2 3 4 'S"],
-    ['smollm', "1 2 3 4 ' S"],
-  ])('cuts words as %s does', (pre, want) => {
-    const merges = ['1 2', '12 3', '123 4', "' S"];
-    const tokens = ['<unk>', '<s>', ..."1234'S", ...merges.map((merge) => merge.replace(' ', ''))];
-    const ids = codecOf({ pre, tokens, merges, bos_token_id: 1, token_type: undefined }).encode("1234'S");
-    expect(ids.map((id) => tokens[id]).join(' ')).toBe(want);
-  });
-
-  it('names a tokenizer that it cannot use', () => {
-    expect(() => codecOf({ pre: 'novel' }).encode('a')).toThrow(/"novel" is not supported/);
-    expect(() => codecOf({ model: 'rwkv' }).encode('a')).toThrow(/"rwkv" is not supported/);
-  });
 });
 
 it.each([

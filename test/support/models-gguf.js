@@ -55,6 +55,8 @@ function typed(value, isFloat = false) {
   if (typeof value === 'number') {
     return Number.isInteger(value) && !isFloat ? [4, u32(value)] : [6, bytesOf(Float32Array, value)];
   }
+  const itemType = { Uint8Array: 0, Int32Array: 5 }[value.constructor.name];
+  if (itemType !== undefined) return [9, Buffer.concat([u32(itemType), u64(value.length), Buffer.from(value.buffer)])];
   const items = Array.from(value, (item) => typed(item, value instanceof Float32Array));
   return [9, Buffer.concat([u32(items[0][0]), u64(items.length), ...items.map(([, bytes]) => bytes)])];
 }

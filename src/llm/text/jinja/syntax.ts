@@ -54,6 +54,23 @@ function testsAsFilters(tokens: Token[]): Token[] {
   return rewritten;
 }
 
+/** The library's syntax errors do not say where, so this notes how far its parser has read. */
+function parseNamingErrors(tokens: Token[]): Node {
+  let reached = 0;
+  const watched = new Proxy(tokens, {
+    get(target, key) {
+      if (typeof key === 'string' && Number(key) > reached) reached = Number(key);
+      return Reflect.get(target, key) as unknown;
+    },
+  });
+  try {
+    return library.parse(watched);
+  } catch (cause) {
+    const near = tokens.slice(Math.max(reached - 6, 0), reached + 2).map(({ value }) => value.trim().slice(0, 20));
+    throw new SyntaxError(`${(cause as Error).message} near: ${near.join(' ')}`, { cause });
+  }
+}
+
 /** With transformers' settings. */
 export function parseTemplate(source: string): Node {
   // Jinja reads every kind of line ending as LF. The library would cut out generation tags, and so join the white space
@@ -61,5 +78,5 @@ export function parseTemplate(source: string): Node {
   const text = source
     .replace(/\r\n?/g, '\n')
     .replace(/(?<=\{%-?\s*)(end)?generation(?=\s*-?%\})/g, (_, end) => (end ? 'endif' : 'if true'));
-  return library.parse(testsAsFilters(library.tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
+  return parseNamingErrors(testsAsFilters(library.tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
 }

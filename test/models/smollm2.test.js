@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { collect, load, logitsOf, relativeError, temporaryFolder, tokensOf } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
+import { chatExamples, runModule } from '../support/examples.js';
 import { smollm2, tool } from '../support/models-real.js';
 
 const HUB_NAME = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -89,4 +90,10 @@ it('answers from the command line, by hub name', async () => {
   const flags = ['--model', HUB_NAME, '--quantize', '8', '--chat', '--prompt', QUESTION, '--threads', '2'];
   const { code, stdout, stderr } = await nibblekit(['generate', ...flags], { env });
   expect([code, stdout], stderr).toEqual([0, expect.stringContaining('Paris')]);
+});
+
+it("runs the manual's chat, and its JSON held to a schema", async () => {
+  const { turns, json } = chatExamples(smollm2());
+  expect(await runModule(turns)).toMatch(/Paris[^]*Seine/);
+  expect(JSON.parse(await runModule(json))).toMatchObject({ city: 'Paris', continent: 'Europe' });
 });

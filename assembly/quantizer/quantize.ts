@@ -9,7 +9,7 @@
 import { floatToHalf, halfToFloat } from '../halves';
 import { clamp, loadSplat, maxAcross, sumAcross } from '../lanes';
 import { BitRun, BlockField, Encoding } from './encoding';
-import { fitGroup, isClearlyBelow, Sums, tryCandidates } from './search';
+import { fitGroup, isClearlyBelow, LEVELS, Sums, tryCandidates } from './search';
 
 // @shared
 @unmanaged
@@ -28,7 +28,7 @@ const IMPORTANCE = 560;
 const CHOSEN = 1584;
 
 export function quantizeGgmlScratchBytes(): u32 {
-  return CHOSEN + 32 * 16;
+  return CHOSEN + 2 * LEVELS;
 }
 
 /** Added to every importance, of which a group's largest is made 1, so that no weight counts for nothing. */

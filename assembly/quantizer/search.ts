@@ -1,7 +1,7 @@
 // Finds the scale s and offset m that make Σ w · (x - s · level - m)² small over a group of weights x, where w is each
 // weight's importance and each x takes its nearest level. A lane is one candidate, so no sum runs across lanes.
 // There is no fused multiply-add here, so both builds give the same bytes.
-import { loadSplat, ROUNDER } from '../lanes';
+import { loadSplat, maxAcross, ROUNDER } from '../lanes';
 import { Encoding } from './encoding';
 
 /** Four candidates and their sums, where r is a weight's error and q its level. Each term is multiplied by w. */
@@ -19,6 +19,8 @@ export class Sums {
 
 /** Keeps the fit of a group steady where nearly all its importance lies on one level. */
 const RIDGE: f32 = 1e-5;
+/** The bytes of a vector for each weight of the longest group. */
+export const LEVELS = 32 * 16;
 
 /** A later candidate wins only by a margin, so that rounding noise never chooses between two that are equally good. */
 // @inline
@@ -32,14 +34,38 @@ function lookUp(table: v128, indices: v128): v128 {
   return f32x4.convert_i32x4_s(i32x4.shr_s(i8x16.swizzle(table, indices), 24));
 }
 
-/** Rounds a group with the four candidates in `sums`. `chosen` gets a vector for each weight: its level, or the index of an uneven one. */
-export function tryCandidates(encoding: Encoding, x: usize, importance: usize, sums: Sums, chosen: usize): void {
+/** Where a weight less its offset falls among the levels. In this order of operands, the NaN of 0 / 0 becomes the lowest. */
+// @inline
+function placeOf(value: v128, inverse: v128, lowest: v128, highest: v128): v128 {
+  return f32x4.pmin(highest, f32x4.pmax(lowest, f32x4.mul(value, inverse)));
+}
+
+/** Writes each weight's index among the uneven levels to `chosen`, and the level itself LEVELS bytes further on. */
+function roundToUneven(x: usize, sums: Sums, chosen: usize): void {
+  const offset = sums.offset;
+  const inverse = f32x4.div(f32x4.splat(1), sums.scale);
+  for (const end = x + 32 * 4; x < end; x += 4, chosen += 16) {
+    const place = placeOf(f32x4.sub(loadSplat(x), offset), inverse, f32x4.splat(-127), f32x4.splat(113));
+    // A curve through the levels gives the index of the nearest, or of the one below it. A comparison settles which.
+    const slope = f32x4.sub(f32x4.splat(0.087), f32x4.mul(f32x4.abs(place), f32x4.splat(0.0002)));
+    const index = f32x4.floor(f32x4.add(f32x4.mul(place, slope), f32x4.splat(7.85)));
+    const bytes = i32x4.shl(f32x4.add(index, f32x4.splat(ROUNDER)), 24);
+    const below = lookUp(i8x16(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113), bytes);
+    const above = lookUp(i8x16(-104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113, 127), bytes);
+    const isAbove = f32x4.gt(f32x4.add(place, place), f32x4.add(below, above));
+    v128.store(chosen, f32x4.add(index, v128.and(isAbove, f32x4.splat(1))));
+    v128.store(chosen, v128.bitselect(above, below, isAbove), LEVELS);
+  }
+}
+
+/** Even levels are found on the way. Uneven ones are read, since finding them too would take more registers than x86 has. */
+// @inline
+function sumErrors(encoding: Encoding, x: usize, importance: usize, sums: Sums, chosen: usize, isUneven: bool): void {
   const scale = sums.scale;
   const offset = sums.offset;
   const inverse = f32x4.div(f32x4.splat(1), scale);
   const lowest = f32x4.splat(<f32>encoding.lowest);
   const highest = f32x4.splat(<f32>encoding.highest);
-  const isUneven = encoding.isUneven;
   let rr = f32x4.splat(0);
   let rq = rr;
   let qq = rr;
@@ -47,23 +73,8 @@ export function tryCandidates(encoding: Encoding, x: usize, importance: usize, s
   let q = rr;
   for (const end = x + encoding.groupValues * 4; x < end; x += 4, importance += 4, chosen += 16) {
     const value = f32x4.sub(loadSplat(x), offset);
-    // With the operands in this order, the NaN that a scale of 0 can give becomes the lowest level.
-    const place = f32x4.pmin(highest, f32x4.pmax(lowest, f32x4.mul(value, inverse)));
-    let level = f32x4.nearest(place);
-    let index = level;
-    if (isUneven) {
-      // A curve through the levels gives the index of the nearest, or of the one below it. A comparison settles which.
-      const levels = i8x16(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113);
-      const slope = f32x4.sub(f32x4.splat(0.087), f32x4.mul(f32x4.abs(place), f32x4.splat(0.0002)));
-      index = f32x4.pmin(f32x4.floor(f32x4.add(f32x4.mul(place, slope), f32x4.splat(7.85))), f32x4.splat(14));
-      const bytes = i32x4.shl(f32x4.add(index, f32x4.splat(ROUNDER)), 24);
-      const below = lookUp(levels, bytes);
-      const above = lookUp(i8x16(-104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113, 113), bytes);
-      const isAbove = f32x4.gt(f32x4.add(place, place), f32x4.add(below, above));
-      level = v128.bitselect(above, below, isAbove);
-      index = f32x4.add(index, v128.and(isAbove, f32x4.splat(1)));
-    }
-    v128.store(chosen, index);
+    const level = isUneven ? v128.load(chosen, LEVELS) : f32x4.nearest(placeOf(value, inverse, lowest, highest));
+    if (!isUneven) v128.store(chosen, level);
     const w = loadSplat(importance);
     const error = f32x4.sub(value, f32x4.mul(scale, level));
     const weightedError = f32x4.mul(w, error);
@@ -81,17 +92,29 @@ export function tryCandidates(encoding: Encoding, x: usize, importance: usize, s
   sums.q = q;
 }
 
+/** Rounds a group with the four candidates in `sums`. `chosen` gets a vector for each weight: its level, or the index of an uneven one. */
+export function tryCandidates(encoding: Encoding, x: usize, importance: usize, sums: Sums, chosen: usize): void {
+  if (encoding.isUneven) {
+    roundToUneven(x, sums, chosen);
+    sumErrors(encoding, x, importance, sums, chosen, true);
+  } else {
+    sumErrors(encoding, x, importance, sums, chosen, false);
+  }
+}
+
 /**
  * Each trial puts the group's ends at two places among the levels, rounds, and then refits the scale and offset to
  * those levels by least squares. The best scale and offset go to `fit`; they are NaN if a weight is not finite.
  */
 export function fitGroup(encoding: Encoding, x: usize, importance: usize, sums: Sums, chosen: usize, fit: usize): void {
-  let low = load<f32>(x);
-  let high = low;
-  for (let i: u32 = 1; i < encoding.groupValues; i++) {
-    low = min(low, load<f32>(x + i * 4));
-    high = max(high, load<f32>(x + i * 4));
+  let highs = v128.load(x);
+  let negatedLows = f32x4.neg(highs);
+  for (let i: u32 = 4; i < encoding.groupValues; i += 4) {
+    highs = f32x4.pmax(highs, v128.load(x + i * 4));
+    negatedLows = f32x4.pmax(negatedLows, f32x4.neg(v128.load(x + i * 4)));
   }
+  let low = -f32x4.extract_lane(maxAcross(negatedLows), 0);
+  let high = f32x4.extract_lane(maxAcross(highs), 0);
   // An offset that is a multiple of -dmin cannot be positive.
   const ceiling: f32 = encoding.highestMultiple ? 0 : Infinity;
   low = min(low, ceiling);

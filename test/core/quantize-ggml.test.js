@@ -2,8 +2,6 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
 import { ENCODINGS, QUANTIZER_TYPES } from '../../src/formats/ggml-encodings.ts';
 import { createKernels } from '../../src/index.ts';
-import { reference } from '../../src/reference/index.ts';
-import { GGML_TYPES } from '../../src/reference/weights/ggml.ts';
 import { BUILDS } from '../support/kernels.js';
 
 const [{ nk }] = BUILDS;
@@ -13,8 +11,8 @@ const random = new Random(1);
 const w = Float32Array.from({ length: rows * cols }, () => 0.1 * (random.next() + random.next() + random.next() - 1.5));
 const importance = Float32Array.from({ length: cols }, () => 2 ** (8 * random.next()));
 
-/** By the reference's decoder, which shares nothing with the quantizer's tables. */
-const decode = (ggmlType, bytes) => reference.importGgml(ggmlType, bytes, { rows, cols }).values;
+/** The decoders share nothing with the quantizer's tables. */
+const decode = (ggmlType, data) => nk.dequantizeBlocks({ ggmlType, rows, cols, data });
 const errorOf = (values) => w.reduce((sum, value, i) => sum + importance[i % cols] * (value - values[i]) ** 2, 0);
 
 /** Each group spread over the levels by its ends, with scales that are not even rounded. */
@@ -27,7 +25,7 @@ function plainRounding({ group, levels: [lowest, highest], hasOffset }) {
   });
 }
 
-describe.each(QUANTIZER_TYPES.filter((type) => type in GGML_TYPES))('%s', (ggmlType) => {
+describe.each(QUANTIZER_TYPES)('%s', (ggmlType) => {
   const encoding = ENCODINGS[ggmlType];
   const quantize = (values, options) => nk.quantizeGgml(values, { ggmlType, cols, ...options });
 

@@ -75,7 +75,7 @@ function workOf({ rows, cols, ggmlType }: Shape): Work {
   const { values, group, isUneven, hasOffset, multiples } = encoding;
   const blocks = (rows * cols) / values;
   // A round tries four candidates on a group, and compares their errors. The very first of a search needs no comparison.
-  const round = 4 * (1 + group * (isUneven ? 22 : 14)) + 4;
+  const round = 4 * (1 + group * (isUneven ? 23 : 14)) + 4;
   const normalizing = 3 * group + 8;
   const fitting = 4 + (trialsOf(encoding).length / 4) * (round + 85) - 1;
   const settling = (multiples ? (hasOffset ? 3 : 1) * (round + 25) : round + 4) - 1;

@@ -1,72 +1,42 @@
-// Watches each step of the model's passes, and runs it as the current variant asks.
-import type { Activations, Kernels, PackedMatrix } from '../index.js';
-import type { Model, WeightInfo } from '../llm/index.js';
-import type { Step, Watcher } from '../llm/run/steps.js';
-import { isMatrix, type WeightGroup, weightName } from '../llm/weights.js';
+// Watches each step of a run of the float model, and computes it as one setup asks.
+import type { Kernels, PackedMatrix } from '../index.js';
+import type { Model } from '../llm/index.js';
+import type { Step } from '../llm/run/steps.js';
 import { toHalf } from './half.js';
 import { normalizeRow } from './norm-forms.js';
-import { StandIn } from './stand-in.js';
+import { type Checkpoint, isAt, matrixNameOf, type StepOf } from './residuals.js';
+import type { Borrowed, Setup } from './setup.js';
+import { StandIns } from './stand-ins.js';
 import { attendStepwise } from './stepwise-attention.js';
-import { type HalfOptions, planVariant, type Variant } from './variant.js';
 import { Watch } from './watch.js';
 
-type StepOf<Kind> = Extract<Step, { kind: Kind }>;
-
 export class Rig {
-  readonly matrices: WeightInfo[] = [];
-  watch = new Watch(false);
-  /** The float kernel never forms its unscaled scores, so they are worked out beside it only when asked for. */
-  showsScores = false;
+  readonly watch: Watch;
+  /** Where set, each pass skips the steps up to it. */
+  start: Checkpoint | undefined;
+  /** Looking at every result takes time, and is needed only for peaks, for faults and to round to halves. */
+  sees: 'nothing' | 'results' | 'results and scores' = 'nothing';
   private readonly nk: Kernels;
   private readonly contextLength: number;
-  private readonly handles = new Map<string, PackedMatrix>();
-  private readonly standIns = new Map<string, StandIn>();
+  private readonly standIns: StandIns;
   /** Each layer's keys and values so far, for attention that is worked out here. */
   private readonly history: Float32Array[][] = [];
-  private activations: Activations = 'f32';
-  private half: HalfOptions | undefined;
+  private isSkipping = false;
 
-  constructor({ kernels, config, weights }: Model) {
+  constructor(
+    { kernels, config }: Model,
+    originals: ReadonlyMap<string, PackedMatrix>,
+    private readonly setup: Setup,
+  ) {
     this.nk = kernels;
     this.contextLength = config.contextLength;
-    for (const { handle, ...info } of weights.filter(isMatrix)) {
-      this.matrices.push(info);
-      this.handles.set(info.name, handle);
-    }
+    this.standIns = new StandIns(kernels, originals, setup.plans);
+    this.watch = new Watch(!!setup.half);
   }
 
-  isTied(): boolean {
-    return this.handles.get('embedding') === this.handles.get('lm_head');
-  }
-
-  /** The bytes of all matrices as they now are. Tied embeddings that are treated alike count once. */
-  apply(variant: Variant): number {
-    const plans = planVariant(variant, this.matrices);
-    this.reset();
-    this.activations = variant.activations ?? 'f32';
-    this.half = variant.half;
-    this.watch = new Watch(!!variant.half);
-    const made = new Map<string, StandIn | undefined>();
-    let bytes = 0;
-    this.matrices.forEach(({ name }, index) => {
-      const [handle, plan] = [this.handles.get(name)!, plans[index]];
-      const key = JSON.stringify([name === 'embedding' && this.isTied() ? 'lm_head' : name, plan]);
-      if (!made.has(key)) {
-        made.set(key, plan && new StandIn(this.nk, handle, plan));
-        const size = (made.get(key)?.pieces.flat() ?? [handle]).reduce((sum, { byteLength }) => sum + byteLength, 0);
-        bytes += plan?.half && !plan.quantization ? size / 2 : size;
-      }
-      if (plan) this.standIns.set(name, made.get(key)!);
-    });
-    return bytes;
-  }
-
-  reset(): void {
-    for (const standIn of new Set(this.standIns.values())) standIn.dispose();
-    this.standIns.clear();
-  }
-
-  readonly watcher: Watcher = (step, run) => {
+  step(step: Step, run: () => void): void {
+    if (step.kind === 'embedding') this.isSkipping = !!this.start;
+    if (this.isSkipping) return this.skip(step, this.start!);
     this.watch.layer = step.layer;
     if (step.kind === 'embedding') return this.embed(step, run);
     if (step.kind === 'linear') return this.multiply(step, run);
@@ -75,54 +45,83 @@ export class Rig {
     run();
     // Reports do not tell a layer's two rotations apart, nor its two sums.
     this.see(step, step.kind === 'elementwise' ? step.name : step.kind);
-  };
+  }
 
-  private see({ name, output, width }: Step, operation = name): void {
-    this.watch.see(operation, output.data, width);
+  dispose(): void {
+    this.standIns.dispose();
+  }
+
+  private skip(step: Step, start: Checkpoint): void {
+    if (!isAt(step, start)) return;
+    const first = step.position * step.width;
+    step.output.set(start.values.subarray(first, first + step.output.length));
+    this.isSkipping = false;
+  }
+
+  private see({ name, output, width }: Step, operation = name, rowWidth = width): void {
+    if (this.setup.half || this.sees !== 'nothing') this.watch.see(operation, output.data, rowWidth);
   }
 
   private embed(step: StepOf<'embedding'>, run: () => void): void {
-    const standIn = this.standIns.get(step.name);
-    if (standIn) this.nk.gather(standIn.pieces[0][0], step.ids, { out: step.output });
+    const name = matrixNameOf(step);
+    const table = this.setup.borrowed.get(name)?.matrix ?? this.standIns.get(name)?.pieces[0][0];
+    if (table) this.nk.gather(table, step.ids, { out: step.output });
     else run();
     this.see(step);
   }
 
   private multiply(step: StepOf<'linear'>, run: () => void): void {
-    const { name, layer, input, weight, output, width } = step;
-    const standIn = this.standIns.get(weightName(name as WeightGroup, layer));
-    if (!standIn) {
-      run();
+    const { name, input, weight, output, width } = step;
+    const { borrowed, half, activations } = this.setup;
+    const other = borrowed.get(matrixNameOf(step));
+    const standIn = this.standIns.get(matrixNameOf(step));
+    if (!standIn || (!half && standIn.pieces.flat().length === 1)) {
+      if (other ?? standIn) this.multiplyBy(step, other ?? { matrix: standIn!.pieces[0][0] });
+      else run();
       return this.see(step);
     }
-    const inHalves = this.half?.accumulate;
+    const inHalves = half?.accumulate;
     const see = (operation: string, sums: Float32Array, width?: number) =>
       inHalves ? this.watch.seeHalfSums(operation, sums, width) : this.watch.see(operation, sums, width);
-    const route = inHalves ? 'half sums' : this.activations;
+    const route = inHalves ? 'half sums' : activations;
     const result = standIn.multiply(input.data.slice(), weight.bias, route, (partial) => see(`${name} piece`, partial));
     see(name, result, width);
     output.set(result);
   }
 
-  private normalize({ name, input, weight: { gain }, eps, output }: StepOf<'rmsNorm'>, run: () => void): void {
-    const width = gain.length;
-    const { norm: form = 'f32', accumulate = false } = this.half ?? {};
+  private multiplyBy(
+    { input, weight: { bias }, output, width }: StepOf<'linear'>,
+    { matrix, rowOrder }: Borrowed,
+  ): void {
+    const activations = matrix.type ? 'f32' : this.setup.activations;
+    if (!rowOrder) return void this.nk.matmul(input, matrix, { activations, bias, out: output });
+    const sums = this.nk.matmul(input, matrix, { activations });
+    const terms = bias?.data;
+    output.set(sums.map((_, at) => sums[at - (at % width) + rowOrder[at % width]] + (terms?.[at % width] ?? 0)));
+  }
+
+  private normalize(step: StepOf<'rmsNorm'>, run: () => void): void {
+    const { name, input, weight, eps, output } = step;
+    const { half } = this.setup;
+    const width = weight.gain.length;
+    const { norm: form = 'f32', accumulate = false } = half ?? {};
     if (form === 'f32') {
-      if (this.half) this.nk.rmsNorm(input, gain.data.map(toHalf), { eps, out: output });
+      if (half) this.nk.rmsNorm(input, weight.gain.data.map(toHalf), { eps, out: output });
       else run();
-      return this.watch.see(name, output.data, width);
+      return this.see(step, name, width);
     }
     output.set(input.data);
     for (let at = 0; at < output.length; at += width) {
-      normalizeRow(this.watch, name, output.data.subarray(at, at + width), gain.data, { form, accumulate, eps });
+      normalizeRow(this.watch, name, output.data.subarray(at, at + width), weight.gain.data, { form, accumulate, eps });
     }
   }
 
   private attend(step: StepOf<'attention'>, run: () => void): void {
-    const { watch, half } = this;
-    if (half || this.showsScores) {
+    const { half } = this.setup;
+    // The float kernel never forms its unscaled scores, so they are worked out beside it.
+    if (half || this.sees === 'results and scores') {
       const inputs = [step.query.data, ...this.remember(step)];
-      attendStepwise(watch, !!half?.accumulate, inputs, step.options, half && step.output.data);
+      attendStepwise(this.watch, !!half?.accumulate, inputs, step.options, half && step.output.data);
     }
     if (half) return;
     run();

@@ -1,4 +1,5 @@
 // Compares a variant's logits with the float model's, a row at a time and in float64.
+import { fingerprint } from './fingerprint.js';
 
 export interface Scores {
   /** KL(float ‖ variant) in nats, over every position. All three are absent where a logit is not finite. */
@@ -8,24 +9,58 @@ export interface Scores {
   perplexity?: number;
 }
 
+export interface Scorer {
+  add(logits: Float32Array): void;
+  scores(): Scores;
+  /** Of the logits so far. */
+  fingerprint(): string;
+}
+
 /** The first maximum; -1 if a value is not finite. */
 export function likeliest(logits: Float32Array): number {
   let best = 0;
+  let largest = logits[0];
   for (let i = 0; i < logits.length; i++) {
-    if (!Number.isFinite(logits[i])) return -1;
-    if (logits[i] > logits[best]) best = i;
+    const logit = logits[i];
+    if (!Number.isFinite(logit)) return -1;
+    if (logit <= largest) continue;
+    best = i;
+    largest = logit;
   }
   return best;
 }
 
+const TABLE_STEPS = 64;
+/** Below this, a term is lost in a float64 sum that holds a 1. */
+const LEAST_EXPONENT = -48;
+const POWERS = Float64Array.from({ length: 1 - LEAST_EXPONENT * TABLE_STEPS }, (_, i) => Math.exp(-i / TABLE_STEPS));
+
+/** eˣ for x ≤ 0, within 3e-13 of itself. With Math.exp, scoring would take as long as the layers that are rerun. */
+function exp(x: number): number {
+  if (!(x > LEAST_EXPONENT)) return 0;
+  const steps = (0.5 - x * TABLE_STEPS) | 0;
+  const rest = x + steps / TABLE_STEPS;
+  return POWERS[steps] * (1 + rest * (1 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24)))));
+}
+
+/** Σ p · (log p - log q), where log p and log q are the logits less their log totals. */
+function divergenceOf(p: Float32Array, pLogTotal: number, q: Float32Array, qLogTotal: number): number {
+  let sum = 0;
+  for (let i = 0; i < p.length; i++) {
+    const logShare = p[i] - pLogTotal;
+    sum += exp(logShare) * (logShare - (q[i] - qLogTotal));
+  }
+  return sum;
+}
+
 function logSumExp(logits: Float32Array, largest: number): number {
   let sum = 0;
-  for (let i = 0; i < logits.length; i++) sum += Math.exp(logits[i] - largest);
+  for (let i = 0; i < logits.length; i++) sum += exp(logits[i] - largest);
   return largest + Math.log(sum);
 }
 
 /** The float model's logits after each token of a text: the one array whose size is tokens × vocabulary. */
-export class Baseline {
+export class FloatLogits {
   private readonly rows: { logits: Float32Array; best: number; logTotal: number }[] = [];
 
   constructor(readonly ids: readonly number[]) {}
@@ -37,6 +72,11 @@ export class Baseline {
     this.rows.push({ logits, best, logTotal: logSumExp(logits, logits[best]) });
   }
 
+  /** Changes with the text, with the weights and with the kernels' rounding. */
+  get fingerprint(): string {
+    return fingerprint([this.ids, this.rows.map(({ logTotal }) => logTotal)]);
+  }
+
   get perplexity(): number {
     const surprise = this.ids
       .slice(1)
@@ -45,7 +85,7 @@ export class Baseline {
   }
 
   /** Takes a variant's rows in order. */
-  scorer(): { add(logits: Float32Array): void; scores(): Scores } {
+  scorer(): Scorer {
     const { ids, rows } = this;
     let [at, divergence, agreements, surprise] = [0, 0, 0, 0];
     return {
@@ -53,13 +93,11 @@ export class Baseline {
         const float = rows[at++];
         const best = likeliest(logits);
         const logTotal = logSumExp(logits, best < 0 ? NaN : logits[best]);
-        for (let i = 0; i < logits.length; i++) {
-          const logShare = float.logits[i] - float.logTotal;
-          divergence += Math.exp(logShare) * (logShare - (logits[i] - logTotal));
-        }
+        divergence += divergenceOf(float.logits, float.logTotal, logits, logTotal);
         agreements += Number(best === float.best);
         if (at < ids.length) surprise += logTotal - logits[ids[at]];
       },
+      fingerprint: () => fingerprint([divergence, surprise]),
       scores: () =>
         Number.isFinite(divergence)
           ? {

@@ -1,5 +1,6 @@
 // What takes the place of one float matrix in a variant: its pieces, rounded or quantized.
-import type { Activations, Floats, Kernels, PackedMatrix } from '../index.js';
+import { type Activations, type Floats, type Kernels, packedByteLength, type PackedMatrix } from '../index.js';
+import { quantizedByteLength, quantizeRows } from '../llm/quantize.js';
 import { dot } from './half.js';
 import type { MatrixPlan } from './variant.js';
 
@@ -23,6 +24,14 @@ function columnsOf(values: Float32Array, cols: number, index: number, pieces: nu
   for (let from = index * width, to = 0; to < piece.length; from += cols, to += width)
     piece.set(values.subarray(from, from + width), to);
   return piece;
+}
+
+export function standInBytes(original: PackedMatrix, { inPieces, outPieces, quantization, half }: MatrixPlan): number {
+  const [rows, cols] = [original.rows / outPieces, original.cols / inPieces];
+  const pieceBytes = quantization
+    ? quantizedByteLength(rows, cols, quantization)
+    : packedByteLength(half ? { rows, cols, type: 'f16' } : { rows, cols, bits: 32 });
+  return inPieces * outPieces * pieceBytes;
 }
 
 export class StandIn {
@@ -73,20 +82,35 @@ export class StandIn {
   private makePieces(outIndex: number): void {
     const { nk, original } = this;
     const { inPieces, outPieces, quantization, half } = this.plan;
-    const [totalRows, cols] = [original.rows / outPieces, original.cols / inPieces];
+    const totalRows = original.rows / outPieces;
     const pieces: PackedMatrix[] = (this.pieces[outIndex] = []);
     for (let row = 0; row < totalRows; row += SLAB_ROWS) {
       const [first, rows] = [outIndex * totalRows + row, Math.min(SLAB_ROWS, totalRows - row)];
       const slab = rowsOf(nk, original, first, first + rows);
-      if (half) inHalves(nk, slab);
+      if (half && quantization) inHalves(nk, slab);
       for (let index = 0; index < inPieces; index++) {
-        const data = columnsOf(slab, original.cols, index, inPieces);
-        const weights = quantization ? nk.quantizeBlocks(data, { cols, ...quantization }) : { rows, cols, data };
-        if (half && 'scales' in weights) inHalves(nk, weights.scales as Float32Array);
+        const weights = this.encode(columnsOf(slab, original.cols, index, inPieces), index);
         if (row === 0) pieces[index] = nk.pack(weights, { totalRows });
         else pieces[index].setRows(weights, row);
       }
     }
+  }
+
+  /** Some rows of one piece of the in axis, ready for `pack`. */
+  private encode(data: Float32Array, inIndex: number): Parameters<Kernels['pack']>[0] {
+    const { nk } = this;
+    const { inPieces, quantization, half } = this.plan;
+    const cols = this.original.cols / inPieces;
+    const rows = data.length / cols;
+    if (!quantization)
+      return half
+        ? { rows, cols, data: nk.convert(data, { from: 'f32', to: 'f16' }), type: 'f16' }
+        : { rows, cols, data };
+    const importance =
+      'importance' in quantization && quantization.importance?.subarray(inIndex * cols, (inIndex + 1) * cols);
+    const weights = quantizeRows(nk, data, cols, importance ? { ...quantization, importance } : quantization);
+    if (half && 'scales' in weights) inHalves(nk, weights.scales as Float32Array);
+    return weights;
   }
 
   private multiplyPiece(x: Float32Array, piece: PackedMatrix, route: Activations | 'half sums'): Float32Array {

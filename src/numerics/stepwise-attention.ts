@@ -8,17 +8,18 @@ export function attendStepwise(
   watch: Watch,
   accumulate: boolean,
   [q, k, v]: Float32Array[],
-  { heads, kvHeads = heads, headDim }: AttentionOptions,
+  { heads, kvHeads = heads, headDim, scale: exactScale = 1 / Math.sqrt(headDim), window = Infinity }: AttentionOptions,
   out?: Float32Array,
 ): void {
   const kvWidth = kvHeads * headDim;
   const [queries, keys] = [q.length / (heads * headDim), k.length / kvWidth];
-  const scale = toHalf(1 / Math.sqrt(headDim));
+  const scale = toHalf(exactScale);
   const seeSums = (operation: string, sums: Float32Array | Float64Array) =>
     accumulate ? watch.seeHalfSums(operation, sums) : watch.see(operation, sums);
   for (let row = 0; row < queries * heads; row++) {
-    const visible = Math.floor(row / heads) + 1 + keys - queries;
-    const kvAt = Math.floor((row % heads) / (heads / kvHeads)) * headDim;
+    const end = Math.floor(row / heads) + 1 + keys - queries;
+    const visible = Math.min(end, window);
+    const kvAt = (end - visible) * kvWidth + Math.floor((row % heads) / (heads / kvHeads)) * headDim;
     const scores = new Float64Array(visible).map((_, key) =>
       dot(accumulate, q, row * headDim, k, key * kvWidth + kvAt, headDim),
     );

@@ -49,6 +49,9 @@ export const PRESETS = {
   } as Variant,
 };
 
+export const checkActivations = (activations: unknown): Activations =>
+  checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
+
 /** Checks a variant, and plans each matrix; undefined where it stays as it is. */
 export function planVariant(variant: Variant, matrices: readonly WeightInfo[]): (MatrixPlan | undefined)[] {
   const {
@@ -57,7 +60,7 @@ export function planVariant(variant: Variant, matrices: readonly WeightInfo[]): 
     split,
     half,
   } = checkOptions(variant, ['quantize', 'activations', 'split', 'half'], 'variant');
-  checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
+  checkActivations(activations);
   if (half !== undefined) {
     const { accumulate = false, norm = 'f32' } = checkOptions(half, ['accumulate', 'norm'], 'half');
     checkChoice('half.norm', norm, ['f32', ...HALF_NORM_FORMS]);
@@ -72,8 +75,9 @@ export function planVariant(variant: Variant, matrices: readonly WeightInfo[]): 
     const axes = checkOptions(chosen ?? {}, ['in', 'out'], 'split');
     const inPieces = countPieces(`the in split of ${weight.name}`, weight.cols, axes.in);
     const outPieces = countPieces(`the out split of ${weight.name}`, weight.rows, axes.out);
-    const quantization = quantizationOf({ ...weight, cols: weight.cols / inPieces }, () => rule({ ...weight }));
-    return quantization || half || inPieces * outPieces > 1
+    const quantization = quantizationOf(weight, rule, inPieces);
+    // Rounding the embedding's rows once they are gathered gives the same halves, without a copy of the table.
+    return quantization || (half && weight.group !== 'embedding') || inPieces * outPieces > 1
       ? { inPieces, outPieces, quantization, half: !!half }
       : undefined;
   });

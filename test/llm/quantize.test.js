@@ -26,6 +26,31 @@ describe('quantize on load', () => {
     expect(relativeError(await logitsOf(loaded), oracleLogits(model, someIds(9)))).toBeLessThan(2e-5);
   });
 
+  it('runs the weights that quantizeGgml gives, in the nearest type that each width allows', async () => {
+    const model = tinyModel({ hidden_size: 256, intermediate_size: 75 });
+    const importanceOf = (cols) => Float32Array.from({ length: cols }, (_, i) => 1 + (i % 7));
+    const quantize = ({ cols }) => ({ ggmlType: 'Q5_K', importance: importanceOf(cols) });
+    const loaded = await load(folderOf(model), { quantize, activations: 'f32' });
+    expect(['q', 'o', 'w2'].map((group) => handleOf(loaded, `layers.0.${group}`).ggmlType)).toEqual([
+      'Q5_K',
+      'Q5_0',
+      undefined,
+    ]);
+    for (const tensor of Object.values(model.tensors).filter(({ shape }) => shape[1] % 32 === 0)) {
+      const [rows, cols] = tensor.shape;
+      const ggmlType = cols === 256 ? 'Q5_K' : 'Q5_0';
+      const data = nk.quantizeGgml(tensor.values, { ggmlType, cols, importance: importanceOf(cols) });
+      tensor.values = nk.dequantizeBlocks(nk.importGgml(ggmlType, data, { rows, cols }));
+    }
+    expect(relativeError(await logitsOf(loaded), oracleLogits(model, someIds(9)))).toBeLessThan(2e-5);
+  });
+
+  it.each([
+    [/must have ggmlType or bits, got both/, { ggmlType: 'Q4_0', bits: 4 }],
+    [/importance needs a ggmlType/, { importance: new Float32Array(64) }],
+    [/ggmlType must be one of/, { ggmlType: 'q4' }],
+  ])('refuses: %s', (message, quantize) => expect(load(folderOf(), { quantize })).rejects.toThrow(message));
+
   it('asks a function once for each matrix', async () => {
     const asked = [];
     const quantize = (weight) => (asked.push(weight), weight.name === 'layers.1.w2' ? { bits: 8 } : undefined);
@@ -55,6 +80,20 @@ describe('quantize on load', () => {
 });
 
 describe('recipes', () => {
+  it('opens version 2, which may mix types and bits', async () => {
+    const second = JSON.parse(readFileSync(new URL('recipe-v2.json', import.meta.url), 'utf8'));
+    const model = await load(folderOf(), { quantize: second });
+    const handles = ['embedding', 'layers.0.v', 'layers.1.v', 'layers.0.w2', 'layers.1.w2'].map((name) =>
+      handleOf(model, name),
+    );
+    expect(handles.map(({ ggmlType, bits }) => ggmlType ?? bits)).toEqual(['Q8_0', 'Q5_1', 2, 4, 'IQ4_NL']);
+    const values = tinyModel().tensors['model.layers.0.self_attn.v_proj.weight'].values;
+    const importance = Float32Array.from({ length: 64 }, (_, i) => 2 ** -(i % 4));
+    const data = nk.quantizeGgml(values, { ggmlType: 'Q5_1', cols: 64, importance });
+    const wanted = nk.importGgml('Q5_1', data, { rows: values.length / 64, cols: 64 });
+    expect(relativeError(nk.dequantizeBlocks(handles[1]), nk.dequantizeBlocks(wanted))).toBeLessThan(1e-6);
+  });
+
   it('opens version 1, where a name wins over its group', async () => {
     const model = await load(folderOf(), { quantize: recipe });
     const names = ['embedding', 'layers.0.w2', 'layers.1.w2', 'layers.1.w3', 'lm_head'];
@@ -63,7 +102,15 @@ describe('recipes', () => {
   });
 
   it.each([
-    [/recipe.version must be one of 1, got 2/, { version: 2 }],
+    [/recipe.version must be one of 1, 2, got 3/, { version: 3 }],
+    [/recipe has an unknown key types/, { types: { q: 'Q4_0' } }],
+    [/recipe.types\["x"\] must be one of "Q4_0"/, { version: 2, types: { x: 'Q4_K_M' } }],
+    [/gives q both a type and bits/, { version: 2, types: { q: 'Q4_0' }, bits: { q: 4 } }],
+    [/recipe.importance\["lm_head"\] must be base64/, { version: 2, importance: { lm_head: [1, 2] } }],
+    [
+      /layers.0.q\).importance must have length 64/,
+      { version: 2, types: { 'layers.0.q': 'Q4_0' }, importance: { 'layers.0.q': 'AAAA' } },
+    ],
     [/recipe.format must be/, { format: 'nibblekit-profile' }],
     [/recipe.bits\["q"\] must be one of 2, 4, 8, 32, got 5/, { bits: { q: 5 } }],
     [/names layers.7.q, which is no matrix of this model/, { bits: { ...recipe.bits, 'layers.7.q': 4 } }],

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../llm/helpers.js';
@@ -18,7 +18,11 @@ function workspace() {
   });
   return {
     cwd,
-    run: (...flags) => nibblekit(['numerics', '--model', '.', ...flags], { cwd }),
+    run: (...flags) =>
+      nibblekit(['numerics', '--model', '.', ...flags], {
+        cwd,
+        env: { ...process.env, NIBBLEKIT_CACHE: join(cwd, 'cache') },
+      }),
     read: (name) => readFileSync(join(cwd, name), 'utf8'),
   };
 }
@@ -42,6 +46,8 @@ test('every experiment goes into every kind of report, and generate takes the re
     'recipe.json',
     '--element-limit',
     '9000',
+    '--compare',
+    'q.gguf',
   ];
   const { code, stderr } = await run(
     '--text',
@@ -56,6 +62,7 @@ test('every experiment goes into every kind of report, and generate takes the re
     'float',
     'byGroup',
     'byLayer',
+    'files',
     'recipe',
     'half',
     'headroom',
@@ -71,7 +78,8 @@ test('every experiment goes into every kind of report, and generate takes the re
   });
   for (const part of parts) expect(read('r.csv')).toContain(`\n${part},`);
   expect(read('r.csv')).toContain(`\nbyGroup,all,${report.byGroup[0].meanKL},`);
-  expect(read('r.md').match(/^## /gm)).toHaveLength(parts.length);
+  expect(read('r.md').match(/^## /gm)).toHaveLength(parts.length + 2);
+  expect(read('r.md')).toContain('## One matrix of q.gguf at a time');
   expect(read('r.html')).toMatch(/<table class="heat">[^]*<svg/);
   expect(
     (
@@ -80,6 +88,31 @@ test('every experiment goes into every kind of report, and generate takes the re
       })
     ).code,
   ).toBe(0);
+});
+
+test('a file that cannot be written spoils nothing else, and the next run has nothing left to measure', async () => {
+  const { cwd, run, read } = workspace();
+  mkdirSync(join(cwd, 'folder.json'));
+  const isFullDiskAtHand = existsSync('/dev/full');
+  if (isFullDiskAtHand) symlinkSync('/dev/full', join(cwd, 'full.md'));
+  const flags = ['--run', 'sensitivity', '--text', 'story.txt'];
+  const failed = await run(...flags, ...['folder.json', 'full.md', 'r.csv'].flatMap((name) => ['--out', name]));
+  expect(failed).toMatchObject({ code: 1, stdout: expect.stringContaining('One group at a time') });
+  expect(failed.stderr).toMatch(
+    isFullDiskAtHand ? /cannot write folder.json.*cannot write full.md: ENOSPC/ : /folder.json/,
+  );
+  expect(read('r.csv')).toContain('byGroup,all');
+
+  // As if the run had been killed in the middle of a line.
+  const [journal] = readdirSync(join(cwd, 'cache/.progress')).map((name) => `cache/.progress/${name}`);
+  writeFileSync(join(cwd, journal), read(journal).slice(0, -9));
+  const resumed = await run(...flags, '--out', 'r.json');
+  expect(resumed).toEqual({
+    code: 0,
+    stdout: failed.stdout,
+    stderr: expect.stringContaining('Resuming, with 9 results'),
+  });
+  expect(readdirSync(join(cwd, 'cache/.progress'))).toEqual([]);
 });
 
 test("a user's text stays text", async () => {
@@ -104,6 +137,9 @@ test.each([
   [['--groups', 'mlp'], /Expected one of embedding, q/],
   [['--out', 'r.pdf'], /ends in .json/],
   [['--out', 'absent/r.json'], /cannot write absent/],
+  [['--compare', 'absent.gguf'], /cannot compare absent.gguf: there is no file/],
+  [['--by', 'file'], /needs a file to --compare/],
+  [['--type', 'Q4_0', '--bits', '8'], /cannot be used with/],
   [['--recipe-out', 'r.json'], /need a --budget/],
   [['--run', 'split', '--split-target', '20'], /do not split into 3 equal pieces; a target of/],
   [['--element-limit', '100'], /no chunk fits/],

@@ -53,6 +53,11 @@ describe('a model in halves', () => {
     });
   });
 
+  test('attention in halves keeps to a sliding window', async () => {
+    const lab = await labOf(tinyModel({ model_type: 'mistral', sliding_window: 5 }));
+    expect((await lab.measure({ half: { half: {} } }))[0].meanKL).toBeLessThan(1e-4);
+  });
+
   test('a large residual breaks only the mean of squares, in the next norm', async () => {
     const lab = await labOf(scaledModel({ 'layers.0.mlp.down_proj': 256 }));
     expect(lab.headroom[0].largestResidual).toBeGreaterThan(256);

@@ -1,18 +1,21 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { openLab } from '../../src/numerics/index.ts';
-import { blobOf, folderOf, load, logitsOf, nk, someIds } from '../llm/helpers.js';
+import { blobOf, folderOf, load, logitsOf, nk, someIds, tokensOf } from '../llm/helpers.js';
 import { ggufContents } from '../support/models-gguf.js';
 import { tinyModel } from '../support/models.js';
-import { IDS, labOf } from './helpers.js';
+import { IDS, labOf, scaledModel } from './helpers.js';
 
 /** The scores from their definitions, on two models that the runner loaded by itself. */
-async function scoresOf(model, options) {
+async function scoresOf(model, options, ids = IDS) {
   const [float, variant] = await Promise.all(
     [{}, options].map(async (settings) => {
       const loaded = await load(folderOf(model), settings);
-      const [logits, width] = [await logitsOf(loaded, IDS), loaded.config.vocabSize];
-      const rows = IDS.map((_, at) => Array.from(logits.subarray(at * width, (at + 1) * width), Math.exp));
-      return rows.map((row) => row.map((power) => power / row.reduce((a, b) => a + b)));
+      const [logits, width] = [await logitsOf(loaded, ids), loaded.config.vocabSize];
+      const rows = ids.map((_, at) => Array.from(logits.subarray(at * width, (at + 1) * width), Math.exp));
+      return rows.map((row) => {
+        const total = row.reduce((a, b) => a + b);
+        return row.map((power) => power / total);
+      });
     }),
   );
   const mean = (values) => values.reduce((a, b) => a + b) / values.length;
@@ -23,7 +26,7 @@ async function scoresOf(model, options) {
       9,
     ),
     top1Agreement: mean(float.map((row, at) => Number(best(row) === best(variant[at])))),
-    perplexity: expect.closeTo(Math.exp(mean(IDS.slice(1).map((id, at) => -Math.log(variant[at][id])))), 6),
+    perplexity: expect.closeTo(Math.exp(mean(ids.slice(1).map((id, at) => -Math.log(variant[at][id])))), 6),
   };
 }
 
@@ -31,6 +34,7 @@ test.each([
   [{ model_type: 'llama', tie_word_embeddings: true }, { bits: 4 }, 'f32'],
   [{ model_type: 'qwen3' }, { bits: 8, blockSize: 'channel', symmetric: true }, 'int8-row'],
   [{ model_type: 'llama' }, { bits: 2, blockSize: 16 }, 'int8-block'],
+  [{ model_type: 'phi3' }, { bits: 4 }, 'f32'],
 ])('on %j, a sensitivity to %j with %s is that of the model loaded so', async (settings, quantize, activations) => {
   const model = tinyModel(settings);
   const lab = await labOf(model);
@@ -63,30 +67,67 @@ test('a variant leaves nothing behind, in memory or in the next', async () => {
   expect(nk.memoryUsage().usedBytes).toBe(before);
 });
 
-test.each([false, true])('a recipe fits its budget, favours what is sensitive, and loads (tied: %s)', async (tied) => {
-  const model = tinyModel({ tie_word_embeddings: tied });
-  const lab = await labOf(model);
-  const { recipe, comparison } = await lab.recipe({ budget: { bitsPerWeight: 7 }, ids: someIds(20, 50) });
-  const [, mixed, int4, int8] = comparison;
-  // These are all of one size, so a more harmful one never gets fewer bits.
-  const widths = (await lab.sensitivity({ by: 'layer', groups: ['w1', 'w2', 'w3'] })).map(
-    ({ name }) => recipe.bits[name],
-  );
-  expect(widths.join('')).toMatch(/^8*4+$/);
-  expect(recipe.bits[(await lab.sensitivity({ by: 'layer', groups: ['v'] }))[0].name]).toBe(8);
-  expect(mixed.bytes).toBeLessThanOrEqual(recipe.notes.budgetBytes);
-  expect([
-    int4.bytes < mixed.bytes,
-    mixed.bytes < int8.bytes,
-    int8.meanKL < mixed.meanKL,
-    mixed.meanKL < int4.meanKL,
-  ]).not.toContain(false);
+test('starting from saved inputs and checking a guessed sample change nothing, over several chunks', async () => {
+  const model = tinyModel({ max_position_embeddings: 512 });
+  const ids = someIds(300);
+  const lab = await labOf(model, { ids });
+  const rows = await lab.sensitivity({ by: 'layer', bits: 2, groups: ['k', 'w1', 'lm_head'] });
+  for (const { name, meanKL, sample } of rows) {
+    const quantize = (weight) => (weight.name === name ? { bits: 2 } : undefined);
+    const loaded = await load(folderOf(model), { quantize, activations: 'f32' });
+    const tokens = await tokensOf(loaded.session(), ids.slice(0, 6), {
+      maxTokens: 12,
+      stopTokens: loaded.config.eosTokens,
+    });
+    expect(sample, name).toBe(loaded.decode([...ids.slice(0, 6), ...tokens]));
+    expect(meanKL, name).toEqual((await scoresOf(model, { quantize, activations: 'f32' }, ids)).meanKL);
+  }
+  expect(new Set(rows.map(({ sample }) => sample)).size).toBeGreaterThan(1);
+});
 
-  const { weights } = await load(folderOf(model), { quantize: JSON.parse(JSON.stringify(recipe)) });
-  const handles = new Set(weights.map(({ handle }) => handle).filter(({ bits }) => bits));
-  expect([...handles].reduce((sum, { byteLength }) => sum + byteLength, 0)).toBe(mixed.bytes);
-  expect(Object.values((await lab.recipe({ budget: { bitsPerWeight: 4.5 } })).recipe.bits)).toContain(2);
-  await expect(lab.recipe({ budget: { bytes: 1000 } })).rejects.toThrow(/needs \d+ even at 2 bits/);
+test('a change to a late matrix runs none of the matmuls before its block', async () => {
+  const lab = await labOf(tinyModel(), { ids: someIds(200) });
+  const workOf = async (target) => {
+    const profile = nk.startProfile();
+    await lab.measure({ target: { quantize: ({ name }) => (name === target ? { bits: 8 } : undefined) } });
+    return profile.stop().rows.reduce((sum, { op, logical }) => sum + (op === 'matmul' ? logical.core : 0), 0);
+  };
+  expect((await workOf('layers.1.w2')) / (await workOf('layers.0.q'))).toBeLessThan(0.6);
+});
+
+test('kept results are not worked out again, and never serve another model or text', async () => {
+  const [results, controller] = [new Map(), new AbortController()];
+  const onProgress = ({ name }) => name === 'layers.1.q' && controller.abort();
+  const first = await labOf(tinyModel(), { results, onProgress, signal: controller.signal });
+  await expect(first.sensitivity({ by: 'layer' })).rejects.toThrow(/abort/);
+  expect(results.size).toBe(8);
+
+  const set = vi.spyOn(results, 'set');
+  const rowsOf = async (model, options) => (await labOf(model, options)).sensitivity({ by: 'layer' });
+  expect(await rowsOf(tinyModel(), { results })).toEqual(await rowsOf(tinyModel()));
+  expect(set).toHaveBeenCalledTimes(8);
+  await rowsOf(tinyModel({}, 2), { results });
+  await rowsOf(tinyModel(), { results, ids: someIds(24, 1) });
+  expect(set).toHaveBeenCalledTimes(8 + 16 + 16);
+});
+
+test('progress tells the time left once there is a pace', async () => {
+  const seen = [];
+  await (
+    await labOf(tinyModel(), { onProgress: (progress) => seen.push(progress) })
+  ).sensitivity({ groups: ['q', 'k'] });
+  expect(seen.slice(-2)).toEqual([
+    { name: 'q', done: 0, total: 2 },
+    { name: 'k', done: 1, total: 2, secondsLeft: expect.toSatisfy((seconds) => seconds > 0 && seconds < Infinity) },
+  ]);
+});
+
+test('a fault in a quantized variant is placed', async () => {
+  const lab = await labOf(scaledModel({ 'layers.1.mlp.up_proj': 2 ** 30, 'layers.1.mlp.down_proj': 2 ** -30 }));
+  const [measured] = await lab.measure({
+    w3: { quantize: ({ group }) => (group === 'w3' ? { ggmlType: 'Q4_0' } : undefined) },
+  });
+  expect([measured.meanKL, measured.nonFinite]).toEqual([undefined, { layer: 1, operation: 'w3' }]);
 });
 
 test('refusals name their cause', async () => {

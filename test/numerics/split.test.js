@@ -72,8 +72,8 @@ describe('feature splitting', () => {
       Object.entries(shapes).map(([group, [rows, cols]]) => ({ name: group, group, rows, cols })),
     );
     const perPiece = { bits: 4, blockSize: 2048, symmetric: true };
-    expect(plans.map(({ outPieces, inPieces, quantization }) => [outPieces, inPieces, quantization])).toEqual([
-      [1, 1, undefined],
+    expect(plans.map((plan) => plan && [plan.outPieces, plan.inPieces, plan.quantization])).toEqual([
+      undefined,
       [1, 1, perPiece],
       [4, 1, perPiece],
       [1, 4, perPiece],

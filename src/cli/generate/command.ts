@@ -34,7 +34,7 @@ export function addGenerateCommand(program: Command): void {
       oneOf([32, 16, 8]),
       32,
     )
-    .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)
+    .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64, 4:channel or IQ4_NL', parseQuantize)
     .addOption(new Option('--recipe <file>', 'quantize on load by a JSON recipe').conflicts('quantize'))
     .addOption(
       new Option('--activations <form>', 'activations of quantized layers')

@@ -1,12 +1,15 @@
 import { InvalidArgumentError } from 'commander';
 import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import { QUANTIZER_TYPES } from '../../formats/ggml-encodings.js';
 import type { GenerateOptions, QuantizeOptions } from '../../llm/index.js';
 import { commaList, integerFrom, oneOf } from '../options.js';
 
-/** "4", "int4", "8:64" or "4:channel". */
+/** "4", "int4", "8:64", "4:channel" or a ggml type. */
 export function parseQuantize(text: string): QuantizeOptions {
+  if (/^i?q/i.test(text)) return { ggmlType: oneOf(QUANTIZER_TYPES)(text.toUpperCase()) };
   const [, bits, block = '32'] = /^(?:int)?(\d+)(?::(\d+|channel))?$/.exec(text) ?? [];
-  if (bits === undefined) throw new InvalidArgumentError('Expected bits or bits:block, as in 4, 8:64 or 4:channel.');
+  if (bits === undefined)
+    throw new InvalidArgumentError('Expected bits or bits:block, as in 4, 8:64 or 4:channel, or a type such as Q4_0.');
   return {
     bits: oneOf(BIT_WIDTHS)(bits),
     blockSize: block === 'channel' ? block : integerFrom(16, MAX_BLOCK_SIZE)(block),

@@ -5,16 +5,10 @@ import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
 import { WEIGHT_GROUPS } from '../../llm/weights.js';
 import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import type { NumericsFlags } from './experiments.js';
+import { calibrationTokensOption, parseBudget, parseType } from './flags.js';
 
 const EXPERIMENTS = ['sensitivity', 'fp16', 'norms', 'split', 'custom'] as const;
 const EXTENSIONS = ['.json', '.csv', '.md', '.html'];
-const UNITS: Record<string, number> = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
-
-function parseBudget(text: string): NumericsFlags['budget'] {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(bits|b|[kmg]i?b)$/.exec(text.toLowerCase()) ?? [];
-  if (!unit) throw new InvalidArgumentError('Expected a size or bits for each weight, as in 100MB or 6.5bits.');
-  return unit === 'bits' ? { bitsPerWeight: Number(amount) } : { bytes: Math.floor(Number(amount) * UNITS[unit]) };
-}
 
 function addReport(path: string, earlier: string[] = []): string[] {
   if (!EXTENSIONS.includes(extname(path).toLowerCase()))
@@ -33,13 +27,18 @@ export function addNumericsCommand(program: Command): void {
       `experiments: ${EXPERIMENTS.join(', ')} (default: sensitivity,fp16)`,
       commaList(oneOf(EXPERIMENTS)),
     )
+    .option(
+      '--compare <source>',
+      'score a quantized file of this model; may be repeated',
+      (source, earlier: string[] = []) => [...earlier, source],
+    )
     .option('--text <file>', 'UTF-8 text to feed (default: a built-in one)')
     .addOption(new Option('--ids <list>', 'token ids to feed').argParser(ids).conflicts('text'))
     .option('--max-tokens <count>', 'the most tokens to feed (default: 256, or all of --ids)', integerFrom(2))
     .option(
       '--by <list>',
-      'quantize one group or one layer at a time (default: group; both for HTML)',
-      commaList(oneOf(['group', 'layer'])),
+      'group, layer, or file for --compare alone: what to change at a time (default: group; layer for --compare; both for HTML)',
+      commaList(oneOf(['group', 'layer', 'file'])),
     )
     .option('--groups <list>', `among ${WEIGHT_GROUPS.join(', ')}, all`, commaList(oneOf([...WEIGHT_GROUPS, 'all'])))
     .option('--bits <bits>', '2, 4 or 8', oneOf(BIT_WIDTHS), 4)
@@ -48,12 +47,18 @@ export function addNumericsCommand(program: Command): void {
     )
     .option('--symmetric', 'quantize without zero points')
     .addOption(
+      new Option('--type <type>', 'for sensitivity: a ggml type in place of those three, such as Q4_0')
+        .argParser(parseType)
+        .conflicts(['bits', 'blockSize', 'symmetric']),
+    )
+    .addOption(calibrationTokensOption())
+    .addOption(
       new Option('--activations <form>', 'activations of quantized layers').choices(ACTIVATIONS).default('f32'),
     )
     .option('--accumulate-half', 'in fp16 and norms, sum in halves too (slow)')
     .option('--split-target <features>', 'the size of a piece (default: half the hidden size)', integerFrom(1))
     .option('--split-pieces <count>', 'the most pieces on an axis', integerFrom(1), 4)
-    .option('--budget <size>', 'choose bits for each layer within this size, as in 100MB or 6.5bits', parseBudget)
+    .option('--budget <size>', 'choose a type for each matrix within this size, as in 100MB or 6.5bits', parseBudget)
     .option('--recipe-out <file>', 'with --budget: write the recipe, for generate --recipe')
     .option('--check-text <file>', 'with --budget: the other text, on which the mix is measured')
     .addOption(new Option('--check-ids <list>', 'the same as token ids').argParser(ids).conflicts('checkText'))
@@ -64,7 +69,7 @@ export function addNumericsCommand(program: Command): void {
     )
     .option('--context <tokens>', "for --element-limit (default: the model's maximum)", integerFrom(1))
     .option('--out <file>', `write a report, by its ending ${EXTENSIONS.join(', ')}; may be repeated`, addReport)
-    .addOption(threadsOption())
+    .addOption(threadsOption().default('auto'))
     .addOption(simdOption())
     .action(async (flags: NumericsFlags) => (await import('./run.js')).numerics(flags));
 }

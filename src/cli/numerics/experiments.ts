@@ -1,10 +1,11 @@
 // Runs what the flags ask for on an open lab, into the report that users store.
 import type { Activations, Bits, KernelOptions } from '../../index.js';
-import type { Recipe } from '../../llm/index.js';
+import type { QuantizerType } from '../../formats/ggml-encodings.js';
 import { planAttentionBuffer, PRESETS, sweepNormForms } from '../../numerics/index.js';
 import type {
   AttentionBuffer,
   AttentionBufferOptions,
+  FileScore,
   HalfOptions,
   Headroom,
   Lab,
@@ -13,11 +14,13 @@ import type {
 import type {
   NormSweepRow,
   RecipeOptions,
+  RecipeResult,
   Sensitivity,
   SensitivityOptions,
   Split,
   Variant,
 } from '../../numerics/index.js';
+import { sourceOptions } from '../model-source.js';
 
 export interface NumericsFlags
   extends Pick<KernelOptions, 'simd' | 'threads'>, Pick<SensitivityOptions, 'groups' | 'blockSize' | 'symmetric'> {
@@ -26,7 +29,10 @@ export interface NumericsFlags
   text?: string;
   ids?: number[];
   maxTokens?: number;
-  by?: ('group' | 'layer')[];
+  calibrationTokens: number;
+  compare?: string[];
+  by?: ('group' | 'layer' | 'file')[];
+  type?: QuantizerType;
   bits: Bits;
   activations: Activations;
   accumulateHalf?: boolean;
@@ -46,7 +52,7 @@ export interface NumericsReport {
   version: 1;
   model: string;
   tokens: number;
-  quantization: Pick<SensitivityOptions, 'bits' | 'blockSize' | 'symmetric' | 'activations'>;
+  quantization: Pick<SensitivityOptions, 'bits' | 'blockSize' | 'symmetric' | 'ggmlType' | 'activations'>;
   float: Measurement;
   headroom: Headroom[];
   byGroup?: Sensitivity[];
@@ -55,7 +61,8 @@ export interface NumericsReport {
   normSweep?: NormSweepRow[];
   split?: Measurement[];
   custom?: Measurement[];
-  recipe?: { recipe: Recipe; comparison: Measurement[] };
+  files?: FileScore[];
+  recipe?: RecipeResult;
   attentionBuffer?: AttentionBufferOptions & AttentionBuffer;
 }
 
@@ -87,16 +94,30 @@ function splitVariants(
   };
 }
 
+async function scoreFiles(lab: Lab, { compare = [], groups, activations }: NumericsFlags, by: ('group' | 'layer')[]) {
+  const scores: FileScore[] = [];
+  for (const source of compare) {
+    const score = lab.compare(source, { by, groups, activations, ...sourceOptions(source) }).catch((cause: Error) => {
+      throw new Error(`cannot compare ${source}: ${cause.message}`, { cause });
+    });
+    scores.push(await score);
+  }
+  return scores;
+}
+
 export async function runExperiments(
   lab: Lab,
   flags: NumericsFlags,
   otherText: string | undefined,
 ): Promise<NumericsReport> {
-  const { bits, blockSize = 32, symmetric = false, activations, groups, budget, elementLimit } = flags;
+  const { bits, blockSize = 32, symmetric = false, type, activations, groups, budget, compare, elementLimit } = flags;
   const { heads, hiddenSize, normEps, maxContextLength } = lab.config;
-  const run = flags.run ?? ((budget ?? elementLimit) ? [] : ['sensitivity', 'fp16']);
-  const by = flags.by ?? (budget || flags.out?.some((path) => /\.html$/i.test(path)) ? ['group', 'layer'] : ['group']);
-  const quantization = { bits, blockSize, symmetric, activations };
+  const run = flags.run ?? ((budget ?? compare ?? elementLimit) ? [] : ['sensitivity', 'fp16']);
+  const isHtml = flags.out?.some((path) => /\.html$/i.test(path));
+  const partsOr = (usual: 'group' | 'layer') =>
+    (flags.by ?? (isHtml ? (['group', 'layer'] as const) : [usual])).filter((part) => part !== 'file');
+  const by = budget && !flags.by ? ['group', 'layer'] : partsOr('group');
+  const quantization = type ? { ggmlType: type, activations } : { bits, blockSize, symmetric, activations };
   const report: NumericsReport = {
     ...{ format: 'nibblekit-numerics', version: 1, model: flags.model, tokens: lab.ids.length, quantization },
     ...{ float: lab.float, headroom: lab.headroom },
@@ -108,13 +129,16 @@ export async function runExperiments(
     const device = { heads, sequence: context, context, elementLimit };
     report.attentionBuffer = { ...device, ...planAttentionBuffer(device) };
   }
+  // Every file is scored whole before any is taken apart, so that one which cannot be compared is refused early.
+  if (compare && compare.length > 1 && partsOr('layer').length > 0) await scoreFiles(lab, flags, []);
+  if (compare) report.files = await scoreFiles(lab, flags, partsOr('layer'));
   if (run.includes('split')) report.split = await lab.measure(splitVariants(lab, flags));
   if (run.includes('custom')) report.custom = await lab.measure({ custom: PRESETS.custom });
   if (budget)
     report.recipe = await lab.recipe({
       budget,
-      blockSize,
-      symmetric,
+      blockSize: flags.blockSize,
+      symmetric: flags.symmetric,
       activations,
       text: otherText,
       ids: flags.checkIds,

@@ -9,12 +9,14 @@ import {
   printable,
   textTable,
 } from '../../common/table.js';
-import type { Headroom, Measurement, NormSweepRow, Place } from '../../numerics/index.js';
+import type { FileScore, Headroom, Measurement, NormSweepRow, Place } from '../../numerics/index.js';
 import type { NumericsReport } from './experiments.js';
 
 export interface Section {
-  key: keyof NumericsReport;
+  key: keyof NumericsReport | 'fileGroups' | 'fileLayers';
   title: string;
+  /** Sentences that follow the table. */
+  note?: string;
   columns: Column<never>[];
   rows: never[];
 }
@@ -48,7 +50,7 @@ function faultColumns<Row extends Pick<Measurement, 'nonFinite' | 'overflow' | '
   ];
 }
 
-const measurementColumns = (inHalves = false): Column<Measurement>[] => [
+export const measurementColumns = (inHalves = false): Column<Measurement>[] => [
   { title: 'variant', value: (row) => row.name },
   numeric('mean KL', (row) => row.meanKL),
   numeric(
@@ -87,30 +89,43 @@ const BUFFER_COLUMNS = (['heads', 'context', 'elementLimit', 'chunkLength', 'ele
 
 export const titleOf = ({ model, tokens }: NumericsReport): string => `${model}, ${tokens} tokens`;
 
-export function sectionsOf(report: NumericsReport): Section[] {
-  const { bits, blockSize, symmetric, activations } = report.quantization;
+export function describeQuantization({ quantization }: NumericsReport): string {
+  const { bits, blockSize, symmetric, ggmlType, activations } = quantization;
   const blocks = blockSize === 'channel' ? 'per channel' : `blocks of ${blockSize}`;
-  const how = `${symmetric ? 'symmetric' : 'asymmetric'} int${bits}, ${blocks}, ${activations} activations`;
+  return `${ggmlType ?? `${symmetric ? 'symmetric' : 'asymmetric'} int${bits}, ${blocks}`}, ${activations} activations`;
+}
+
+/** Without the columns that a single matrix leaves nearly as they were. */
+function partColumns({ name }: FileScore): Column<Measurement & { type?: string }>[] {
+  const [variant, ...scores] = measurementColumns().slice(0, 4);
+  return [variant, { title: 'type', value: (row) => row.type }, ...scores, { title: 'file', value: () => name }];
+}
+
+export function sectionsOf(report: NumericsReport): Section[] {
+  const how = describeQuantization(report);
   const section = <Row>(
     key: Section['key'],
     title: string,
     columns: Column<Row>[],
     rows: Row[] | undefined,
   ): Section[] => (rows ? [{ key, title, columns, rows: rows as never[] }] : []);
-  const widths = Object.values(report.recipe?.recipe.bits ?? {});
-  const mix = [2, 4, 8]
-    .filter((width) => widths.includes(width as 2))
-    .map((width) => `${widths.filter((w) => w === width).length} at ${width} bits`);
   return [
     ...section('float', 'The float model', measurementColumns(), [report.float]),
     ...section('byGroup', `One group at a time: ${how}`, measurementColumns(), report.byGroup),
     ...section('byLayer', `One layer at a time: ${how}`, measurementColumns(), report.byLayer),
-    ...section(
-      'recipe',
-      `The recipe (${mix.join(', ')}), on other text`,
-      measurementColumns(),
-      report.recipe?.comparison,
-    ),
+    ...section('files', 'Quantized files, against the float model', measurementColumns(), report.files),
+    ...(report.files ?? []).flatMap((file) => {
+      const columns = partColumns(file);
+      const groupColumns = columns.filter(({ title }) => title !== 'type');
+      return [
+        ...section('fileGroups', `One group of ${file.name} at a time`, groupColumns, file.byGroup),
+        ...section('fileLayers', `One matrix of ${file.name} at a time`, columns, file.byLayer),
+      ];
+    }),
+    ...section('recipe', 'The recipe, on other text', measurementColumns(), report.recipe?.comparison).map((table) => ({
+      ...table,
+      note: report.recipe!.summary,
+    })),
     ...section('half', 'Half floats', measurementColumns(true), report.half),
     ...section(
       'headroom',
@@ -133,13 +148,20 @@ export function sectionsOf(report: NumericsReport): Section[] {
 export const reportText = (report: NumericsReport): string =>
   [
     printable(titleOf(report)),
-    ...sectionsOf(report).map(({ title, columns, rows }) => `${title}\n${textTable(columns, rows)}`),
+    ...sectionsOf(report).flatMap(({ title, columns, rows, note }) => [
+      `${printable(title)}\n${textTable(columns, rows)}`,
+      ...(note ? [note] : []),
+    ]),
   ].join('\n\n');
 
 export const reportMarkdown = (report: NumericsReport): string =>
   [
     `# ${escapeMarkdown(titleOf(report))}`,
-    ...sectionsOf(report).map(({ title, columns, rows }) => `## ${title}\n\n${markdownTable(columns, rows)}`),
+    ...sectionsOf(report).flatMap(({ title, columns, rows, note }) => [
+      `## ${escapeMarkdown(title)}`,
+      markdownTable(columns, rows),
+      ...(note ? [escapeMarkdown(note)] : []),
+    ]),
   ].join('\n\n');
 
 /** One table, whose first column says which part of the report a row is from. */

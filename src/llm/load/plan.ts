@@ -1,7 +1,7 @@
 import { packedByteLength } from '../../index.js';
 import type { Architecture, ModelConfig } from '../config.js';
 import { blockOf, storedShapeOf, type StoredTensor } from '../files/stored-tensor.js';
-import { quantizationOf, type Quantization } from '../quantize.js';
+import { codeBits, quantizationOf, type Quantization, quantizedByteLength } from '../quantize.js';
 import { ruleOf } from '../quantize-setting.js';
 import { sessionByteLength } from '../run/buffers.js';
 import type { WeightInfo } from '../weights.js';
@@ -45,7 +45,7 @@ function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quant
   for (const { info, tensor } of matrices) {
     const asked = quantizationOf(info, rule);
     // Quantizing again without saving bits would only add error.
-    const quantization = asked && asked.bits < (blockOf(tensor.type)?.bits ?? 32) ? asked : undefined;
+    const quantization = asked && codeBits(asked) < (blockOf(tensor.type)?.bits ?? 32) ? asked : undefined;
     const key = JSON.stringify([tensor.name, tensor.offset, quantization]);
     if (!planned.has(key)) planned.set(key, { tensor, quantization, weights: [] });
     planned.get(key)!.weights.push(info);
@@ -57,10 +57,7 @@ function residentBytes({ tensor, quantization }: PlannedMatrix): number {
   const { rows, cols, rowBytes } = tensor;
   // A type that cannot be read is among the problems already.
   if (rowBytes === undefined) return 0;
-  if (quantization) {
-    const { bits, blockSize, symmetric } = quantization;
-    return packedByteLength({ rows, cols, bits, blockSize, zeroPoints: symmetric ? undefined : 'packed' });
-  }
+  if (quantization) return quantizedByteLength(rows, cols, quantization);
   return packedByteLength(storedShapeOf(tensor));
 }
 

@@ -1,6 +1,7 @@
 import type { Kernels, PackedMatrix } from '../../index.js';
 import { RowReader, type StoredRows, type StoredTensor } from '../files/stored-tensor.js';
 import { Pacer } from '../pacer.js';
+import { quantizeRows } from '../quantize.js';
 import type { Resources } from '../resources.js';
 import type { Weight } from '../weights.js';
 import type { RopeDivisors } from './gguf-rope.js';
@@ -42,9 +43,7 @@ export async function streamWeights(
     for (let row = 0; row < tensor.rows; row += slabRows) {
       const slab = await read(tensor, row, Math.min(slabRows, tensor.rows - row));
       copies.forEach(({ quantization }, i) => {
-        const rows = quantization
-          ? nk.quantizeBlocks(reader.widen(slab), { cols: tensor.cols, ...quantization })
-          : slab;
+        const rows = quantization ? quantizeRows(nk, reader.widen(slab), tensor.cols, quantization) : slab;
         if (row === 0) handles[i] = resources.add(nk.pack(rows, { totalRows: tensor.rows }));
         else handles[i].setRows(rows, row);
       });

@@ -173,9 +173,9 @@ class DiskEntry implements Entry {
   }
 }
 
-export function diskStore(
-  folder = environment('NIBBLEKIT_CACHE') ?? paths().join(userCacheFolder(), 'nibblekit'),
-): Store {
+export const cacheFolder = (): string => environment('NIBBLEKIT_CACHE') ?? paths().join(userCacheFolder(), 'nibblekit');
+
+export function diskStore(folder = cacheFolder()): Store {
   const root = paths().resolve(folder);
   async function sourceAt(path: string): Promise<string | undefined> {
     if (path.endsWith(RECORD)) return (await recordAt(paths().join(root, path)))?.source;

@@ -1,0 +1,57 @@
+// What a long run of `numerics` or `quantize` works with: kernels, a progress bar with the time left, and a journal.
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
+import { createKernels, type KernelOptions, type Kernels } from '../../index.js';
+import type { TrialOptions } from '../../numerics/trials.js';
+import { sourceOptions } from '../model-source.js';
+import { note, Progress } from '../progress.js';
+import { Journal } from './journal.js';
+
+const UNMEASURED_FLAGS = ['out', 'recipeOut', 'threads'];
+
+export interface Workplace {
+  kernels: Kernels;
+  progress: Progress;
+  journal: Journal;
+  /** For opening the float model. */
+  options: TrialOptions;
+}
+
+export function describeTimeLeft(seconds: number): string {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 90) return `${Math.ceil(seconds)} s left`;
+  return minutes < 90 ? `${minutes} min left` : `${Math.floor(minutes / 60)} h ${minutes % 60} min left`;
+}
+
+/** A run can take many minutes, which a mistyped folder must not waste. */
+export function checkWritable(path: string): void {
+  try {
+    accessSync(dirname(path), constants.W_OK);
+  } catch (cause) {
+    throw new Error(`cannot write ${path}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export async function inWorkplace(
+  flags: Pick<KernelOptions, 'simd' | 'threads'> & { model: string },
+  work: (workplace: Workplace) => Promise<void>,
+): Promise<void> {
+  const { model, simd, threads } = flags;
+  // Flags that change no result may differ in the run that resumes.
+  const journal = new Journal(
+    Object.entries(flags)
+      .filter(([name]) => !UNMEASURED_FLAGS.includes(name))
+      .sort(),
+  );
+  const kernels = await createKernels({ simd, threads });
+  const progress = new Progress();
+  const onProgress: TrialOptions['onProgress'] = ({ name, done, total, secondsLeft }) =>
+    progress.update(secondsLeft === undefined ? name : `${name}, ${describeTimeLeft(secondsLeft)}`, done, total);
+  try {
+    if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
+    await work({ kernels, progress, journal, options: { ...sourceOptions(model), results: journal, onProgress } });
+  } finally {
+    progress.clear();
+    kernels.dispose();
+  }
+}

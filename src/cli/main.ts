@@ -6,6 +6,7 @@ import { addCasesCommands } from './cases/command.js';
 import { addEstimateCommand } from './estimate/command.js';
 import { addGenerateCommand } from './generate/command.js';
 import { addNumericsCommand } from './numerics/command.js';
+import { addQuantizeCommand } from './quantize/command.js';
 import { addServeCommand } from './serve/command.js';
 import { addTraceCommands } from './trace/command.js';
 
@@ -25,6 +26,7 @@ addCasesCommands(program);
 addTraceCommands(program);
 addGenerateCommand(program);
 addNumericsCommand(program);
+addQuantizeCommand(program);
 addServeCommand(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe; that is no failure.

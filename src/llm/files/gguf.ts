@@ -30,14 +30,23 @@ function rangeServer(source: ByteSource, start: Uint8Array) {
   return { state, serve };
 }
 
+// The address is never fetched: it only makes the parser call `serve`.
+const ADDRESS = 'https://gguf.invalid/';
+
+/** A sound file's metadata with the type of each value, and the bytes of the file up to its end. */
+export async function readTypedMetadata(source: ByteSource) {
+  const { serve } = rangeServer(source, new Uint8Array(0));
+  const { typedMetadata, tensorInfoByteRange } = await gguf(ADDRESS, { fetch: serve, typedMetadata: true });
+  return { entries: typedMetadata, bytes: await readBytes(source, 0, tensorInfoByteRange[0]) };
+}
+
 /** `start` is what has been read of the file so far, which a server that ignores Range would have to send again. */
 export async function readGgufHeader(
   source: ByteSource,
   start: Uint8Array,
 ): Promise<{ metadata: GgufMetadata; tensors: StoredTensor[] }> {
   const { state, serve } = rangeServer(source, start);
-  // The address is never fetched: it only makes the parser call `serve`.
-  const header = await gguf('https://gguf.invalid/', { fetch: serve }).catch((cause: Error) => {
+  const header = await gguf(ADDRESS, { fetch: serve }).catch((cause: Error) => {
     throw (
       state.failure ?? new Error(`${source.label} has a damaged or cut-off GGUF header: ${cause.message}`, { cause })
     );

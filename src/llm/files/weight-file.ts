@@ -21,7 +21,7 @@ export class WeightFile {
   tensors: StoredTensor[] = [];
   /** The files that hold or index the weights, named within their folder. */
   readonly fileNames: string[] = [];
-  private readonly sources: ByteSource[] = [];
+  readonly sources: ByteSource[] = [];
 
   static async open({ folder, file }: Location): Promise<WeightFile> {
     const weights = new WeightFile();

@@ -1,0 +1,133 @@
+// A float GGUF model on the way to a quantized one: what its headers say, and the bytes of the result.
+import { GGMLFileQuantizationType } from '@huggingface/gguf';
+import { roundUp } from '../../common/multiples.js';
+import { encodedRowBytes } from '../../formats/ggml-encodings.js';
+import type { Kernels } from '../../index.js';
+import { readBytes } from '../../llm/files/byte-source.js';
+import { readTypedMetadata } from '../../llm/files/gguf.js';
+import { locate } from '../../llm/files/locate.js';
+import { cutOff, type StoredTensor } from '../../llm/files/stored-tensor.js';
+import type { Recipe } from '../../llm/index.js';
+import { openModel, type OpenModel } from '../../llm/load/open.js';
+import { type GgmlQuantization, quantizationOf } from '../../llm/quantize.js';
+import { recipeRule } from '../../llm/recipe.js';
+import { inTurn, type OnProgress } from '../../numerics/progress.js';
+import { sourceOptions } from '../model-source.js';
+import { alignmentOf, ggufHeader, type Metadata, type TensorInfo } from './gguf-header.js';
+
+interface PlannedTensor extends TensorInfo {
+  stored: StoredTensor;
+  quantization?: GgmlQuantization;
+}
+
+export interface Layout {
+  /** The file's tensor of each matrix, by weight name. */
+  tensorNames: Map<string, string>;
+  alignment: number;
+  /** Of the result, all but its matrices. */
+  otherBytes: number;
+}
+
+/** Tensors are read and quantized in slabs of about this many values. */
+const SLAB_VALUES = 2 ** 20;
+
+async function withGguf<Result>(
+  source: string,
+  use: (model: OpenModel, metadata: Metadata) => Promise<Result> | Result,
+) {
+  const model = await openModel(await locate(source, sourceOptions(source)));
+  try {
+    const { format, metadata } = model.file;
+    if (format !== 'gguf') {
+      const advice = "llama.cpp's convert_hf_to_gguf.py makes one from a Hugging Face folder";
+      throw new Error(`${source} is not a GGUF file, whose metadata the result needs; ${advice}`);
+    }
+    if (metadata.version === 1) throw new Error(`${source} is in version 1 of GGUF, which llama.cpp no longer opens`);
+    const { entries, bytes } = await readTypedMetadata(model.file.sources[0]);
+    return await use(model, { entries, bytes: Buffer.from(bytes) });
+  } finally {
+    model.file.close();
+  }
+}
+
+const unchanged = (stored: StoredTensor): PlannedTensor => ({
+  ...stored,
+  stored,
+  bytes: stored.rows * stored.rowBytes!,
+});
+
+function planTensors({ file, tensors: { matrices } }: OpenModel, recipe: Recipe): PlannedTensor[] {
+  const rule = recipeRule(
+    recipe,
+    matrices.map(({ info }) => info),
+  );
+  return file.tensors.map((stored) => {
+    const { name, type, shape, rows, cols } = stored;
+    const matrix = matrices.find(({ tensor }) => tensor.name === name);
+    const quantization = matrix && (quantizationOf(matrix.info, rule) as GgmlQuantization | undefined);
+    if (!quantization)
+      return matrix && type === 'F32'
+        ? { name, type: 'F16', shape, bytes: 2 * rows * cols, stored }
+        : unchanged(stored);
+    const { ggmlType } = quantization;
+    return { name, type: ggmlType, shape, bytes: rows * encodedRowBytes(ggmlType, cols), stored, quantization };
+  });
+}
+
+/** llama.cpp's name for a file whose commonest type is this one's. */
+function fileTypeOf(tensors: readonly PlannedTensor[]): number {
+  const types = tensors.flatMap(({ quantization }) => quantization?.ggmlType ?? []);
+  const countOf = (type: string) => types.filter((other) => other === type).length;
+  const [commonest = 'F16'] = [...new Set(types)].sort((a, b) => countOf(b) - countOf(a));
+  const numbers = GGMLFileQuantizationType as unknown as Record<string, number>;
+  return numbers[commonest] ?? numbers[`${commonest}_S`];
+}
+
+async function readRows(nk: Kernels, { stored, type, quantization }: PlannedTensor, first: number, rows: number) {
+  const { source, offset, cols, rowBytes } = stored;
+  const bytes = await readBytes(source, offset + first * rowBytes!, rows * rowBytes!);
+  if (bytes.length < rows * rowBytes!) throw cutOff(stored);
+  if (type === stored.type) return bytes;
+  const values =
+    stored.type === 'F32'
+      ? new Float32Array(bytes.buffer)
+      : nk.convert(new Uint16Array(bytes.buffer), { from: stored.type === 'F16' ? 'f16' : 'bf16', to: 'f32' });
+  if (quantization) return nk.quantizeGgml(values, { cols, ...quantization });
+  return new Uint8Array(nk.convert(values, { from: 'f32', to: 'f16' }).buffer);
+}
+
+export const readLayout = (source: string): Promise<Layout> =>
+  withGguf(source, ({ file, tensors: { matrices } }, metadata) => {
+    const tensorNames = new Map(matrices.map(({ info, tensor }) => [info.name, tensor.name]));
+    const alignment = alignmentOf(metadata);
+    const tensors = file.tensors.map(unchanged);
+    const others = tensors.filter(({ name }) => !matrices.some(({ tensor }) => tensor.name === name));
+    const headerBytes = ggufHeader(metadata, 0, tensors).length;
+    const otherBytes = others.reduce((sum, { bytes }) => sum + roundUp(bytes, alignment), headerBytes);
+    return { tensorNames, alignment, otherBytes };
+  });
+
+/** Hands `write` the quantized file, piece by piece. */
+export const writeGguf = (
+  nk: Kernels,
+  source: string,
+  recipe: Recipe,
+  write: (bytes: Uint8Array) => Promise<void>,
+  onProgress: OnProgress | undefined,
+): Promise<void> =>
+  withGguf(source, async (model, metadata) => {
+    const tensors = planTensors(model, recipe);
+    await write(ggufHeader(metadata, fileTypeOf(tensors), tensors));
+    const items = tensors.map((tensor) => ({
+      name: `writing ${tensor.name}`,
+      cost: tensor.stored.rows * tensor.stored.cols,
+      tensor,
+    }));
+    await inTurn(items, onProgress, async ({ tensor }) => {
+      const { rows, cols } = tensor.stored;
+      const slab = Math.ceil(SLAB_VALUES / cols);
+      for (let row = 0; row < rows; row += slab)
+        await write(await readRows(nk, tensor, row, Math.min(slab, rows - row)));
+      await write(new Uint8Array(roundUp(tensor.bytes, alignmentOf(metadata)) - tensor.bytes));
+    });
+  });

@@ -6,7 +6,7 @@
 // The layout is [run][row][slice], so that the tiles pass through one run of weights reading memory from front to back. A slice is
 // a header and then the codes of 16 or 32 columns, which stand for 0 past the last column. The byte forms get a byte for each.
 // The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad.
-import { ceilDiv, clamp, loadOrZero, magnitudeBits, ROUNDER, swapHalves, unsignedMaxAcross } from '../lanes';
+import { clamp, loadOrZero, magnitudeBits, ROUNDER, swapHalves, unsignedMaxAcross } from '../lanes';
 import { Matrix } from '../matrix';
 import { chooseQParams } from '../qparams';
 import { fieldBits } from '../weights/codes';
@@ -40,11 +40,10 @@ export function sliceBytes(form: DotForm, columns: u32): u32 {
   return SLICE_HEADER + (takesBytes(form) ? columns : 2 * columns);
 }
 
-/** The bytes of one row's slices before `block`. */
-export function bytesBefore(product: Product, block: u32): u32 {
-  const w = product.w;
-  const columns = product.sliceColumns;
-  return ceilDiv(min(block * w.blockSize, w.cols), columns) * sliceBytes(product.form, columns);
+/** The bytes of a row in the run that begins `before` bytes into it. */
+// @inline
+export function bytesInRun(product: Product, before: u32): u32 {
+  return min(product.runBytes, product.rowBytes - before);
 }
 
 /** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
@@ -194,13 +193,13 @@ export function prepareActivations(begin: u32, end: u32, qparams: usize, product
     const x = product.x + row * cols * 4;
     if (byRow) chooseQParams(1, cols, product.dialect, -128, 127, 255, x, qparams, qparams + 4);
     for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += runBlocks) {
-      const after = bytesBefore(product, block + runBlocks);
-      const to = product.prepared + product.m * before + row * (after - before);
+      const bytes = bytesInRun(product, before);
+      const to = product.prepared + product.m * before + row * bytes;
       const column = block * w.blockSize;
       const count = min(runBlocks * w.blockSize, cols - column);
       if (byRow) prepareRun(true, product, x + column * 4, count, to, load<f32>(qparams), load<i32>(qparams + 4));
       else prepareRun(false, product, x + column * 4, count, to, 0, 0);
-      before = after;
+      before += bytes;
     }
   }
 }

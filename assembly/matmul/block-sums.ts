@@ -8,21 +8,28 @@ import { DotForm, isNarrow } from './dot';
 
 /** Vector 0 to 3 of a block's 16 zero points, as the accumulators of a form hold their sums. */
 // @inline
-export function zeroPointsAt(form: DotForm, zeros: usize, part: u32): v128 {
-  const eight = v128.load8x8_u(zeros + (part / 2) * 8);
+export function zeroPointsOf(form: DotForm, zeros: v128, part: u32): v128 {
+  const eight = part < 2 ? i16x8.extend_low_i8x16_u(zeros) : i16x8.extend_high_i8x16_u(zeros);
   if (!isNarrow(form)) return part % 2 == 0 ? i32x4.extend_low_i16x8_u(eight) : i32x4.extend_high_i16x8_u(eight);
   if (part % 2 == 0) return v128.shuffle<u16>(eight, eight, 0, 0, 1, 1, 2, 2, 3, 3);
   return v128.shuffle<u16>(eight, eight, 4, 4, 5, 5, 6, 6, 7, 7);
 }
 
+/** `index` counts vectors, and is a constant. */
 // @inline
-export function addBlock(total: usize, sum: v128, scales: v128, activationScale: v128): void {
-  v128.store(total, multiplyAdd(f32x4.mul(f32x4.convert_i32x4_s(sum), scales), activationScale, v128.load(total)));
+function addScaled(totals: usize, index: u32, block: v128, activationScale: v128): void {
+  v128.store(totals, multiplyAdd(block, activationScale, v128.load(totals, index * 16)), index * 16);
+}
+
+// @inline
+export function addBlock(totals: usize, index: u32, sum: v128, scales: v128, activationScale: v128): void {
+  addScaled(totals, index, f32x4.mul(f32x4.convert_i32x4_s(sum), scales), activationScale);
 }
 
 // @inline
 export function addOffsetBlock(
-  total: usize,
+  totals: usize,
+  index: u32,
   sum: v128,
   scales: v128,
   offsets: v128,
@@ -30,5 +37,5 @@ export function addOffsetBlock(
   activationSum: v128,
 ): void {
   const block = multiplyAdd(offsets, activationSum, f32x4.mul(f32x4.convert_i32x4_s(sum), scales));
-  v128.store(total, multiplyAdd(block, activationScale, v128.load(total)));
+  addScaled(totals, index, block, activationScale);
 }

@@ -39,7 +39,7 @@ function multiplyPanels(isFused: bool, begin: u32, end: u32, scratch: usize, pro
   const run = changetype<Run>(totals + product.m * LINE);
   for (let panel = begin; panel < end; panel++) {
     clear(totals, product.m * LINE);
-    openRun(run, w, panel, 0, w.blocks, false);
+    openRun(run, w, panel, 0, w.blocks);
     for (let column: u32 = 0; column < w.cols; column += FLOAT_RUN) {
       const stop = min(column + FLOAT_RUN, w.cols);
       const x = product.x + column * 4;

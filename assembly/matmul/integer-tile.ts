@@ -40,7 +40,7 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
   let codes = run.codes;
   let item: usize = 0;
   do {
-    if (!isNarrow(form) && !(load<u32>(x + PLACE) & CONTINUES)) {
+    if (!isNarrow(form)) {
       for (let row: u32 = 0; row < unrolled(4); row++) {
         if (row < rows) perRow[row] = takesBytes(form) ? loadSplat(x + row * rowStep + ZERO_TERM) : i32x4.splat(0);
       }
@@ -54,95 +54,92 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
       }
     }
 
-    for (let step: u32 = 0; step < unrolled(16); step++) {
-      if (step < 2 * halfSteps) {
-        if (step == halfSteps ? isHalfSlice : step > 0 && rows == 2 && fence(x, step)) break;
-        for (let row: u32 = 0; row < unrolled(4); row++) {
-          // Where every load has a bounds check, as on Android, it pays to load four steps at once.
-          if (rows == 4) {
-            if (step % 4 == 0) fourSteps[row] = v128.load(x + row * rowStep, SLICE_HEADER + step * 4);
-            perRow[row] = splatLane(fourSteps[row], step % 4);
-          } else if (row < rows) {
-            perRow[row] = loadSplat(x + row * rowStep + (SLICE_HEADER + step * 4));
-          }
-        }
-        for (let part: u32 = 0; part < unrolled(4); part++) {
-          const weights = v128.load(codes, step * LINE + part * 16);
+    let header: usize;
+    let place: u32;
+    do {
+      header = x;
+      for (let step: u32 = 0; step < unrolled(16); step++) {
+        if (step < 2 * halfSteps) {
+          if (step == halfSteps ? isHalfSlice : step > 0 && fence(x, step)) break;
           for (let row: u32 = 0; row < unrolled(4); row++) {
-            if (row < rows) sums[row * 4 + part] = dotAdd<Form>(perRow[row], weights, sums[row * 4 + part], step == 0);
+            // Where every load has a bounds check, as on Android, it pays to load four steps at once.
+            if (rows == 4) {
+              if (step % 4 == 0) fourSteps[row] = v128.load(x + row * rowStep, SLICE_HEADER + step * 4);
+              perRow[row] = splatLane(fourSteps[row], step % 4);
+            } else if (row < rows) {
+              perRow[row] = loadSplat(x + row * rowStep + (SLICE_HEADER + step * 4));
+            }
+          }
+          for (let part: u32 = 0; part < unrolled(4); part++) {
+            const weights = v128.load(codes, step * LINE + part * 16);
+            for (let row: u32 = 0; row < unrolled(4); row++) {
+              if (row < rows)
+                sums[row * 4 + part] = dotAdd<Form>(perRow[row], weights, sums[row * 4 + part], step == 0);
+            }
           }
         }
       }
-    }
 
-    const place = load<u32>(x + PLACE);
-    if (isNarrow(form)) {
-      if (takesBytes(form)) {
-        for (let row: u32 = 0; row < unrolled(4); row++)
-          if (row < rows) perRow[row] = loadSplat(x + row * rowStep + ZERO_TERM);
-        if (run.zeroPoints) {
-          const at = run.zeroPoints + item;
-          for (let i: u32 = 0; i < unrolled(16); i++) {
-            if (i / 4 < rows) sums[i] = i16x8.add(sums[i], i16x8.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
+      place = load<u32>(x + PLACE);
+      if (isNarrow(form)) {
+        if (takesBytes(form)) {
+          for (let row: u32 = 0; row < unrolled(4); row++)
+            if (row < rows) perRow[row] = loadSplat(x + row * rowStep + ZERO_TERM);
+          if (run.zeroPoints) {
+            const at = run.zeroPoints + item;
+            for (let i: u32 = 0; i < unrolled(16); i++) {
+              if (i / 4 < rows) sums[i] = i16x8.add(sums[i], i16x8.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
+            }
+          } else {
+            for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = i16x8.add(sums[i], perRow[i / 4]);
           }
-        } else {
-          for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = i16x8.add(sums[i], perRow[i / 4]);
+        }
+        for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = widen(sums[i]);
+        if (place & CONTINUES) {
+          const parked = run.parked;
+          for (let i: u32 = 0; i < unrolled(16); i++)
+            if (i / 4 < rows) sums[i] = i32x4.add(sums[i], v128.load(parked, i * 16));
+        }
+        if (place & UNFINISHED) {
+          const parked = run.parked;
+          for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) v128.store(parked, sums[i], i * 16);
         }
       }
-      for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = widen(sums[i]);
-      if (place & CONTINUES) {
-        const parked = run.parked;
-        for (let i: u32 = 0; i < unrolled(16); i++)
-          if (i / 4 < rows) sums[i] = i32x4.add(sums[i], v128.load(parked, i * 16));
-      }
-    }
+      codes += codeBytes;
+      x += activationBytes;
+    } while (place & UNFINISHED);
 
-    if (place & UNFINISHED) {
-      const parked = run.parked;
-      for (let i: u32 = 0; i < unrolled(16); i++)
-        if (isNarrow(form) && i / 4 < rows) v128.store(parked, sums[i], i * 16);
-    } else {
-      if (takesBytes(form) && run.codeSums) {
-        const at = run.codeSums + item;
-        for (let row: u32 = 0; row < unrolled(4); row++)
-          if (row < rows) perRow[row] = loadSplat(x + row * rowStep + ROW_ZERO);
-        for (let i: u32 = 0; i < unrolled(16); i++) {
-          if (i / 4 < rows) sums[i] = i32x4.add(sums[i], i32x4.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
-        }
-      }
+    if (takesBytes(form) && run.codeSums) {
+      const at = run.codeSums + item;
       for (let row: u32 = 0; row < unrolled(4); row++)
-        if (row < rows) perRow[row] = loadSplat(x + row * rowStep + SCALE);
-      const scalesAt = run.scales + item;
-      if (run.offsets) {
-        const offsetsAt = run.offsets + item;
-        for (let row: u32 = 0; row < unrolled(4); row++)
-          if (row < rows) fourSteps[row] = loadSplat(x + row * rowStep + SUM);
-        for (let part: u32 = 0; part < unrolled(4); part++) {
-          const scales = v128.load(scalesAt, part * 16);
-          const offsets = v128.load(offsetsAt, part * 16);
-          for (let row: u32 = 0; row < unrolled(4); row++) {
-            if (row < rows)
-              addOffsetBlock(
-                totals + (row * LINE + part * 16),
-                sums[row * 4 + part],
-                scales,
-                offsets,
-                perRow[row],
-                fourSteps[row],
-              );
-          }
-        }
-      } else {
-        for (let part: u32 = 0; part < unrolled(4); part++) {
-          const scales = v128.load(scalesAt, part * 16);
-          for (let row: u32 = 0; row < unrolled(4); row++) {
-            if (row < rows) addBlock(totals + (row * LINE + part * 16), sums[row * 4 + part], scales, perRow[row]);
-          }
+        if (row < rows) perRow[row] = loadSplat(header + row * rowStep + ROW_ZERO);
+      for (let i: u32 = 0; i < unrolled(16); i++) {
+        if (i / 4 < rows) sums[i] = i32x4.add(sums[i], i32x4.mul(v128.load(at, (i % 4) * 16), perRow[i / 4]));
+      }
+    }
+    for (let row: u32 = 0; row < unrolled(4); row++)
+      if (row < rows) perRow[row] = loadSplat(header + row * rowStep + SCALE);
+    const scalesAt = run.scales + item;
+    if (run.offsets) {
+      const offsetsAt = run.offsets + item;
+      for (let row: u32 = 0; row < unrolled(4); row++)
+        if (row < rows) fourSteps[row] = loadSplat(header + row * rowStep + SUM);
+      for (let part: u32 = 0; part < unrolled(4); part++) {
+        const scales = v128.load(scalesAt, part * 16);
+        const offsets = v128.load(offsetsAt, part * 16);
+        for (let row: u32 = 0; row < unrolled(4); row++) {
+          if (row < rows)
+            addOffsetBlock(totals, row * 4 + part, sums[row * 4 + part], scales, offsets, perRow[row], fourSteps[row]);
         }
       }
-      item += LINE;
+    } else {
+      for (let part: u32 = 0; part < unrolled(4); part++) {
+        const scales = v128.load(scalesAt, part * 16);
+        for (let row: u32 = 0; row < unrolled(4); row++) {
+          if (row < rows) addBlock(totals, row * 4 + part, sums[row * 4 + part], scales, perRow[row]);
+        }
+      }
     }
-    codes += codeBytes;
-    x += activationBytes;
+    item += LINE;
   } while (x != end);
 }

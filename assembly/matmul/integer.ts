@@ -3,10 +3,10 @@
 import { ceilDiv, clear, unrolled, vectors } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
 import { Eight, Five, Four, Six, Two } from '../numbers';
-import { centreRun, openRun, Run, runBytes } from '../weights/run';
+import { openCentredRun, openHalvesRun, Run, runBytes } from '../weights/run';
 import { unpackBytes, unpackPairs } from '../weights/unpack';
-import { bytesBefore, rowKernelBits } from './activations';
-import { zeroPointsAt } from './block-sums';
+import { bytesInRun, rowKernelBits } from './activations';
+import { zeroPointsOf } from './block-sums';
 import { Byte16, Byte32, dotAdd, DotForm, Short, takesBytes, Wide } from './dot';
 import { multiplyRow } from './integer-row';
 import { multiplyTile, TileRun } from './integer-tile';
@@ -30,11 +30,11 @@ function rowRunBytes(product: Product): u32 {
   return runBytes(product.runBlocks) + (needsUnpacking(product.w) ? endColumnOf(product, 0) * PANEL : 0);
 }
 
+// @inline
 function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
   const w = product.w;
   const count = min(product.runBlocks, w.blocks - block);
-  openRun(run, w, panel, block, count, true);
-  centreRun(run, w, count);
+  if (!openHalvesRun(run, w, panel, block)) openCentredRun(run, w, panel, block, count);
   if (!needsUnpacking(w)) return;
   run.codes = changetype<usize>(run) + runBytes(product.runBlocks);
   unpackBytes(w, panel, block * w.blockSize, endColumnOf(product, block), 0, run.codes);
@@ -60,25 +60,25 @@ function multiplyRowRun(product: Product, near: Run, far: Run, x: usize, end: us
 
 /**
  * A task is a panel of the first half with one of the second. With an odd count, the middle one is paired with itself.
- * Scratch: four lines for the micro-kernel, and two runs.
+ * Scratch: five lines for the micro-kernel, and two runs.
  */
 function multiplyRows(begin: u32, end: u32, totals: usize, product: Product): void {
   const w = product.w;
   const pairs = ceilDiv(w.rows, PANEL) / 2;
   const half = ceilDiv(w.rows, 2 * PANEL);
-  const nearRun = changetype<Run>(totals + 4 * LINE);
-  const farRun = changetype<Run>(totals + 4 * LINE + rowRunBytes(product));
+  const nearRun = changetype<Run>(totals + 5 * LINE);
+  const farRun = changetype<Run>(totals + 5 * LINE + rowRunBytes(product));
   for (let near = begin; near < end; near++) {
     const far = near < pairs ? near + half : near;
     for (let row: u32 = 0; row < product.m; row++) {
       clear(totals, 2 * LINE);
       for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += product.runBlocks) {
-        const after = bytesBefore(product, block + product.runBlocks);
-        const x = product.prepared + product.m * before + row * (after - before);
+        const bytes = bytesInRun(product, before);
+        const x = product.prepared + product.m * before + row * bytes;
         openRowRun(product, nearRun, near, block);
         openRowRun(product, farRun, far, block);
-        multiplyRowRun(product, nearRun, farRun, x, x + after - before, totals);
-        before = after;
+        multiplyRowRun(product, nearRun, farRun, x, x + bytes, totals);
+        before += bytes;
       }
       writeTotals(product, near, row, 1, totals);
       if (far != near) writeTotals(product, far, row, 1, totals + LINE);
@@ -91,8 +91,9 @@ function spreadZeroPoints(product: Product, zeros: usize, count: u32, to: usize)
   const flip = i32x4.splat(product.flip);
   for (; count > 0; count--, zeros += PANEL, to += LINE) {
     for (let part: u32 = 0; part < unrolled(4); part++) {
-      if (product.form == DotForm.byte16) v128.store(to, zeroPointsAt(DotForm.byte16, zeros, part), part * 16);
-      else v128.store(to, i32x4.sub(zeroPointsAt(DotForm.byte32, zeros, part), flip), part * 16);
+      if (product.form == DotForm.byte16)
+        v128.store(to, zeroPointsOf(DotForm.byte16, v128.load(zeros), part), part * 16);
+      else v128.store(to, i32x4.sub(zeroPointsOf(DotForm.byte32, v128.load(zeros), part), flip), part * 16);
     }
   }
 }
@@ -104,7 +105,7 @@ function sumCodes(product: Product, codes: usize, zeros: usize, columns: i32, to
   for (; columns > 0; columns -= w.blockSize, to += LINE) {
     const count = min<i32>(columns, w.blockSize);
     for (let part: u32 = 0; part < unrolled(4); part++) {
-      const zeroPoints = zeros ? zeroPointsAt(DotForm.byte32, zeros, part) : i32x4.splat(w.centre);
+      const zeroPoints = zeros ? zeroPointsOf(DotForm.byte32, v128.load(zeros), part) : i32x4.splat(w.centre);
       sums[part] = i32x4.mul(i32x4.sub(i32x4.splat(product.flip), zeroPoints), i32x4.splat(count));
     }
     for (const end = codes + count * PANEL; codes < end; codes += LINE) {
@@ -129,8 +130,7 @@ function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32)
   const codeSums = zeroPoints + count * LINE;
   const codes = codeSums + count * LINE;
   const asBytes = ASC_FEATURE_RELAXED_SIMD && takesBytes(product.form);
-  openRun(run, w, panel, block, count, false);
-  centreRun(run, w, count);
+  openCentredRun(run, w, panel, block, count);
   tileRun.codes = codes;
   tileRun.scales = run.scales;
   tileRun.offsets = run.offsets;
@@ -163,7 +163,7 @@ function multiplyTiles(begin: u32, end: u32, totals: usize, product: Product): v
   for (let panel = begin; panel < end; panel++) {
     clear(totals, (m + 1) * LINE);
     for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += product.runBlocks) {
-      const rowBytes = bytesBefore(product, block + product.runBlocks) - before;
+      const rowBytes = bytesInRun(product, before);
       let x = product.prepared + m * before;
       let row: u32 = 0;
       openTileRun(product, run, panel, block);
@@ -180,7 +180,7 @@ function multiplyTiles(begin: u32, end: u32, totals: usize, product: Product): v
 }
 
 export function integerScratchBytes(product: Product): u32 {
-  if (product.tileRows == 1) return 4 * LINE + 2 * rowRunBytes(product);
+  if (product.tileRows == 1) return 5 * LINE + 2 * rowRunBytes(product);
   const blocks = product.runBlocks;
   return (product.m + 6 + 2 * blocks) * LINE + runBytes(blocks) + endColumnOf(product, 0) * 2 * PANEL;
 }

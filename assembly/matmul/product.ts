@@ -1,6 +1,6 @@
 // What the matmul kernels share. Each computes out[m, n] = Σₖ x[m, k] · w[n, k] + bias[n] for a range of panels. It sums into
 // totals in its scratch, a line of floats for each activation row, and writes them out at the end.
-import { storeUpTo } from '../lanes';
+import { storeUpTo, unrolled } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
 import { DotForm } from './dot';
 
@@ -26,6 +26,9 @@ export class Product {
   /** 16 or 32. */
   sliceColumns: u32;
   runBlocks: u32;
+  /** The bytes of a row's prepared activations: in a whole run, and in all. */
+  runBytes: u32;
+  rowBytes: u32;
   /** The address of another product of the same prepared activations, or 0. */
   next: usize;
 }
@@ -38,6 +41,10 @@ export function writeTotals(product: Product, panel: u32, firstRow: u32, rows: u
   const bias = product.bias;
   let out = product.out + (firstRow * width + first) * 4;
   for (let row: u32 = 0; row < rows; row++, out += width * 4, totals += LINE) {
+    if (count == PANEL && !bias) {
+      for (let part: u32 = 0; part < unrolled(4); part++) v128.store(out, v128.load(totals, part * 16), part * 16);
+      continue;
+    }
     for (let n: u32 = 0; n < count; n += 4) {
       let values = v128.load(totals + n * 4);
       if (bias) values = f32x4.add(values, v128.load(bias + (first + n) * 4));

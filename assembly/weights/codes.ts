@@ -18,29 +18,29 @@ import { onesOf, unrolled } from '../lanes';
 import { LINE } from '../matrix';
 
 // @inline
-function shifted(at: usize, line: u32, count: u32): v128 {
-  const bytes = v128.load(at + line * LINE);
+function shifted(at: usize, part: u32, line: u32, count: u32): v128 {
+  const bytes = v128.load(at, line * LINE + part * 16);
   return count == 0 ? bytes : i16x8.shr_u(bytes, count);
 }
 
 // @inline
-function unmaskedCodes(bits: u32, at: usize, quad: u32): v128 {
+function unmaskedCodes(bits: u32, at: usize, part: u32, quad: u32): v128 {
   if (bits == 6) {
     const line = (quad / 4) * 3;
-    if (quad % 4 < 3) return shifted(at, line + (quad % 4), 0);
-    return v128.xor(v128.xor(shifted(at, line, 6), shifted(at, line + 1, 4)), shifted(at, line + 2, 2));
+    if (quad % 4 < 3) return shifted(at, part, line + (quad % 4), 0);
+    return v128.xor(v128.xor(shifted(at, part, line, 6), shifted(at, part, line + 1, 4)), shifted(at, part, line + 2, 2));
   }
   const perLine: u32 = 8 / bits;
-  if (quad < perLine * bits) return shifted(at, quad / perLine, (quad % perLine) * bits);
-  if (bits == 3) return v128.xor(shifted(at, quad - 6, 6), shifted(at, 2, 11 - quad));
-  if (quad < 7) return v128.xor(shifted(at, quad - 5, 5), shifted(at, quad - 2, 3));
-  return v128.xor(v128.xor(shifted(at, 2, 3), shifted(at, 3, 5)), shifted(at, 4, 4));
+  if (quad < perLine * bits) return shifted(at, part, quad / perLine, (quad % perLine) * bits);
+  if (bits == 3) return v128.xor(shifted(at, part, quad - 6, 6), shifted(at, part, 2, 11 - quad));
+  if (quad < 7) return v128.xor(shifted(at, part, quad - 5, 5), shifted(at, part, quad - 2, 3));
+  return v128.xor(v128.xor(shifted(at, part, 2, 3), shifted(at, part, 3, 5)), shifted(at, part, 4, 4));
 }
 
-/** Quad 0 to 7 of the 32 columns at `at`, for the four rows that begin there. */
+/** Quad 0 to 7 of the 32 columns at `at`, for four rows: vector `part` of each line, counted from there. */
 // @inline
-export function codesOfQuad(bits: u32, at: usize, quad: u32): v128 {
-  const codes = unmaskedCodes(bits, at, quad);
+export function codesOfQuad(bits: u32, at: usize, part: u32, quad: u32): v128 {
+  const codes = unmaskedCodes(bits, at, part, quad);
   return bits == 8 ? codes : v128.and(codes, i8x16.splat(<i8>onesOf(bits)));
 }
 
@@ -55,10 +55,10 @@ export function fieldBits(bits: u32): u32 {
  * still in its lane, which saves a mask; matmul/dot.ts tells how the activations cancel them. `cutsFirst` masks the lowest field.
  */
 // @inline
-export function uncutPairs(bits: u32, at: usize, quad: u32, odd: u32, cutsFirst: bool): v128 {
+export function uncutPairs(bits: u32, at: usize, part: u32, quad: u32, odd: u32, cutsFirst: bool): v128 {
   const width = fieldBits(bits);
   const perLine: u32 = 8 / width;
-  const fields = width == 8 ? codesOfQuad(bits, at, quad) : shifted(at, quad / perLine, 0);
+  const fields = width == 8 ? codesOfQuad(bits, at, part, quad) : shifted(at, part, quad / perLine, 0);
   const count = odd * 8 + (quad % perLine) * width;
   if (count > 0) return i16x8.shr_u(fields, count);
   return cutsFirst ? v128.and(fields, i16x8.splat(<i16>onesOf(width))) : fields;
@@ -88,7 +88,7 @@ export function fromColumnOrder(bits: u32, words: v128): v128 {
 /** Flips spare bits of a line, `count` above those of `mask`, until that part of a split code decodes rightly. */
 // @inline
 function settle(bits: u32, at: usize, quads: usize, quad: u32, mask: u32, line: u32, count: u32): void {
-  const wrong = v128.and(v128.xor(unmaskedCodes(bits, at, quad), v128.load(quads + quad * 16)), i8x16.splat(<i8>mask));
+  const wrong = v128.and(v128.xor(unmaskedCodes(bits, at, 0, quad), v128.load(quads + quad * 16)), i8x16.splat(<i8>mask));
   v128.store(at + line * LINE, v128.xor(v128.load(at + line * LINE), i16x8.shl(wrong, count)));
 }
 

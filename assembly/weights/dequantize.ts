@@ -40,7 +40,7 @@ function walkRow<Bits>(hasTable: bool, w: Matrix, run: Run, row: u32, out: usize
         }
         leftInBlock -= SMALLEST_BLOCK;
       }
-      const stored = codesOfQuad(bits, codes, quad);
+      const stored = codesOfQuad(bits, codes, 0, quad);
       const four = i32x4.extend_low_i16x8_u(i16x8.extend_low_i8x16_u(hasTable ? lookUp(table, stored) : stored));
       const values = f32x4.mul(f32x4.sub(f32x4.convert_i32x4_s(four), zeroPoint), scale);
       // Only codes of ONNX's widths may end inside a quad.
@@ -94,7 +94,7 @@ export function dequantizeRows(begin: u32, end: u32, run: Run, w: Matrix, indice
   for (let i = begin; i < end; i++, out += w.cols * 4) {
     const index = indices ? load<u32>(indices + i * 4) : i;
     const row = index % PANEL;
-    if (indices || row == 0 || i == begin) openRun(run, w, index / PANEL, 0, w.blocks, false);
+    if (indices || row == 0 || i == begin) openRun(run, w, index / PANEL, 0, w.blocks);
     if (bits == 32) floatRow(run.codes + row * 4, w.cols, out);
     else if (bits == 16) halfRow(run.codes + row * 4, w.cols, w.coding, out);
     else if (w.groupIndex) groupedRow(w, run, row, out);

@@ -46,6 +46,13 @@ export function widenBfloats(pairs: v128, isUpper: bool): v128 {
   return isUpper ? v128.and(pairs, i32x4.splat(0xffff0000)) : i32x4.shl(pairs, 16);
 }
 
+/** All ones in the lanes whose exponent is the least or the greatest. */
+// @inline
+export function oddHalvesOf(halves: v128): v128 {
+  const exponents = v128.and(halves, i16x8.splat(0x7c00));
+  return v128.or(i16x8.eq(exponents, i16x8.splat(0)), i16x8.eq(exponents, i16x8.splat(0x7c00)));
+}
+
 /** Marks the matrix if its halves from `at` on, which fill whole vectors, need the careful way. */
 export function noteOddHalves(w: Matrix, at: usize, bytes: u32): void {
   let largest = i16x8.splat(0);

@@ -21,21 +21,32 @@ export function runBytes(blocks: u32): u32 {
 }
 
 /** Opens `count` blocks from `block` on, with the weights just as the format defines them. */
-export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32, mayKeepHalves: bool): void {
+// @inline
+export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
   const room = changetype<usize>(run) + LINE;
-  const keepsHalves = mayKeepHalves && w.coding == Coding.f16 && !w.hasOddHalves && !w.offsets && !w.fractions;
-  run.hasHalves = keepsHalves;
+  run.hasHalves = false;
   run.codes = w.codesAt(panel, block * w.blockSize);
-  run.scales = keepsHalves
-    ? w.scales + panel * w.scaleBytes + block * HALVES_BYTES
-    : scalesOf(w, panel, block, count, room);
+  run.scales = scalesOf(w, panel, block, count, room);
   run.offsets = offsetsOf(w, panel, block, count, room + count * LINE);
   run.zeros = w.zerosAt(panel, block);
   run.fractions = w.fractionsAt(panel, block);
 }
 
+/** Opens a run with nothing decoded, if its scales are halves that can be widened quickly and it has no offsets. */
+// @inline
+export function openHalvesRun(run: Run, w: Matrix, panel: u32, block: u32): bool {
+  if (w.coding != Coding.f16 || w.hasOddHalves || w.offsets || w.fractions) return false;
+  run.hasHalves = true;
+  run.codes = w.codesAt(panel, block * w.blockSize);
+  run.scales = w.scales + panel * w.scaleBytes + block * HALVES_BYTES;
+  run.offsets = 0;
+  run.zeros = w.zerosAt(panel, block);
+  return true;
+}
+
 /** The integer kernels subtract a whole number from each code. Whatever else the zero point holds moves into the offset. */
-export function centreRun(run: Run, w: Matrix, count: u32): void {
+export function openCentredRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
+  openRun(run, w, panel, block, count);
   const fractions = run.fractions;
   if (!fractions && w.centre == w.zeroPoint) return;
   const scales = run.scales;

@@ -10,7 +10,7 @@
 // The 16 halves or bytes are in the order that lets shifts alone spread them over the four vectors of a line.
 import { unrolled, vectors } from '../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../matrix';
-import { widenCarefully, widenQuickly } from './halves';
+import { oddHalvesOf, widenCarefully, widenQuickly } from './halves';
 
 /** The columns that share a half float in the two-level codings. */
 // @shared
@@ -35,7 +35,7 @@ export function superblockBytes(coding: Coding, blockSize: u32): u32 {
 /** Vector 0 to 3 of the line that 16 halves stand for. */
 // @inline
 export function halvesAt(at: usize, part: u32, isCareful: bool): v128 {
-  const pairs = v128.load(at + (part / 2) * 16);
+  const pairs = v128.load(at, (part / 2) * 16);
   return isCareful ? widenCarefully(pairs, part % 2 == 1) : widenQuickly(pairs, part % 2 == 1);
 }
 
@@ -60,11 +60,15 @@ function decodePowers(from: usize, to: usize, end: usize): void {
 
 // @inline
 function decodeTwoLevels(areNibbles: bool, blockSize: u32, from: usize, to: usize, end: usize): void {
-  const superblockLines = (SUPERBLOCK / blockSize) * LINE;
+  const superblockLines: u32 = (SUPERBLOCK >> ctz(blockSize)) * LINE;
   const pairBytes: u32 = areNibbles ? PANEL : 2 * PANEL;
   const halves = vectors(4);
   while (to < end) {
-    for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, true);
+    if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) {
+      for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, true);
+    } else {
+      for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, false);
+    }
     from += HALVES_BYTES;
     for (const stop = to + superblockLines; to < stop; from += pairBytes, to += 2 * LINE) {
       for (let block: u32 = 0; block < unrolled(2); block++) {
@@ -82,18 +86,22 @@ function decodeTwoLevels(areNibbles: bool, blockSize: u32, from: usize, to: usiz
 
 function decodePlane(w: Matrix, coding: Coding, from: usize, block: u32, count: u32, to: usize): usize {
   const end = to + count * LINE;
-  if (coding == Coding.f32) return from + block * LINE;
   if (coding == Coding.f16) {
     if (w.hasOddHalves) decodeHalves(true, from + block * HALVES_BYTES, to, end);
     else decodeHalves(false, from + block * HALVES_BYTES, to, end);
   } else if (coding == Coding.power) {
     decodePowers(from + block * PANEL, to, end);
   } else {
-    from += ((block * w.blockSize) / SUPERBLOCK) * superblockBytes(coding, w.blockSize);
+    if (block > 0) from += ((block * w.blockSize) / SUPERBLOCK) * superblockBytes(coding, w.blockSize);
     if (coding == Coding.halfTimesByte) decodeTwoLevels(false, w.blockSize, from, to, end);
     else decodeTwoLevels(true, w.blockSize, from, to, end);
   }
   return to;
+}
+
+// @inline
+function floatsOf(w: Matrix, coding: Coding, from: usize, block: u32, count: u32, room: usize): usize {
+  return coding == Coding.f32 ? from + block * LINE : decodePlane(w, coding, from, block, count, room);
 }
 
 /**
@@ -102,13 +110,13 @@ function decodePlane(w: Matrix, coding: Coding, from: usize, block: u32, count: 
  */
 // @inline
 export function scalesOf(w: Matrix, panel: u32, block: u32, count: u32, room: usize): usize {
-  return decodePlane(w, w.coding, w.scales + panel * w.scaleBytes, block, count, room);
+  return floatsOf(w, w.coding, w.scales + panel * w.scaleBytes, block, count, room);
 }
 
 /** The same for the offsets, or 0 if there are none. */
 // @inline
 export function offsetsOf(w: Matrix, panel: u32, block: u32, count: u32, room: usize): usize {
-  return w.offsets ? decodePlane(w, w.offsetCoding, w.offsets + panel * w.offsetBytes, block, count, room) : 0;
+  return w.offsets ? floatsOf(w, w.offsetCoding, w.offsets + panel * w.offsetBytes, block, count, room) : 0;
 }
 
 /** Copies the scales of a matrix to one that is the same but for holding them as floats. */

@@ -47,7 +47,7 @@ function unpackColumns<Bits>(
         const source = from + part;
         const target = to + part;
         for (let quad: u32 = 0; quad < unrolled(4); quad++) {
-          let codes = codesOfQuad(bits, source, half * 4 + quad);
+          let codes = codesOfQuad(bits, source, 0, half * 4 + quad);
           if (hasTable) codes = lookUp(table, codes);
           if (asPairs) {
             v128.store(target, i16x8.sub(v128.and(codes, i16x8.splat(0xff)), zeroPoints), 2 * quad * LINE);

@@ -38,7 +38,7 @@ export class PackedLayout {
     const { type, bits, blockSize, coding, offsetCoding, zeroPoints, groupIndex, table } = format;
     const blocks = (this.blocks = type ? 0 : Math.ceil(cols / blockSize));
     this.panels = Math.ceil(rows / PANEL);
-    this.sliceColumns = blockSize % 32 === 0 ? 32 : 16;
+    this.sliceColumns = blockSize % 32 === 0 && bits !== 6 ? 32 : 16;
     const planeBytes = (of: Coding) =>
       PANEL * (blocks * BYTES_PER_BLOCK[of] + (isTwoLevel(of) ? (2 * cols) / SUPERBLOCK : 0));
     this.panelBytes = {

@@ -31,6 +31,8 @@ export function multiplyFloats(runtime: Runtime, input: Operand, { shape, w, bia
       flip: 0,
       sliceColumns: 0,
       runBlocks: 0,
+      runBytes: 0,
+      rowBytes: 0,
       next: 0,
     });
     const scratchBytes = runtime.kernels.floatScratchBytes(m, blocks);

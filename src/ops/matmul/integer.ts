@@ -15,7 +15,7 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
   const { shape } = targets[0];
   const { m, layout } = shape;
   const { cols, sliceColumns } = layout;
-  const { form, flip, tileRows, runBlocks, rowBytes } = planOf(shape, runtime.forms);
+  const { form, flip, tileRows, runBlocks, runBytes, rowBytes } = planOf(shape, runtime.forms);
   const dialect = shape.activations === 'int8-row' ? DIALECT_CODES[shape.dialect] : -1;
   const taskPanels = tileRows > 1 ? 1 : 2;
   const biases = targets.map(({ bias }) => runtime.read(bias));
@@ -40,6 +40,8 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
         flip,
         sliceColumns,
         runBlocks,
+        runBytes,
+        rowBytes,
         next,
       });
       next = prepared + count * rowBytes + i * PRODUCT_RECORD_BYTES;

@@ -11,7 +11,8 @@ export interface Plan {
   flip: number;
   tileRows: number;
   runBlocks: number;
-  /** Of one prepared row of activations. */
+  /** Of one prepared row of activations: in a whole run, and in all. */
+  runBytes: number;
   rowBytes: number;
 }
 
@@ -19,7 +20,7 @@ export interface Plan {
 const TILE_RUN_BYTES = 1024;
 const UNPACKED_ROW_RUN = 256;
 /** The one-row kernel stops this often, to have the next scales decoded. */
-const ROW_RUN = 1024;
+const ROW_RUN = 4096;
 
 export const takesBytes = (form: DotForm): boolean => form >= DotForm.byte16;
 export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
@@ -38,8 +39,8 @@ function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotFo
   const { layout } = shape;
   const byRow = shape.activations === 'int8-row';
   if (!isRelaxed) {
-    // With one row the short form saves a mask, on every CPU.
-    const isQuicker = dot === DotForm.short || !isTiled(shape);
+    // With one row the short form saves a mask on every CPU, which pays unless it has to park sums.
+    const isQuicker = dot === DotForm.short || (!isTiled(shape) && layout.format.blockSize === layout.sliceColumns);
     return isQuicker && fitsNarrow(layout, byRow ? 255 : 127) ? DotForm.short : DotForm.wide;
   }
   // A row's zero point needs the sums of the codes, which only unpacking has time for.
@@ -55,11 +56,14 @@ export function planOf(shape: MatmulShape, forms: Forms): Plan {
   const codeBytes = takesBytes(form) ? 1 : 2;
   const rowRun = rowKernelBits(layout) === format.bits ? ROW_RUN : UNPACKED_ROW_RUN;
   const runs = Math.ceil(cols / (isTiled(shape) ? TILE_RUN_BYTES / codeBytes : rowRun));
+  const runBlocks = roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1);
+  const bytesOf = (columns: number) => Math.ceil(columns / sliceColumns) * (SLICE_HEADER + sliceColumns * codeBytes);
   return {
     form,
     flip: form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0,
     tileRows: isTiled(shape) ? forms.tileRows : 1,
-    runBlocks: roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1),
-    rowBytes: Math.ceil(cols / sliceColumns) * (SLICE_HEADER + sliceColumns * codeBytes),
+    runBlocks,
+    runBytes: bytesOf(runBlocks * format.blockSize),
+    rowBytes: bytesOf(cols),
   };
 }

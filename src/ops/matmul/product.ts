@@ -25,7 +25,7 @@ export interface Target {
 }
 
 /** From this many rows on, the integer tiles save more than unpacking the weights for them costs. */
-export const LEAST_TILED_ROWS = 12;
+export const LEAST_TILED_ROWS = 6;
 export const isTiled = ({ m }: MatmulShape): boolean => m >= LEAST_TILED_ROWS;
 
 /** Every panel of weights goes through a whole batch of activations, which must therefore stay in the L2 cache. */

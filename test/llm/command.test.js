@@ -87,9 +87,10 @@ describe('nibblekit generate', () => {
     [[], /give a --prompt/],
     [['--prompt', 'a', '--quantize', '3'], /Expected one of 2, 4, 8/],
     [['--prompt', 'a', '--lookahead', '--temperature', '1'], /--lookahead is greedy/],
+    [['--prompt', 'a', '--min-p', '3'], /Expected a number from 0 to 1/],
     [['--prompt', 'a', '--var', 'tools=[{'], /not valid JSON/],
     [['--prompt', 'a', '--recipe', 'absent.json'], /cannot use the recipe absent.json/],
-    [['--prompt', 'abcdef', '--context', '4'], /6 tokens, but the context of 4/],
+    [['--prompt', 'abcdef', '--context', '4'], /6 tokens, but the context of 4.*raise --context/],
   ])('refuses %j', async (flags, message) => {
     const { code, stdout, stderr } = await generate(onDisk(), flags);
     expect([code, stdout]).toEqual([1, '']);

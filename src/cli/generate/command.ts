@@ -1,6 +1,15 @@
 import { Option, type Command } from 'commander';
-import { commaList, finiteNumber, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
-import { addStop, addVariable, parseLookahead, parseQuantize } from './flags.js';
+import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import {
+  addStop,
+  addVariable,
+  parseLookahead,
+  parsePenalty,
+  parseQuantize,
+  parseShare,
+  parseTemperature,
+  parseText,
+} from './flags.js';
 import type { GenerateFlags } from './run.js';
 
 export function addGenerateCommand(program: Command): void {
@@ -8,14 +17,16 @@ export function addGenerateCommand(program: Command): void {
     .command('generate')
     .description('stream text from a language model')
     .requiredOption('--model <source>', 'GGUF file or Hugging Face folder: path, URL, owner/name[/file.gguf]')
-    .option('--prompt <text>', 'the text to continue, or with --chat the question; "-" reads standard input')
+    .option('--prompt <text>', 'the text to continue, or with --chat the question; "-" reads standard input', parseText)
     .addOption(
       new Option('--ids <list>', 'token ids in place of a prompt; prints ids')
         .argParser(commaList(integerFrom(0)))
         .conflicts(['prompt', 'chat', 'system', 'var', 'parseSpecial']),
     )
     .option('--chat', "put the prompt through the model's chat template")
-    .addOption(new Option('--system <text>', 'a system message; implies --chat').implies({ chat: true }))
+    .addOption(
+      new Option('--system <text>', 'a system message; implies --chat').argParser(parseText).implies({ chat: true }),
+    )
     .addOption(
       new Option(
         '--var <name=value>',
@@ -42,11 +53,11 @@ export function addGenerateCommand(program: Command): void {
         .default('int8-block'),
     )
     .option('--model-sampling', "sample as the model's own files say; the flags below override them")
-    .option('--temperature <number>', '0, the default, always takes the likeliest token', finiteNumber)
+    .option('--temperature <number>', '0, the default, always takes the likeliest token', parseTemperature)
     .option('--top-k <count>', 'sample among this many of the likeliest tokens', integerFrom(0))
-    .option('--top-p <share>', 'sample among the likeliest tokens with this much probability', finiteNumber)
-    .option('--min-p <share>', "sample among the tokens with this share of the likeliest one's chance", finiteNumber)
-    .option('--repetition-penalty <number>', 'above 1 discourages tokens that have occurred; try 1.1', finiteNumber)
+    .option('--top-p <share>', 'sample among the likeliest tokens with this much probability', parseShare)
+    .option('--min-p <share>', "sample among the tokens with this share of the likeliest one's chance", parseShare)
+    .option('--repetition-penalty <number>', 'above 1 discourages tokens that have occurred; try 1.1', parsePenalty)
     .option(
       '--logprobs <count>',
       'print a line of JSON for each token, with this many of the likeliest',

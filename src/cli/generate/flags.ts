@@ -1,8 +1,9 @@
 import { InvalidArgumentError } from 'commander';
+import { decodeText } from '../../common/text.js';
 import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
 import { QUANTIZER_TYPES } from '../../formats/ggml-encodings.js';
 import type { GenerateOptions, QuantizeOptions } from '../../llm/index.js';
-import { commaList, integerFrom, oneOf } from '../options.js';
+import { commaList, finiteNumber, integerFrom, oneOf } from '../options.js';
 
 /** "4", "int4", "8:64", "4:channel" or a ggml type. */
 export function parseQuantize(text: string): QuantizeOptions {
@@ -43,3 +44,18 @@ export function addVariable(text: string, earlier: Record<string, unknown> = {})
     return { ...earlier, [name]: value };
   }
 }
+
+/** Text from "$(cat FILE)" still has the file's byte order mark and line endings. */
+export const parseText = (text: string): string => decodeText(Buffer.from(text));
+
+/** So that a wrong number is refused before the model is downloaded. */
+const numberThat =
+  (expected: string, isAllowed: (value: number) => boolean) =>
+  (text: string): number => {
+    if (!isAllowed(finiteNumber(text))) throw new InvalidArgumentError(`Expected a number ${expected}.`);
+    return Number(text);
+  };
+
+export const parseTemperature = numberThat('of at least 0', (value) => value >= 0);
+export const parseShare = numberThat('from 0 to 1', (value) => value >= 0 && value <= 1);
+export const parsePenalty = numberThat('above 0', (value) => value > 0);

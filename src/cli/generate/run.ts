@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../index.js';
-import { inspectModel, loadModel } from '../../llm/index.js';
+import { ContextFullError, inspectModel, loadModel } from '../../llm/index.js';
 import type {
   GeneratedToken,
   GenerateOptions,
@@ -159,6 +159,13 @@ export async function generate(flags: GenerateFlags): Promise<void> {
       }),
       prompt,
       flags,
+    );
+  } catch (cause) {
+    if (!(cause instanceof ContextFullError)) throw cause;
+    const { needed, contextLength } = cause;
+    throw new Error(
+      `the prompt has ${needed} tokens, but the context of ${contextLength} is shorter; raise --context`,
+      { cause },
     );
   } finally {
     kernels.dispose();

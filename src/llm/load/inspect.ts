@@ -29,7 +29,10 @@ export interface ModelSummary {
   memoryBytes: number;
 }
 
-/** Tells from the headers and the tokenizer's files what `loadModel` would need with the same options. A damaged file still rejects. */
+/**
+ * Tells from the headers and the tokenizer's files what `loadModel` would need with the same options.
+ * A damaged file still rejects.
+ */
 export async function inspectModel(source: ModelSource, options: LoadOptions = {}): Promise<ModelSummary> {
   checkLoadOptions(options);
   const sizes = { tensorTypes: {} as Record<string, number>, fileBytes: 0 };

@@ -12,7 +12,7 @@ function byMerges(merges: (string | string[])[]): Ranking {
   return (left, right) => ranks.get(left + joint + right);
 }
 
-/** SentencePiece joins the neighbours whose union scores best, and of equals the leftmost. No list of merges says that. */
+/** SentencePiece joins the pair whose union scores best, and of equals the leftmost, which merges cannot express. */
 function byScores(scores: number[], ids: Map<string, number>): Ranking {
   const ranks = new Map([...new Set(scores)].sort((a, b) => b - a).map((score, rank) => [score, rank]));
   return (left, right) => {

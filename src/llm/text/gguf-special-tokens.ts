@@ -1,4 +1,4 @@
-// A GGUF file has room for few special ids, where chat models have many. Like llama.cpp, this knows the rest by their text.
+// A GGUF file has room for few special ids, and chat models have many. Like llama.cpp, this knows the rest by text.
 import type { GgufMetadata } from '../files/gguf.js';
 
 const ENDS_OF_TURN = [

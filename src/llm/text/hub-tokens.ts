@@ -24,37 +24,45 @@ export function namedTokens(settings: Json): Map<string, Declared> {
   return new Map(entries.flatMap(([key, token]) => (declared(token) ? [[key, declared(token)!]] : [])));
 }
 
-/** A token keeps the id that the vocabulary has for it, and one that is new gets the next. */
-export function allAddedTokens({ model, added_tokens: inFile = [] }: Definition, settings: Json): AddedToken[] {
+const allDeclared = (tokens: unknown[]): Declared[] => tokens.flatMap((token) => declared(token) ?? []);
+
+/** In the order of their ids. Those of added_tokens.json only add to `known`, where the others may change it. */
+function listedTokens(settings: Json, known: ReadonlyMap<string, unknown>, special: Declared[]): Declared[] {
+  if (settings.added_tokens_decoder) return allDeclared(Object.values(settings.added_tokens_decoder));
+  return Object.entries((settings.added_ids ?? {}) as Record<string, number>)
+    .filter(([content]) => !known.has(content))
+    .sort(([, a], [, b]) => a - b)
+    .map(([content]) => ({ content, special: special.some((token) => token.content === content) }));
+}
+
+/** -1 if the model does not have it. */
+function idInModel({ model }: Definition, content: string): number {
   const vocab = model.vocab as Record<string, number> | [string, number][];
-  const added = new Map(inFile.map((token) => [token.content, token]));
+  if (Array.isArray(vocab)) return vocab.findIndex(([text]) => text === content);
+  return Object.hasOwn(vocab, content) ? vocab[content] : -1;
+}
+
+/** A token keeps the id that the vocabulary has for it, and one that is new gets the next. */
+export function allAddedTokens(definition: Definition, settings: Json): AddedToken[] {
+  const added = new Map(definition.added_tokens?.map((token) => [token.content, token]));
   let nextId: number | undefined;
-  const idOf = (content: string): number => {
-    const inModel = Array.isArray(vocab)
-      ? vocab.findIndex(([text]) => text === content)
-      : Object.hasOwn(vocab, content)
-        ? vocab[content]
-        : -1;
-    if (inModel >= 0) return inModel;
-    nextId ??= inFile.reduce((next, { id }) => Math.max(next, id + 1), Object.keys(vocab).length);
-    return nextId++;
-  };
-  const add = (token: Declared) =>
-    added.set(token.content, { ...token, id: added.get(token.content)?.id ?? idOf(token.content) });
+  function add(token: Declared): void {
+    let id = added.get(token.content)?.id ?? idInModel(definition, token.content);
+    if (id < 0) {
+      const modelSize = () => Object.keys(definition.model.vocab as object).length;
+      nextId ??= [...added.values()].reduce((next, { id }) => Math.max(next, id + 1), modelSize());
+      id = nextId++;
+    }
+    added.set(token.content, { ...token, id });
+  }
 
   const named = [...namedTokens(settings).values()];
-  const isNamed = ({ content }: Declared) => named.some((token) => token.content === content);
-  // The keys are ids, so they come in ascending order.
-  for (const token of Object.values((settings.added_tokens_decoder ?? {}) as Json).flatMap(
-    (token) => declared(token) ?? [],
-  )) {
-    add({ normalized: !token.special, ...token, special: token.special || isNamed(token) });
+  const lists = [settings.extra_special_tokens, settings.additional_special_tokens].filter(Array.isArray);
+  const special = [...named, ...allDeclared(lists.find(({ length }) => length > 0) ?? [])];
+  for (const token of listedTokens(settings, added, special)) {
+    const isNamed = named.some(({ content }) => content === token.content);
+    add({ normalized: !token.special, ...token, special: token.special || isNamed });
   }
-  const extra = [settings.extra_special_tokens, settings.additional_special_tokens].find(
-    (list) => Array.isArray(list) && list.length > 0,
-  );
-  for (const token of [...named, ...((extra ?? []) as unknown[]).flatMap((token) => declared(token) ?? [])]) {
-    if (!added.has(token.content)) add({ ...token, special: true });
-  }
+  for (const token of special) if (!added.has(token.content)) add({ ...token, special: true });
   return [...added.values()];
 }

@@ -27,7 +27,7 @@ export function pipelineOf(steps: Partial<Record<keyof Pipeline, object | null>>
   return new Pipeline({ model, normalizer, pre_tokenizer, post_processor, decoder, added_tokens: [] }, {});
 }
 
-/** A token of a word that is being merged. `bias` rises from 0 to 1 along the word, and the lowest score merges first. */
+/** A token of a word that is being merged. The lowest score merges first; `bias` rises from 0 to 1 along the word. */
 export interface BpeNode {
   token: string;
   next: BpeNode;

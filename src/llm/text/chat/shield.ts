@@ -24,7 +24,7 @@ function unusedCharacter(text: string): string {
   return String.fromCodePoint(code);
 }
 
-/** Puts `shield` after the first character of each marker, and of an unfinished one that the next string might finish. */
+/** Puts `shield` after the first character of each marker, and of a part of one that the next string might finish. */
 function breaker(tokens: AddedToken[], shield: string): (text: string) => string {
   const markers = tokens.map(({ content }) => content).filter((content) => [...content].length > 1);
   const whole = new RegExp(`(?=${anyOf(markers)})[^]`, 'gu');

@@ -37,8 +37,3 @@ export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row
   }
   return table;
 }
-
-/** Without a share, hides the bar. */
-export function showProgress(share?: number): void {
-  Object.assign(find('progress'), { hidden: share === undefined, value: share ?? 0 });
-}

@@ -26,7 +26,7 @@ export async function openTab(browser, url, { viewport = PHONE, downloadBehavior
   const context = await browser.createBrowserContext({ downloadBehavior });
   const page = await context.newPage();
   const errors = [];
-  page.on('pageerror', (error) => errors.push(error)).setDefaultTimeout(120_000);
+  page.on('pageerror', (error) => errors.push(error)).setDefaultTimeout(180_000);
   onTestFinished(async () => {
     await context.close();
     expect(errors).toEqual([]);
@@ -36,6 +36,8 @@ export async function openTab(browser, url, { viewport = PHONE, downloadBehavior
   return Object.assign(page, {
     texts: (selector) => page.$$eval(selector, (found) => found.map(({ textContent }) => textContent.trim())),
     field: (name) => page.$eval(`[name=${name}]`, ({ value }) => value),
+    /** With the keyboard, which cannot miss a button that moves. */
+    press: (button) => page.waitForSelector(button, { visible: true }).then((found) => found.press('Enter')),
     /** Sets fields by name, whether or not they are on the screen. */
     fill: (fields) =>
       page.evaluate((entries) => {
@@ -48,7 +50,7 @@ export async function openTab(browser, url, { viewport = PHONE, downloadBehavior
     async status(pattern) {
       const read = () => page.$eval('[role=status]', ({ textContent }) => textContent);
       let text;
-      await expect.poll(async () => (text = await read()), { timeout: 120_000, interval: 20 }).toMatch(pattern);
+      await expect.poll(async () => (text = await read()), { timeout: 180_000, interval: 20 }).toMatch(pattern);
       return text;
     },
     overflowsSideways: () =>

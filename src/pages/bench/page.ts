@@ -1,6 +1,7 @@
 import { checkBenchReport, type BenchReport, describeBuild } from '../../bench/report.js';
 import { decodeText } from '../../common/text.js';
 import { find, showStatus } from '../dom.js';
+import { asSentence } from '../sentence.js';
 import { form, readChoices, readKernelOptions } from './form.js';
 import { results, showResults } from './results.js';
 import { addRun, areKept, nameOf, onChangeElsewhere, runs, setBaseline } from './runs.js';
@@ -26,14 +27,14 @@ function setWorker(next?: Worker): void {
 function endWithNoRun(reason: string, failed = true): void {
   setWorker();
   showStatus(
-    `${reason.replace(/\.?$/, '.')}${runs.length > 0 ? ' No run was added: those below are earlier ones.' : ''}`,
+    `${asSentence(reason)}${runs.length > 0 ? ' No run was added: those below are earlier ones.' : ''}`,
     failed,
   );
 }
 
 function announce(...sentences: string[]): void {
   const warning = areKept ? [] : ['The browser will not store these runs, so download any that you want to keep.'];
-  showStatus([...sentences, ...warning].map((sentence) => sentence.replace(/\.?$/, '.')).join(' '));
+  showStatus([...sentences, ...warning].map(asSentence).join(' '));
 }
 
 function onReply({ data }: MessageEvent<Reply>): void {

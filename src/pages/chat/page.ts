@@ -1,87 +1,238 @@
 import type { Bits } from '../../index.js';
-import type { SessionStats } from '../../llm/index.js';
 import { SUMMARY_COLUMNS } from '../../profile/report.js';
-import { fieldOf, find, showProgress, showStatus, tableOf } from '../dom.js';
-import type { Reply, Request } from './worker.js';
+import { fieldOf, find, showStatus, tableOf } from '../dom.js';
+import { checkAddress, nameOf } from './address.js';
+import { megabytes, showLibrary } from './library.js';
+import type { LoadRequest, Outcome, ReplyRequest, Update } from './messages.js';
+import { RunningModel } from './running-model.js';
+import { clearTranscript, forgetOldest, rememberedTurns, ShownTurn } from './transcript.js';
 
-type State = 'empty' | 'loading' | 'ready' | 'generating';
-
-const ENDINGS = {
-  maxTokens: 'Reached the most tokens',
-  stopToken: 'The model ended',
-  stop: 'The model ended',
-  context: 'The context is full',
+/** Decoding waits on memory, so more threads than this seldom help, and a phone's other cores are its slow ones. */
+const MOST_DEFAULT_THREADS = 4;
+const SAMPLING_FIELDS = ['temperature', 'repetitionPenalty'] as const;
+const ROUTE_COLUMNS = SUMMARY_COLUMNS.filter(({ title }) => title !== 'exact');
+const ENDINGS: Record<string, string> = {
+  maxTokens: 'Cut short at the most tokens for a reply.',
+  context: 'Cut short, because the context is full.',
 };
 
-const [loading, prompting] = [find<HTMLFormElement>('#loading'), find<HTMLFormElement>('#prompting')];
-const [files, url] = [find<HTMLInputElement>('[name=files]'), find<HTMLInputElement>('[name=url]')];
-const output = find('output');
-let worker: Worker | undefined;
-let state: State = 'empty';
+const NO_REPLY: Record<string, string> = {
+  byHand: 'Stopped before the reply began.',
+  context: 'This message fills the context, and leaves no room for a reply.',
+};
 
-const send = (request: Request) => worker!.postMessage(request);
+const [loading, replying, prompting] = ['#loading', '#replying', '#prompting'].map(find<HTMLFormElement>);
+const input = (name: string) => find<HTMLInputElement>(`[name=${name}]`);
+const [files, url, message] = ['files', 'url', 'prompt'].map(input);
+const progress = find<HTMLProgressElement>('progress');
 
-function enter(next: State, status: string, failed = false): void {
-  state = next;
-  if (next === 'empty') worker?.terminate();
-  const busy = next === 'loading' || next === 'generating';
-  find<HTMLButtonElement>('#load').disabled = busy;
-  find<HTMLButtonElement>('#generate').disabled = next !== 'ready';
-  find<HTMLButtonElement>('#stop').disabled = !busy;
-  showProgress(next === 'loading' ? 0 : undefined);
-  showStatus(status, failed);
+/** The model in use, and the one that is loading to take its place. */
+let current: { model: RunningModel; source: LoadRequest['source'] } | undefined;
+let incoming: RunningModel | undefined;
+/** Settles when the reply being written has ended. */
+let answering: Promise<void> | undefined;
+
+const numberIn = (form: HTMLFormElement, name: string) =>
+  fieldOf(form, name) === '' ? undefined : Number(fieldOf(form, name));
+
+function updateControls(): void {
+  Object.assign(find('#send'), { disabled: !current, hidden: answering !== undefined });
+  find('#stop').hidden = !answering;
+  find('#transfer').hidden = !incoming;
+  find('#toggle').hidden = find('#new').hidden = !current;
 }
 
-const speedsOf = ({ promptTokens, prefillTokensPerSecond, tokens, decodeTokensPerSecond }: SessionStats): string =>
-  `Prefill: ${promptTokens} tokens, ${prefillTokensPerSecond.toFixed(1)} tokens/s. ` +
-  `Decode: ${tokens} tokens, ${decodeTokensPerSecond.toFixed(1)} tokens/s.`;
+function showSetup(isOpen: boolean): void {
+  find('#setup').hidden = !isOpen;
+  find('#transcript').hidden = isOpen;
+  find('#toggle').textContent = isOpen ? 'Back' : 'Models';
+}
 
-function onReply({ data }: MessageEvent<Reply>): void {
-  switch (data.kind) {
-    case 'progress':
-      showProgress(data.share);
-      return showStatus(`Loading ${data.name}`);
-    case 'loaded':
-      find<HTMLSelectElement>('[name=form]').value = data.hasChatTemplate ? 'chat' : 'text';
-      return enter('ready', data.summary);
-    case 'text':
-      output.append(data.text);
-      return showStatus(speedsOf(data.stats));
-    case 'ended':
+/** A browser can point at a wrong setting only once it is on the screen. */
+function checkSettings(form: HTMLFormElement): boolean {
+  if (form.checkValidity()) return true;
+  showSetup(true);
+  form.querySelector('details')!.open = true;
+  return form.reportValidity();
+}
+
+function showForm(): void {
+  const isChat = fieldOf(replying, 'form') === 'chat';
+  message.placeholder = isChat ? 'Message' : 'Once upon a time';
+  find('#transcript').dataset.hint = isChat ? 'Ask something.' : 'Begin a text, and the model will continue it.';
+}
+
+async function stopReply(): Promise<void> {
+  current?.model.stop();
+  await answering;
+}
+
+async function switchTo(model: RunningModel, source: LoadRequest['source']): Promise<void> {
+  const { summary, notes, hasChatTemplate, sampling } = model.description;
+  current?.model.close();
+  current = { model, source };
+  await answering;
+  void showLibrary(source, load);
+  find('#model').textContent = find('#model').title = nameOf(source);
+  find<HTMLOptionElement>('[value=chat]').disabled = !hasChatTemplate;
+  input('form').value = hasChatTemplate ? 'chat' : 'text';
+  for (const name of SAMPLING_FIELDS) input(name).placeholder = String(sampling[name]);
+  showForm();
+  showSetup(false);
+  showStatus([`Loaded ${nameOf(source)}: ${summary}.`, ...notes].join(' '));
+  message.focus();
+}
+
+function cancelLoad(): void {
+  incoming?.close();
+  incoming = undefined;
+  updateControls();
+  // What has come so far is kept, and listed to be resumed or removed.
+  void showLibrary(current?.source, load);
+}
+
+const withModelKept = (text: string) => (current ? `${text} ${nameOf(current.source)} is still loaded.` : text);
+
+function load(source: LoadRequest['source']): void {
+  if (!checkSettings(loading)) return;
+  incoming?.close();
+  const model = (incoming = new RunningModel());
+  const label = `Loading ${nameOf(source)}`;
+  const request: LoadRequest = {
+    kind: 'load',
+    source,
+    bits: numberIn(loading, 'bits') as Bits | undefined,
+    cacheBits: numberIn(loading, 'cacheBits') as LoadRequest['cacheBits'],
+    contextLength: numberIn(loading, 'contextLength'),
+    threads: numberIn(loading, 'threads')!,
+  };
+  let state = label;
+  const onUpdate = (update: Update) => {
+    if (update.kind === 'progress') {
+      progress.value = update.loaded / update.total;
+      state = `${label}: ${megabytes(update.loaded)} of ${megabytes(update.total)} MB`;
+    }
+    showStatus(update.kind === 'note' ? `${state}. ${update.message}` : state);
+  };
+  progress.removeAttribute('value');
+  showStatus(label);
+  updateControls();
+  model
+    .load(request, onUpdate)
+    .then(async (isLoaded) => {
+      if (!isLoaded) return;
+      incoming = undefined;
+      await switchTo(model, source);
+      updateControls();
+    })
+    .catch((error: Error) => {
+      cancelLoad();
+      showStatus(withModelKept(error.message), true);
+    });
+}
+
+function footnoteOf({ stats, reused }: Outcome): string {
+  const { stopped, tokens, promptTokens, decodeTokensPerSecond, prefillTokensPerSecond } = stats;
+  const at = (speed: number) => (speed > 0 ? ` at ${speed.toFixed(0)}/s` : '');
+  const read = `read ${promptTokens}${at(prefillTokensPerSecond)}${reused > 0 ? `, reused ${reused}` : ''}`;
+  const ending = stopped ? (ENDINGS[stopped] ?? '') : 'Stopped.';
+  return `${ending} Wrote ${tokens} ${tokens === 1 ? 'token' : 'tokens'}${at(decodeTokensPerSecond)}, ${read}.`.trim();
+}
+
+/** A turn that ends with no reply leaves the transcript, and its message goes back into the box. */
+async function answer(model: RunningModel, prompt: string): Promise<void> {
+  const form = fieldOf(replying, 'form') as 'chat' | 'text';
+  const { sampling, contextLength } = model.description;
+  const request: ReplyRequest = {
+    kind: 'reply',
+    conversation: { form, system: fieldOf(replying, 'system').trim(), earlier: rememberedTurns(), prompt },
+    maxTokens: numberIn(replying, 'maxTokens')!,
+    sampling: { ...sampling },
+  };
+  for (const name of SAMPLING_FIELDS) request.sampling[name] = numberIn(replying, name) ?? sampling[name];
+  const turn = new ShownTurn(prompt, form === 'chat');
+  let footnote = 'Stopped.';
+  showStatus('');
+  try {
+    const outcome = await model.reply(request, (update) => {
+      if (update.kind !== 'text') return;
+      forgetOldest(update.dropped);
+      turn.append(update.text);
+    });
+    if (outcome) {
+      footnote = footnoteOf(outcome);
       find('#routes').hidden = false;
-      find('#table').replaceChildren(tableOf(SUMMARY_COLUMNS, data.routes));
-      return enter('ready', `${data.stats.stopped ? ENDINGS[data.stats.stopped] : 'Stopped'}. ${speedsOf(data.stats)}`);
-    case 'failed':
-      return enter(state === 'loading' ? 'empty' : 'ready', data.message, true);
+      find('#table').replaceChildren(tableOf(ROUTE_COLUMNS, outcome.routes));
+      const noReply = NO_REPLY[outcome.stats.stopped ?? 'byHand'] ?? 'The model ended without a word.';
+      showStatus(turn.reply ? `Context: ${outcome.position} of ${contextLength} tokens` : noReply);
+    }
+  } catch (error) {
+    footnote = 'Cut short by an error.';
+    showStatus((error as Error).message, true);
   }
+  if (turn.reply) return turn.keep(footnote);
+  turn.node.remove();
+  message.value = [prompt, message.value].filter(Boolean).join('\n');
 }
 
 // The source is whichever was given last.
 files.onchange = () => (url.value = '');
 url.oninput = () => (files.value = '');
 
+loading.noValidate = true;
 loading.onsubmit = (event) => {
   event.preventDefault();
-  const chosen = [...files.files!];
-  const source = url.value.trim() || (chosen.length > 1 ? chosen : chosen[0]);
-  if (!source) return showStatus('Choose a file, or give a URL or hub name.', true);
-  // A new worker, since only that returns the last model's memory to the device.
-  worker?.terminate();
-  worker = new Worker(new URL('chat-worker.js', import.meta.url), { type: 'module' });
-  worker.onmessage = onReply;
-  worker.onerror = ({ message }) => enter('empty', `The worker failed: ${message ?? 'it did not load'}`, true);
-  enter('loading', 'Loading');
-  const bits = (Number(fieldOf(loading, 'bits')) || undefined) as Bits | undefined;
-  send({ kind: 'load', source, bits, threads: Number(fieldOf(loading, 'threads')) });
+  const address = url.value.trim();
+  try {
+    if (address) checkAddress(address);
+    else if (files.files!.length === 0) throw new Error('Give a hub name or URL, or choose a file.');
+    load(address || [...files.files!]);
+  } catch (error) {
+    showStatus((error as Error).message, true);
+  }
 };
+
+replying.onsubmit = (event) => event.preventDefault();
+input('form').onchange = showForm;
 
 prompting.onsubmit = (event) => {
   event.preventDefault();
-  const [prompt, chat] = [fieldOf(prompting, 'prompt'), fieldOf(prompting, 'form') === 'chat'];
-  const [maxTokens, temperature] = ['maxTokens', 'temperature'].map((name) => Number(fieldOf(prompting, name)));
-  output.textContent = chat ? '' : prompt;
-  enter('generating', 'Reading the prompt');
-  send({ kind: 'generate', prompt, chat, maxTokens, temperature });
+  if (!current) return showStatus('Choose a model first.', true);
+  if (answering || message.value.trim() === '' || !checkSettings(replying)) return;
+  const prompt = message.value.trimEnd();
+  message.value = '';
+  showSetup(false);
+  answering = answer(current.model, prompt).finally(() => {
+    answering = undefined;
+    if (document.activeElement === find('#stop')) message.focus();
+    updateControls();
+  });
+  updateControls();
+  message.focus();
 };
 
-find('#stop').onclick = () => (state === 'loading' ? enter('empty', 'Cancelled') : send({ kind: 'stop' }));
+message.onkeydown = (event) => {
+  if (event.key === 'Escape') void stopReply();
+  // Enter also confirms a word in Chinese and Japanese input, which Safari marks only by the key code.
+  if (event.key !== 'Enter' || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+  event.preventDefault();
+  prompting.requestSubmit();
+};
+
+find('#stop').onclick = stopReply;
+find('#toggle').onclick = () => showSetup(find('#setup').hidden);
+find('#cancel').onclick = () => {
+  cancelLoad();
+  showStatus(withModelKept('Cancelled.'));
+};
+find('#new').onclick = async () => {
+  await stopReply();
+  clearTranscript();
+  showSetup(false);
+  showStatus('');
+  updateControls();
+  message.focus();
+};
+
+if (crossOriginIsolated) input('threads').value = String(Math.min(navigator.hardwareConcurrency, MOST_DEFAULT_THREADS));
+void showLibrary(undefined, load);

@@ -1,60 +1,84 @@
-import { type Bits, createKernels, type ProfileRow } from '../../index.js';
-import { loadModel, type Model, type ModelSource, type Session, type SessionStats } from '../../llm/index.js';
+import { createKernels } from '../../index.js';
+import { inspectModel, loadModel, type LoadProgress, type Model, type Session } from '../../llm/index.js';
+import { asSentence } from '../sentence.js';
+import { Context } from './context.js';
+import { explainFailure, explainNoTokenizer } from './failures.js';
+import type { Description, LoadRequest, Message, Outcome, ReplyRequest, Request } from './messages.js';
 
-export type Request =
-  | { kind: 'load'; source: ModelSource; bits: Bits | undefined; threads: number }
-  | { kind: 'generate'; prompt: string; chat: boolean; maxTokens: number; temperature: number }
-  | { kind: 'stop' };
+/** For a model that names none of its own. Small models loop when they decode greedily with no penalty. */
+const SAMPLING = { temperature: 0.4, topK: 40, topP: 0.9, repetitionPenalty: 1.1 };
 
-export type Reply =
-  | { kind: 'progress'; share: number; name: string }
-  | { kind: 'loaded'; summary: string; hasChatTemplate: boolean }
-  | { kind: 'text'; text: string; stats: SessionStats }
-  | { kind: 'ended'; stats: SessionStats; routes: ProfileRow[] }
-  | { kind: 'failed'; message: string };
-
-const reply = (message: Reply) => postMessage(message);
+const post = (message: Message) => postMessage(message);
 
 let model: Model;
 let session: Session;
+let context: Context;
 let running = new AbortController();
 
-async function load({ source, bits, threads }: Request & { kind: 'load' }): Promise<void> {
+const defaultSampling = () => ({ ...SAMPLING, ...model.samplingDefaults });
+
+async function load({ source, bits, threads, contextLength, cacheBits }: LoadRequest): Promise<Description> {
+  const options = { contextLength, cacheBits, quantize: bits && { bits }, cache: true };
+  const notes = new Set<string>();
+  const onNote = (note: string) => {
+    post({ kind: 'note', message: asSentence(note) });
+    // Of all that a load survives, only a download that was not kept still matters afterwards.
+    if (note.includes('cannot be cached')) notes.add(asSentence(note));
+  };
+  // The headers tell of a missing tokenizer before the weights are downloaded.
+  const { tokenizerProblem } = await inspectModel(source, { ...options, onNote });
+  if (tokenizerProblem) throw new Error(explainNoTokenizer(tokenizerProblem, source));
   const kernels = await createKernels({ threads });
-  model = await loadModel(source, {
-    kernels,
-    quantize: bits && { bits },
-    onProgress: ({ loaded, total, name }) => reply({ kind: 'progress', share: loaded / total, name }),
-  });
+  const onProgress = ({ loaded, total }: LoadProgress) => post({ kind: 'progress', loaded, total });
+  model = await loadModel(source, { ...options, kernels, onNote, onProgress });
+  // The tokenizer is built on first use, which would delay the first reply.
+  model.encode('');
   session = model.session();
-  const { architecture, layers, contextLength } = model.config;
-  const megabytes = (kernels.memoryUsage().usedBytes / 1e6).toFixed(0);
-  const summary = `Loaded ${architecture}: ${layers} layers, a context of ${contextLength}, ${megabytes} MB, ${kernels.info.simd}`;
-  reply({
-    kind: 'loaded',
-    summary: [summary, ...kernels.info.notes].join('; '),
+  context = new Context(model);
+  const { simd, threads: started } = kernels.info;
+  if (started < threads) kernels.info.notes.forEach((note) => notes.add(asSentence(note)));
+  const { temperature, repetitionPenalty } = defaultSampling();
+  const memory = `${Math.ceil(kernels.memoryUsage().usedBytes / 1e6)} MB of memory`;
+  return {
+    summary: `${memory}, ${started === 1 ? 'one thread' : `${started} threads`}, the ${simd} build`,
+    notes: [...notes],
+    contextLength: model.config.contextLength,
     hasChatTemplate: model.hasChatTemplate,
-  });
+    sampling: { temperature, repetitionPenalty },
+  };
 }
 
-async function generate({ prompt, chat, maxTokens, temperature }: Request & { kind: 'generate' }): Promise<void> {
+async function reply({ conversation, maxTokens, sampling }: ReplyRequest): Promise<Outcome> {
   const { signal } = (running = new AbortController());
-  const ids = session.reusePrefix(chat ? model.encodeChat([{ role: 'user', content: prompt }]) : model.encode(prompt));
+  const fitted = context.begin(conversation, maxTokens);
+  const ids = session.reusePrefix(fitted.ids);
+  const reused = session.position;
   const profile = model.kernels.startProfile();
+  let { dropped } = fitted;
   try {
-    for await (const { text } of session.generate(ids, { maxTokens, temperature, signal })) {
-      reply({ kind: 'text', text, stats: session.stats });
+    for await (const { token, text } of session.generate(ids, {
+      ...defaultSampling(),
+      ...sampling,
+      maxTokens,
+      signal,
+    })) {
+      context.wrote(token);
+      if (text === '') continue;
+      post({ kind: 'text', text, dropped });
+      dropped = 0;
     }
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
     profile.stop();
   }
-  reply({ kind: 'ended', stats: session.stats, routes: profile.stop().rows });
+  return { stats: session.stats, reused, position: session.position, routes: profile.stop().rows };
 }
 
 onmessage = ({ data }: MessageEvent<Request>) => {
   if (data.kind === 'stop') return running.abort();
-  const work = data.kind === 'load' ? load(data) : generate(data);
-  work.catch((error: Error) => reply({ kind: 'failed', message: error.message }));
+  (data.kind === 'load' ? load(data) : reply(data)).then(
+    (result) => post({ kind: 'done', result }),
+    (error: Error) => post({ kind: 'failed', message: explainFailure(error) }),
+  );
 };

@@ -64,8 +64,15 @@ export function dotAdd<Form>(x: v128, codes: v128, sum: v128, isFirst: bool): v1
   return isFirst ? i16x8.mul(x, codes) : i16x8.add(sum, i16x8.mul(x, codes));
 }
 
-/** Joins each output's two 16-bit sums. V8 would load the ones of extadd_pairwise anew each time. */
+/** Two steps of the short form from operands of one byte. ARM multiplies, widens and adds those in one instruction each. */
 // @inline
-export function widen(sums: v128): v128 {
-  return i32x4.dot_i16x8_s(sums, i16x8.splat(1));
+export function widenAndAdd(x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
+  const low = i16x8.extmul_low_i8x16_s(x, codes);
+  return i16x8.add(isFirst ? low : i16x8.add(sum, low), i16x8.extmul_high_i8x16_s(x, codes));
+}
+
+/** Joins each output's two 16-bit sums. On x86, V8 would load the ones of extadd_pairwise anew each time. */
+// @inline
+export function widen(form: DotForm, sums: v128): v128 {
+  return form == DotForm.short ? i32x4.extadd_pairwise_i16x8_s(sums) : i32x4.dot_i16x8_s(sums, i16x8.splat(1));
 }

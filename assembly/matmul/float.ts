@@ -13,7 +13,7 @@ import { Product, writeTotals } from './product';
 // @shared
 export const FLOAT_RUN: u32 = 256;
 const CODES_AT: u32 = FLOAT_RUN * LINE;
-const TOTALS_AT: u32 = CODES_AT + (FLOAT_RUN * LINE) / 2;
+const TOTALS_AT: u32 = CODES_AT + (FLOAT_RUN / 4) * LINE;
 
 export function floatScratchBytes(m: u32, blocks: u32): u32 {
   return TOTALS_AT + m * LINE + runBytes(blocks);

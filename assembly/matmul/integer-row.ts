@@ -117,11 +117,7 @@ export function multiplyRow<Form, Bits>(
             if (i == 4) if (fence(x, 4 + group)) return;
             for (let step: u32 = 0; step < unrolled(4); step++) {
               if (step < groupSteps<Form, Bits>()) {
-                const codes = codesOfStep<Form, Bits>(
-                  i < 4 ? nearCodes : farCodes, i % 4,
-                  first + step,
-                  flip,
-                );
+                const codes = codesOfStep<Form, Bits>(i < 4 ? nearCodes : farCodes, i % 4, first + step, flip);
                 sums[i] = dotAdd<Form>(activations[step], codes, sums[i], first + step == 0);
               }
             }
@@ -136,12 +132,13 @@ export function multiplyRow<Form, Bits>(
           const farZeros = v128.load(load<usize>(scratch, ZEROS + 4));
           for (let i: u32 = 0; i < unrolled(8); i++) {
             sums[i] = widen(
+              form,
               i16x8.add(sums[i], i16x8.mul(zeroPointsOf(form, i < 4 ? nearZeros : farZeros, i % 4), term)),
             );
           }
           if (!(flags & UNFINISHED)) advance(scratch, ZEROS, PANEL);
         } else {
-          for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = widen(i16x8.add(sums[i], term));
+          for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = widen(form, i16x8.add(sums[i], term));
         }
         if (flags & CONTINUES) {
           for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = i32x4.add(sums[i], v128.load(scratch, PARKED + i * 16));

@@ -9,7 +9,7 @@ import { LINE } from '../matrix';
 import { numberOf } from '../numbers';
 import { CONTINUES, PLACE, ROW_ZERO, SCALE, SLICE_HEADER, sliceBytes, SUM, UNFINISHED, ZERO_TERM } from './activations';
 import { addBlock, addOffsetBlock } from './block-sums';
-import { dotAdd, formOf, isNarrow, takesBytes, widen } from './dot';
+import { dotAdd, DotForm, formOf, isNarrow, takesBytes, widen, widenAndAdd } from './dot';
 
 /** A run of one panel, ready for the tiles. All but the codes are a line for each block, and what is absent has address 0. */
 @unmanaged
@@ -26,17 +26,25 @@ export class TileRun {
   parked: usize;
 }
 
+/** Of four quads of bytes, one as `widenAndAdd` takes it: its first two bytes in the lower half, and its last two in the upper. */
+// @inline
+function quadInHalves(v: v128, quad: u32): v128 {
+  if (quad == 0) return v128.shuffle<u16>(v, v, 0, 0, 0, 0, 1, 1, 1, 1);
+  if (quad == 1) return v128.shuffle<u16>(v, v, 2, 2, 2, 2, 3, 3, 3, 3);
+  return quad == 2 ? v128.shuffle<u16>(v, v, 4, 4, 4, 4, 5, 5, 5, 5) : v128.shuffle<u16>(v, v, 6, 6, 6, 6, 7, 7, 7, 7);
+}
+
 /** The first row's slices run from `x` to `end`. Each further row is `rowStep` on, which is 0 to pair a last row with itself. */
 export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
   const form = formOf<Form>();
   const rows = numberOf<Rows>();
-  const halfSteps: u32 = takesBytes(form) ? 4 : 8;
+  const halfSteps: u32 = form == DotForm.wide ? 8 : 4;
   const isHalfSlice = run.sliceColumns == 16;
-  const codeBytes = run.sliceColumns * (takesBytes(form) ? 16 : 32);
+  const codeBytes = run.sliceColumns * (form == DotForm.wide ? 32 : 16);
   const activationBytes = sliceBytes(form, run.sliceColumns);
   const sums = vectors(16);
   const perRow = vectors(4);
-  const fourSteps = vectors(4);
+  const held = vectors(4);
   let codes = run.codes;
   let item: usize = 0;
   do {
@@ -62,19 +70,34 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
         if (step < 2 * halfSteps) {
           if (step == halfSteps ? isHalfSlice : step > 0 && fence(x, step)) break;
           for (let row: u32 = 0; row < unrolled(4); row++) {
-            // Where every load has a bounds check, as on Android, it pays to load four steps at once.
-            if (rows == 4) {
-              if (step % 4 == 0) fourSteps[row] = v128.load(x + row * rowStep, SLICE_HEADER + step * 4);
-              perRow[row] = splatLane(fourSteps[row], step % 4);
-            } else if (row < rows) {
-              perRow[row] = loadSplat(x + row * rowStep + (SLICE_HEADER + step * 4));
+            if (row < rows) {
+              const at = x + row * rowStep;
+              if (form == DotForm.short) {
+                if (step % 4 == 0)
+                  held[row] = i8x16.narrow_i16x8_s(
+                    v128.load(at, SLICE_HEADER + step * 8),
+                    v128.load(at, SLICE_HEADER + step * 8 + 16),
+                  );
+                perRow[row] = quadInHalves(held[row], step % 4);
+              } else if (rows == 4) {
+                // Where every load has a bounds check, as on Android, it pays to load four steps at once.
+                if (step % 4 == 0) held[row] = v128.load(at, SLICE_HEADER + step * 4);
+                perRow[row] = splatLane(held[row], step % 4);
+              } else {
+                perRow[row] = loadSplat(at + (SLICE_HEADER + step * 4));
+              }
             }
           }
           for (let part: u32 = 0; part < unrolled(4); part++) {
             const weights = v128.load(codes, step * LINE + part * 16);
             for (let row: u32 = 0; row < unrolled(4); row++) {
-              if (row < rows)
-                sums[row * 4 + part] = dotAdd<Form>(perRow[row], weights, sums[row * 4 + part], step == 0);
+              const i = row * 4 + part;
+              if (row < rows) {
+                sums[i] =
+                  form == DotForm.short
+                    ? widenAndAdd(perRow[row], weights, sums[i], step == 0)
+                    : dotAdd<Form>(perRow[row], weights, sums[i], step == 0);
+              }
             }
           }
         }
@@ -94,7 +117,7 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
             for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = i16x8.add(sums[i], perRow[i / 4]);
           }
         }
-        for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = widen(sums[i]);
+        for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) sums[i] = widen(form, sums[i]);
         if (place & CONTINUES) {
           const parked = run.parked;
           for (let i: u32 = 0; i < unrolled(16); i++)
@@ -123,13 +146,13 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
     if (run.offsets) {
       const offsetsAt = run.offsets + item;
       for (let row: u32 = 0; row < unrolled(4); row++)
-        if (row < rows) fourSteps[row] = loadSplat(header + row * rowStep + SUM);
+        if (row < rows) held[row] = loadSplat(header + row * rowStep + SUM);
       for (let part: u32 = 0; part < unrolled(4); part++) {
         const scales = v128.load(scalesAt, part * 16);
         const offsets = v128.load(offsetsAt, part * 16);
         for (let row: u32 = 0; row < unrolled(4); row++) {
           if (row < rows)
-            addOffsetBlock(totals, row * 4 + part, sums[row * 4 + part], scales, offsets, perRow[row], fourSteps[row]);
+            addOffsetBlock(totals, row * 4 + part, sums[row * 4 + part], scales, offsets, perRow[row], held[row]);
         }
       }
     } else {

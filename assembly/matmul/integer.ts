@@ -4,7 +4,7 @@ import { ceilDiv, clear, unrolled, vectors } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
 import { Eight, Five, Four, Six, Two } from '../numbers';
 import { openCentredRun, openHalvesRun, Run, runBytes } from '../weights/run';
-import { unpackBytes, unpackPairs } from '../weights/unpack';
+import { unpack, Unpacked } from '../weights/unpack';
 import { bytesInRun, rowKernelBits } from './activations';
 import { zeroPointsOf } from './block-sums';
 import { Byte16, Byte32, dotAdd, DotForm, Short, takesBytes, Wide } from './dot';
@@ -37,7 +37,7 @@ function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
   if (!openHalvesRun(run, w, panel, block)) openCentredRun(run, w, panel, block, count);
   if (!needsUnpacking(w)) return;
   run.codes = changetype<usize>(run) + runBytes(product.runBlocks);
-  unpackBytes(w, panel, block * w.blockSize, endColumnOf(product, block), 0, run.codes);
+  unpack(Unpacked.bytes, w, panel, block * w.blockSize, endColumnOf(product, block), 0, run.codes);
 }
 
 // @inline
@@ -118,6 +118,15 @@ function sumCodes(product: Product, codes: usize, zeros: usize, columns: i32, to
   }
 }
 
+/** Joins the two lines of each quad into one of bytes, in place, for the tile of the short form. */
+function narrowPairs(codes: usize, columns: u32): void {
+  for (let from = codes, to = codes; to < codes + columns * PANEL; from += 2 * LINE, to += LINE) {
+    for (let part: u32 = 0; part < unrolled(4); part++) {
+      v128.store(to, i8x16.narrow_i16x8_s(v128.load(from, part * 16), v128.load(from, LINE + part * 16)), part * 16);
+    }
+  }
+}
+
 /** Unpacks a run once, for all the tiles that pass over it. */
 function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32): void {
   const w = product.w;
@@ -129,7 +138,6 @@ function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32)
   const zeroPoints = changetype<usize>(run) + runBytes(count);
   const codeSums = zeroPoints + count * LINE;
   const codes = codeSums + count * LINE;
-  const asBytes = ASC_FEATURE_RELAXED_SIMD && takesBytes(product.form);
   openCentredRun(run, w, panel, block, count);
   tileRun.codes = codes;
   tileRun.scales = run.scales;
@@ -138,9 +146,11 @@ function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32)
   tileRun.codeSums = product.dialect >= 0 ? codeSums : 0;
   tileRun.sliceColumns = product.sliceColumns;
   tileRun.parked = parked;
-  if (!asBytes) return unpackPairs(w, panel, column, end, w.centre, codes);
-  if (ASC_FEATURE_RELAXED_SIMD) {
-    unpackBytes(w, panel, column, end, product.flip, codes);
+  if (!ASC_FEATURE_RELAXED_SIMD || !takesBytes(product.form)) {
+    unpack(Unpacked.pairs, w, panel, column, end, w.centre, codes);
+    if (product.form == DotForm.short) narrowPairs(codes, end - column);
+  } else {
+    unpack(Unpacked.bytes, w, panel, column, end, product.flip, codes);
     if (run.zeros) spreadZeroPoints(product, run.zeros, count, zeroPoints);
     if (product.dialect >= 0) sumCodes(product, codes, run.zeros, end - column, codeSums);
   }

@@ -28,7 +28,10 @@ function unmaskedCodes(bits: u32, at: usize, part: u32, quad: u32): v128 {
   if (bits == 6) {
     const line = (quad / 4) * 3;
     if (quad % 4 < 3) return shifted(at, part, line + (quad % 4), 0);
-    return v128.xor(v128.xor(shifted(at, part, line, 6), shifted(at, part, line + 1, 4)), shifted(at, part, line + 2, 2));
+    return v128.xor(
+      v128.xor(shifted(at, part, line, 6), shifted(at, part, line + 1, 4)),
+      shifted(at, part, line + 2, 2),
+    );
   }
   const perLine: u32 = 8 / bits;
   if (quad < perLine * bits) return shifted(at, part, quad / perLine, (quad % perLine) * bits);
@@ -88,7 +91,10 @@ export function fromColumnOrder(bits: u32, words: v128): v128 {
 /** Flips spare bits of a line, `count` above those of `mask`, until that part of a split code decodes rightly. */
 // @inline
 function settle(bits: u32, at: usize, quads: usize, quad: u32, mask: u32, line: u32, count: u32): void {
-  const wrong = v128.and(v128.xor(unmaskedCodes(bits, at, 0, quad), v128.load(quads + quad * 16)), i8x16.splat(<i8>mask));
+  const wrong = v128.and(
+    v128.xor(unmaskedCodes(bits, at, 0, quad), v128.load(quads + quad * 16)),
+    i8x16.splat(<i8>mask),
+  );
   v128.store(at + line * LINE, v128.xor(v128.load(at + line * LINE), i16x8.shl(wrong, count)));
 }
 

@@ -5,19 +5,20 @@
 // Dense weights of 32 bits are such lines already. Those of 16 bits have two neighbouring columns in each lane of a line.
 import { addTo, loadBytes, loadSplat, multiplyAdd, onesOf, unrolled, vectors } from '../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../matrix';
-import { Five, Four, numberOf, One, Six, Three, Two } from '../numbers';
+import { Eight, Five, Four, numberOf, One, Six, Three, Two } from '../numbers';
 import { bitOfColumn } from './codes';
 import { widenBfloats, widenCarefully, widenQuickly } from './halves';
 import { Run } from './run';
-import { unpackPairs } from './unpack';
+import { unpack, Unpacked } from './unpack';
 
-// What the lines that `walk` reads hold: unpacked codes with more and more of the formula, or dense weights.
+// What the lines that `walk` reads hold: bytes, named by what is still to be applied to them, or dense weights.
 type Scaled = One;
 type WithOffsets = Two;
-type WithFractions = Three;
-type Bfloats = Four;
-type Halves = Five;
-type OddHalves = Six;
+type WithZeroPoints = Three;
+type WithBoth = Four;
+type Bfloats = Five;
+type Halves = Six;
+type OddHalves = Eight;
 
 // @inline
 function isKind<Kind, Other>(): bool {
@@ -29,16 +30,29 @@ function isDense<Kind>(): bool {
   return numberOf<Kind>() >= numberOf<Bfloats>();
 }
 
-/** Column 0 to 3 of the quad at `at`: a dense weight, or a code less its whole zero point. */
 // @inline
-function valuesAt<Kind>(at: usize, column: u32): v128 {
+function hasZeroPoints<Kind>(): bool {
+  return isKind<Kind, WithZeroPoints>() || isKind<Kind, WithBoth>();
+}
+
+/** Column 0 to 3 of the quad at `at`. */
+// @inline
+function valuesAt<Kind>(at: usize, part: u32, column: u32): v128 {
   if (isDense<Kind>()) {
-    const pairs = v128.load(at + (column / 2) * LINE);
+    const pairs = v128.load(at, (column / 2) * LINE + part * 16);
     if (isKind<Kind, Bfloats>()) return widenBfloats(pairs, column % 2 == 1);
     return isKind<Kind, Halves>() ? widenQuickly(pairs, column % 2 == 1) : widenCarefully(pairs, column % 2 == 1);
   }
-  // `at` is two bytes early, so that a load brings the wanted 16 bits to the top of each lane.
-  return f32x4.convert_i32x4_s(i32x4.shr_s(v128.load(at + ((column % 2) * LINE + (column & 2))), 16));
+  // `at` is three bytes early, so that the load itself brings the wanted byte to the top of each lane.
+  const raised = v128.load(at, part * 16 + column);
+  return f32x4.convert_i32x4_s(hasZeroPoints<Kind>() ? i32x4.shr_u(raised, 24) : i32x4.shr_s(raised, 24));
+}
+
+/** Four rows' zero points as floats. `part` counts bytes of a line. */
+// @inline
+function zeroPointsOf(run: Run, block: u32, part: u32): v128 {
+  const whole = f32x4.convert_i32x4_s(loadBytes(run.zeros + block * PANEL + part / 4));
+  return run.fractions ? f32x4.add(whole, v128.load(run.fractions + block * LINE + part)) : whole;
 }
 
 /** With `multiplies`, `at` is the activation of the first column. Otherwise the weights go there. */
@@ -53,19 +67,19 @@ function walk<Kind>(
   at: usize,
   totals: usize,
 ): void {
-  const hasOffsets = isKind<Kind, WithOffsets>() || isKind<Kind, WithFractions>();
+  const hasOffsets = isKind<Kind, WithOffsets>() || isKind<Kind, WithBoth>();
   const sums = vectors(4);
   const scales = vectors(4);
   const offsets = vectors(4);
+  const zeroPoints = vectors(4);
   let block = column / blockSize;
-  if (!isDense<Kind>()) from -= 2;
+  if (!isDense<Kind>()) from -= 3;
   do {
     const item = block * LINE;
-    const fractions = run.fractions + item;
     for (let part: u32 = 0; part < unrolled(4); part++) {
       if (!isDense<Kind>()) scales[part] = v128.load(run.scales + item, part * 16);
-      // Adding -0 changes no float.
-      if (hasOffsets) offsets[part] = run.offsets ? v128.load(run.offsets + item, part * 16) : f32x4.splat(-0.0);
+      if (hasOffsets) offsets[part] = v128.load(run.offsets + item, part * 16);
+      if (hasZeroPoints<Kind>()) zeroPoints[part] = zeroPointsOf(run, block, part * 16);
     }
     const stop = min(end, ++block * blockSize);
     let left: i32 = stop - column;
@@ -73,8 +87,8 @@ function walk<Kind>(
       for (let k: u32 = 0; k < unrolled(4); k++) {
         const activation = multiplies ? loadSplat(at + k * 4) : f32x4.splat(0);
         for (let part: u32 = 0; part < unrolled(4); part++) {
-          let weights = valuesAt<Kind>(from + part * 16, k);
-          if (isKind<Kind, WithFractions>()) weights = f32x4.sub(weights, v128.load(fractions, part * 16));
+          let weights = valuesAt<Kind>(from, part, k);
+          if (hasZeroPoints<Kind>()) weights = f32x4.sub(weights, zeroPoints[part]);
           if (!isDense<Kind>()) weights = f32x4.mul(weights, scales[part]);
           if (hasOffsets) weights = f32x4.add(weights, offsets[part]);
           if (multiplies) sums[part] = multiplyAdd(activation, weights, sums[part]);
@@ -82,7 +96,7 @@ function walk<Kind>(
         }
         if (left == k + 1) break;
       }
-      from += 2 * LINE;
+      from += (isDense<Kind>() ? 2 : 1) * LINE;
       at += multiplies ? 16 : 4 * LINE;
       left -= 4;
     } while (left > 0);
@@ -115,10 +129,15 @@ function expandAny(
   totals: usize,
 ): void {
   const blockSize = w.blockSize;
-  if (w.blocks) {
-    unpackPairs(w, panel, column, end, w.zeroPoint, room);
-    if (run.fractions) expandKind<WithFractions>(run, blockSize, room, column, end, at, totals);
-    else if (run.offsets) expandKind<WithOffsets>(run, blockSize, room, column, end, at, totals);
+  if (run.zeros && (run.fractions || w.bits == 8)) {
+    // These differences do not fit a byte.
+    const from = w.bits == 8 ? w.codesAt(panel, column) : room;
+    if (w.bits != 8) unpack(Unpacked.bytes, w, panel, column, end, 0, room);
+    if (run.offsets) expandKind<WithBoth>(run, blockSize, from, column, end, at, totals);
+    else expandKind<WithZeroPoints>(run, blockSize, from, column, end, at, totals);
+  } else if (w.blocks) {
+    unpack(Unpacked.differences, w, panel, column, end, w.zeroPoint, room);
+    if (run.offsets) expandKind<WithOffsets>(run, blockSize, room, column, end, at, totals);
     else expandKind<Scaled>(run, blockSize, room, column, end, at, totals);
   } else {
     const from = w.codesAt(panel, column);
@@ -132,15 +151,14 @@ function expandAny(
 function expandGrouped(w: Matrix, panel: u32, run: Run, column: u32, end: u32, to: usize): void {
   const bits = w.bits;
   const mask = i32x4.splat(onesOf(bits));
-  const shared = i32x4.splat(w.zeroPoint);
+  const shared = f32x4.splat(<f32>w.zeroPoint);
   for (; column < end; column++, to += LINE) {
     const block = load<u32>(w.groupIndex + column * 4);
     const words = run.codes + ((column * bits) / 32) * LINE;
     for (let part: u32 = 0; part < LINE; part += 16) {
       const item = block * LINE + part;
       const codes = v128.and(i32x4.shr_u(v128.load(words + part), bitOfColumn(bits, column)), mask);
-      let zeroPoints = f32x4.convert_i32x4_s(run.zeros ? loadBytes(run.zeros + block * PANEL + part / 4) : shared);
-      if (run.fractions) zeroPoints = f32x4.add(zeroPoints, v128.load(run.fractions + item));
+      const zeroPoints = run.zeros ? zeroPointsOf(run, block, part) : shared;
       const weights = f32x4.mul(f32x4.sub(f32x4.convert_i32x4_s(codes), zeroPoints), v128.load(run.scales + item));
       v128.store(to + part, run.offsets ? f32x4.add(weights, v128.load(run.offsets + item)) : weights);
     }
@@ -149,7 +167,7 @@ function expandGrouped(w: Matrix, panel: u32, run: Run, column: u32, end: u32, t
 
 /**
  * Returns the address of the floats, which is `to` unless the matrix holds them already. `run` is the whole panel, and `room` has
- * half a line for each column.
+ * a line for each quad.
  */
 export function expand(w: Matrix, panel: u32, run: Run, column: u32, end: u32, room: usize, to: usize): usize {
   if (w.bits == 32) return w.codesAt(panel, column);

@@ -36,8 +36,8 @@ function outputIntOps(shape: MatmulShape, form: DotForm): number {
   const multipliesZeros = addsZeroTerm && layout.format.zeroPoints !== undefined;
   const rowZeroTerm = takesBytes(form) && shape.activations === 'int8-row' ? 2 * blocks : 0;
   if (isNarrow(form)) {
-    // A slice's first step has no add, widening counts 3, and every slice but a block's first joins the parked sum.
-    const perSlice = 3 - 2 + (addsZeroTerm ? 2 : 0) + (multipliesZeros ? 2 : 0);
+    // A slice's first step has no add, widening counts 3 or 1, and every slice but a block's first joins the parked sum.
+    const perSlice = (form === DotForm.short ? 1 : 3) - 2 + (addsZeroTerm ? 2 : 0) + (multipliesZeros ? 2 : 0);
     return 2 * columns + slices * perSlice + (slices - blocks) + rowZeroTerm;
   }
   const flipsZeros = form === DotForm.byte32 && !isTiled(shape) && layout.format.bits === 8;

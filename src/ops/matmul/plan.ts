@@ -38,15 +38,12 @@ function fitsNarrow({ sliceColumns, format }: PackedLayout, largestActivation: n
 function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotForm {
   const { layout } = shape;
   const byRow = shape.activations === 'int8-row';
-  if (!isRelaxed) {
-    // With one row the short form saves a mask on every CPU, which pays unless it has to park sums.
-    const isQuicker = dot === DotForm.short || (!isTiled(shape) && layout.format.blockSize === layout.sliceColumns);
-    return isQuicker && fitsNarrow(layout, byRow ? 255 : 127) ? DotForm.short : DotForm.wide;
-  }
+  // The short form's tile needs activations of one byte, which a row's zero point rules out.
+  if (!isRelaxed) return dot === DotForm.short && !byRow && fitsNarrow(layout, 127) ? DotForm.short : DotForm.wide;
   // A row's zero point needs the sums of the codes, which only unpacking has time for.
   if (byRow && !isTiled(shape)) return DotForm.wide;
   if (layout.format.largestCode > 127) return highCodes === HighCodes.unusable ? DotForm.wide : DotForm.byte32;
-  return dot === DotForm.byte16 && fitsNarrow(layout, byRow ? 128 : 127) ? DotForm.byte16 : DotForm.byte32;
+  return dot === DotForm.byte32 || fitsNarrow(layout, byRow ? 128 : 127) ? dot : DotForm.wide;
 }
 
 export function planOf(shape: MatmulShape, forms: Forms): Plan {

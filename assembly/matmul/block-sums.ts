@@ -4,7 +4,35 @@
 //
 // The totals stay in memory, because the registers are full of integer accumulators.
 import { multiplyAdd } from '../lanes';
-import { DotForm, isNarrow } from './dot';
+import { numberOf, One, Two } from '../numbers';
+import { DotForm, formOf, isNarrow, widen } from './dot';
+
+// The commonest blocks are one slice long. They get kernels of their own, with no loop or test for the slices of a block.
+export type OneSlice = One;
+export type AnySlices = Two;
+
+// @inline
+export function isOneSlice<Blocks>(): bool {
+  return numberOf<Blocks>() == 1;
+}
+
+/** Whether an accumulator begins as the zero point's term and then takes a whole block. If not, the term joins after each slice. */
+// @inline
+export function startsWithTerm<Form, Blocks>(): bool {
+  return formOf<Form>() == DotForm.byte32 || (formOf<Form>() == DotForm.wide && !isOneSlice<Blocks>());
+}
+
+/** The term of zero points that differ by output. A narrow form has one for each half of a lane. */
+// @inline
+export function zeroTerm(form: DotForm, zeroPoints: v128, minusSums: v128): v128 {
+  return isNarrow(form) ? i16x8.mul(zeroPoints, minusSums) : i32x4.mul(zeroPoints, minusSums);
+}
+
+/** Ends a slice: adds a term to an accumulator, and gives 32-bit sums. */
+// @inline
+export function withTerm(form: DotForm, sums: v128, term: v128): v128 {
+  return isNarrow(form) ? widen(form, i16x8.add(sums, term)) : i32x4.add(sums, term);
+}
 
 /** Vector 0 to 3 of a block's 16 zero points, as the accumulators of a form hold their sums. */
 // @inline

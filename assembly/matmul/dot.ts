@@ -52,10 +52,11 @@ export function isNarrow(form: DotForm): bool {
   return form == DotForm.short || form == DotForm.byte16;
 }
 
-/** One step. With `isFirst` a narrow form starts its accumulator instead of adding to it. */
+/** One step. With `isFirst` it starts the accumulator instead of adding to it, which byte32 has no way to do. */
 // @inline
 export function dotAdd<Form>(x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
-  if (formOf<Form>() == DotForm.wide) return i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
+  if (formOf<Form>() == DotForm.wide)
+    return isFirst ? i32x4.dot_i16x8_s(x, codes) : i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
   if (ASC_FEATURE_RELAXED_SIMD) {
     if (formOf<Form>() == DotForm.byte32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
     const products = i16x8.relaxed_dot_i8x16_i7x16_s(x, codes);

@@ -8,8 +8,8 @@ import { codesOfQuad, uncutPairs } from '../weights/codes';
 import { Run } from '../weights/run';
 import { halvesAt, HALVES_BYTES } from '../weights/scales';
 import { CONTINUES, PLACE, SCALE, SLICE_HEADER, sliceBytes, SUM, UNFINISHED, ZERO_TERM } from './activations';
-import { addBlock, addOffsetBlock, zeroPointsOf } from './block-sums';
-import { dotAdd, DotForm, formOf, isNarrow, takesBytes, widen } from './dot';
+import { addBlock, addOffsetBlock, isOneSlice, startsWithTerm, withTerm, zeroPointsOf, zeroTerm } from './block-sums';
+import { dotAdd, DotForm, formOf, takesBytes } from './dot';
 import { Product } from './product';
 
 // The scratch is a line of totals for each panel, two lines where a narrow form parks the sums of an unfinished block, and then
@@ -55,7 +55,7 @@ function advance(scratch: usize, pointers: u32, bytes: u32): void {
   store<usize>(scratch, load<usize>(scratch, pointers + 4) + bytes, pointers + 4);
 }
 
-export function multiplyRow<Form, Bits>(
+export function multiplyRow<Form, Bits, Blocks>(
   product: Product,
   near: Run,
   far: Run,
@@ -81,7 +81,7 @@ export function multiplyRow<Form, Bits>(
   let farScales = far.scales;
   v128.store(scratch, i32x4(<i32>near.zeros, <i32>far.zeros, <i32>near.offsets, <i32>far.offsets), ZEROS);
   do {
-    if (!isNarrow(form)) {
+    if (startsWithTerm<Form, Blocks>()) {
       const term = loadSplat(x + ZERO_TERM);
       if (format & HAS_ZEROS) {
         const nearZeros = v128.load(load<usize>(scratch, ZEROS));
@@ -100,7 +100,7 @@ export function multiplyRow<Form, Bits>(
     let flags: u32;
     do {
       header = x;
-      flags = format | load<u32>(x, PLACE);
+      flags = isOneSlice<Blocks>() ? format : format | load<u32>(x, PLACE);
       for (let group: u32 = 0; group < unrolled(4); group++) {
         const first = group * groupSteps<Form, Bits>();
         if (first < (bits == 6 ? halfSteps : 2 * halfSteps)) {
@@ -118,32 +118,38 @@ export function multiplyRow<Form, Bits>(
             for (let step: u32 = 0; step < unrolled(4); step++) {
               if (step < groupSteps<Form, Bits>()) {
                 const codes = codesOfStep<Form, Bits>(i < 4 ? nearCodes : farCodes, i % 4, first + step, flip);
-                sums[i] = dotAdd<Form>(activations[step], codes, sums[i], first + step == 0);
+                sums[i] = dotAdd<Form>(
+                  activations[step],
+                  codes,
+                  sums[i],
+                  first + step == 0 && !startsWithTerm<Form, Blocks>(),
+                );
               }
             }
           }
         }
       }
 
-      if (isNarrow(form)) {
+      if (!startsWithTerm<Form, Blocks>()) {
         const term = loadSplat(x + ZERO_TERM);
         if (flags & HAS_ZEROS) {
           const nearZeros = v128.load(load<usize>(scratch, ZEROS));
           const farZeros = v128.load(load<usize>(scratch, ZEROS + 4));
           for (let i: u32 = 0; i < unrolled(8); i++) {
-            sums[i] = widen(
+            sums[i] = withTerm(
               form,
-              i16x8.add(sums[i], i16x8.mul(zeroPointsOf(form, i < 4 ? nearZeros : farZeros, i % 4), term)),
+              sums[i],
+              zeroTerm(form, zeroPointsOf(form, i < 4 ? nearZeros : farZeros, i % 4), term),
             );
           }
-          if (!(flags & UNFINISHED)) advance(scratch, ZEROS, PANEL);
+          if (isOneSlice<Blocks>() || !(flags & UNFINISHED)) advance(scratch, ZEROS, PANEL);
         } else {
-          for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = widen(form, i16x8.add(sums[i], term));
+          for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = withTerm(form, sums[i], term);
         }
-        if (flags & CONTINUES) {
+        if (!isOneSlice<Blocks>() && flags & CONTINUES) {
           for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = i32x4.add(sums[i], v128.load(scratch, PARKED + i * 16));
         }
-        if (flags & UNFINISHED) {
+        if (!isOneSlice<Blocks>() && flags & UNFINISHED) {
           for (let i: u32 = 0; i < unrolled(8); i++) v128.store(scratch, sums[i], PARKED + i * 16);
         }
       }
@@ -157,7 +163,7 @@ export function multiplyRow<Form, Bits>(
         farCodes += 2 * halfCodeBytes;
         x += sliceBytes(form, 32);
       }
-    } while (flags & UNFINISHED);
+    } while (!isOneSlice<Blocks>() && flags & UNFINISHED);
 
     if (flags & HAS_HALVES) {
       const scale = loadSplat(header + SCALE);

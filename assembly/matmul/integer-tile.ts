@@ -8,7 +8,7 @@ import { fence, loadSplat, splatLane, unrolled, vectors } from '../lanes';
 import { LINE } from '../matrix';
 import { numberOf } from '../numbers';
 import { CONTINUES, PLACE, ROW_ZERO, SCALE, SLICE_HEADER, sliceBytes, SUM, UNFINISHED, ZERO_TERM } from './activations';
-import { addBlock, addOffsetBlock } from './block-sums';
+import { addBlock, addOffsetBlock, isOneSlice, startsWithTerm } from './block-sums';
 import { dotAdd, DotForm, formOf, isNarrow, takesBytes, widen, widenAndAdd } from './dot';
 
 /** A run of one panel, ready for the tiles. All but the codes are a line for each block, and what is absent has address 0. */
@@ -35,7 +35,13 @@ function quadInHalves(v: v128, quad: u32): v128 {
 }
 
 /** The first row's slices run from `x` to `end`. Each further row is `rowStep` on, which is 0 to pair a last row with itself. */
-export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
+export function multiplyTile<Form, Rows, Blocks>(
+  run: TileRun,
+  x: usize,
+  end: usize,
+  rowStep: u32,
+  totals: usize,
+): void {
   const form = formOf<Form>();
   const rows = numberOf<Rows>();
   const halfSteps: u32 = form == DotForm.wide ? 8 : 4;
@@ -48,7 +54,7 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
   let codes = run.codes;
   let item: usize = 0;
   do {
-    if (!isNarrow(form)) {
+    if (startsWithTerm<Form, Blocks>()) {
       for (let row: u32 = 0; row < unrolled(4); row++) {
         if (row < rows) perRow[row] = takesBytes(form) ? loadSplat(x + row * rowStep + ZERO_TERM) : i32x4.splat(0);
       }
@@ -96,14 +102,14 @@ export function multiplyTile<Form, Rows>(run: TileRun, x: usize, end: usize, row
                 sums[i] =
                   form == DotForm.short
                     ? widenAndAdd(perRow[row], weights, sums[i], step == 0)
-                    : dotAdd<Form>(perRow[row], weights, sums[i], step == 0);
+                    : dotAdd<Form>(perRow[row], weights, sums[i], step == 0 && !startsWithTerm<Form, Blocks>());
               }
             }
           }
         }
       }
 
-      place = load<u32>(x + PLACE);
+      place = isOneSlice<Blocks>() ? 0 : load<u32>(x + PLACE);
       if (isNarrow(form)) {
         if (takesBytes(form)) {
           for (let row: u32 = 0; row < unrolled(4); row++)

@@ -6,7 +6,7 @@ import { Eight, Five, Four, Six, Two } from '../numbers';
 import { openCentredRun, openHalvesRun, Run, runBytes } from '../weights/run';
 import { unpack, Unpacked } from '../weights/unpack';
 import { bytesInRun, rowKernelBits } from './activations';
-import { zeroPointsOf } from './block-sums';
+import { AnySlices, OneSlice, zeroPointsOf } from './block-sums';
 import { Byte16, Byte32, dotAdd, DotForm, Short, takesBytes, Wide } from './dot';
 import { multiplyRow } from './integer-row';
 import { multiplyTile, TileRun } from './integer-tile';
@@ -43,11 +43,17 @@ function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
 // @inline
 function multiplyRowAs<Form>(product: Product, near: Run, far: Run, x: usize, end: usize, totals: usize): void {
   const bits = rowKernelBits(product.w);
-  if (bits == 4) multiplyRow<Form, Four>(product, near, far, x, end, totals);
-  else if (bits == 8) multiplyRow<Form, Eight>(product, near, far, x, end, totals);
-  else if (bits == 5) multiplyRow<Form, Five>(product, near, far, x, end, totals);
-  else if (bits == 6) multiplyRow<Form, Six>(product, near, far, x, end, totals);
-  else multiplyRow<Form, Two>(product, near, far, x, end, totals);
+  if (product.w.blockSize == product.sliceColumns) {
+    if (bits == 4) multiplyRow<Form, Four, OneSlice>(product, near, far, x, end, totals);
+    else if (bits == 8) multiplyRow<Form, Eight, OneSlice>(product, near, far, x, end, totals);
+    else if (bits == 5) multiplyRow<Form, Five, OneSlice>(product, near, far, x, end, totals);
+    else if (bits == 6) multiplyRow<Form, Six, OneSlice>(product, near, far, x, end, totals);
+    else multiplyRow<Form, Two, OneSlice>(product, near, far, x, end, totals);
+  } else {
+    if (bits == 4) multiplyRow<Form, Four, AnySlices>(product, near, far, x, end, totals);
+    else if (bits == 8) multiplyRow<Form, Eight, AnySlices>(product, near, far, x, end, totals);
+    else multiplyRow<Form, Two, AnySlices>(product, near, far, x, end, totals);
+  }
 }
 
 // @inline
@@ -157,18 +163,31 @@ function openTileRun(product: Product, tileRun: TileRun, panel: u32, block: u32)
 }
 
 // @inline
-function multiplyTileAs<Rows>(form: DotForm, run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
-  if (form == DotForm.wide) multiplyTile<Wide, Rows>(run, x, end, rowStep, totals);
-  else if (!ASC_FEATURE_RELAXED_SIMD) multiplyTile<Short, Rows>(run, x, end, rowStep, totals);
-  else if (form == DotForm.byte16) multiplyTile<Byte16, Rows>(run, x, end, rowStep, totals);
-  else multiplyTile<Byte32, Rows>(run, x, end, rowStep, totals);
+function multiplyTileAs<Rows, Blocks>(
+  form: DotForm,
+  run: TileRun,
+  x: usize,
+  end: usize,
+  rowStep: u32,
+  totals: usize,
+): void {
+  if (form == DotForm.wide) multiplyTile<Wide, Rows, Blocks>(run, x, end, rowStep, totals);
+  else if (!ASC_FEATURE_RELAXED_SIMD) multiplyTile<Short, Rows, Blocks>(run, x, end, rowStep, totals);
+  else if (form == DotForm.byte16) multiplyTile<Byte16, Rows, Blocks>(run, x, end, rowStep, totals);
+  else multiplyTile<Byte32, Rows, Blocks>(run, x, end, rowStep, totals);
+}
+
+// @inline
+function multiplyTileOf<Rows>(product: Product, run: TileRun, x: usize, end: usize, rowStep: u32, totals: usize): void {
+  if (product.w.blockSize == product.sliceColumns)
+    multiplyTileAs<Rows, OneSlice>(product.form, run, x, end, rowStep, totals);
+  else multiplyTileAs<Rows, AnySlices>(product.form, run, x, end, rowStep, totals);
 }
 
 /** A task is a panel. Scratch: a line of totals for each row and one to spare, and then what openTileRun lays out. */
 function multiplyTiles(begin: u32, end: u32, totals: usize, product: Product): void {
   const w = product.w;
   const m = product.m;
-  const form = product.form;
   const run = changetype<TileRun>(totals + (m + 1) * LINE);
   for (let panel = begin; panel < end; panel++) {
     clear(totals, (m + 1) * LINE);
@@ -178,10 +197,10 @@ function multiplyTiles(begin: u32, end: u32, totals: usize, product: Product): v
       let row: u32 = 0;
       openTileRun(product, run, panel, block);
       for (; product.tileRows == 4 && row + 4 <= m; row += 4, x += 4 * rowBytes) {
-        multiplyTileAs<Four>(form, run, x, x + rowBytes, rowBytes, totals + row * LINE);
+        multiplyTileOf<Four>(product, run, x, x + rowBytes, rowBytes, totals + row * LINE);
       }
       for (; row < m; row += 2, x += 2 * rowBytes) {
-        multiplyTileAs<Two>(form, run, x, x + rowBytes, row + 1 < m ? rowBytes : 0, totals + row * LINE);
+        multiplyTileOf<Two>(product, run, x, x + rowBytes, row + 1 < m ? rowBytes : 0, totals + row * LINE);
       }
       before += rowBytes;
     }

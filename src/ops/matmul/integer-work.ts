@@ -40,6 +40,8 @@ function outputIntOps(shape: MatmulShape, form: DotForm): number {
     const perSlice = (form === DotForm.short ? 1 : 3) - 2 + (addsZeroTerm ? 2 : 0) + (multipliesZeros ? 2 : 0);
     return 2 * columns + slices * perSlice + (slices - blocks) + rowZeroTerm;
   }
+  if (form === DotForm.wide && isTiled(shape) && layout.format.blockSize === layout.sliceColumns)
+    return 2 * columns - blocks;
   const flipsZeros = form === DotForm.byte32 && !isTiled(shape) && layout.format.bits === 8;
   return 2 * columns + (multipliesZeros ? blocks * (flipsZeros ? 2 : 1) : 0) + rowZeroTerm;
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { DOT_BUILDS, RELAXED_FORMS } from '../support/kernels-dot-forms.js';
+import { DOT_BUILDS, RELAXED_FORMS, SIMD128_FORMS } from '../support/kernels-dot-forms.js';
 import { check, run } from '../support/kernels-guards.js';
 import { activationsFor, ALL_FORMATS, DIALECTS, QUANTIZED_FORMATS } from '../support/kernels-weights.js';
 import { randomWeights, sliceRows } from '../support/kernels-weights.js';
@@ -159,7 +159,7 @@ describe.each(DOT_BUILDS)('matmul on $name', ({ nk }) => {
   });
 });
 
-test.runIf(RELAXED_FORMS.length > 0).each(QUANTIZED_FORMATS)('both dot forms give the same bits for %j', (format) => {
+test.each(QUANTIZED_FORMATS)('the forms of a build give the same bits for %j', (format) => {
   const random = new Random(12);
   for (const [m, blockSize] of [
     [7, 80],
@@ -168,8 +168,12 @@ test.runIf(RELAXED_FORMS.length > 0).each(QUANTIZED_FORMATS)('both dot forms giv
     [13, 32],
   ]) {
     const w = randomWeights(random, { ...format, rows: 20, cols: 200, blockSize });
-    const call = product(random.floats(m * 200), w, 'int8-block');
-    const [narrow, wide] = RELAXED_FORMS.map(({ nk }) => run(nk, call));
-    expectSameBits(narrow, wide);
+    for (const activations of ['f32', 'int8-block', 'int8-row']) {
+      const call = product(random.floats(m * 200), w, activations);
+      for (const forms of [SIMD128_FORMS, RELAXED_FORMS]) {
+        const [first, ...others] = forms.map(({ nk }) => run(nk, call));
+        for (const other of others) expectSameBits(other, first, activations);
+      }
+    }
   }
 });

@@ -1,22 +1,25 @@
-// The builds, with the relaxed one in each form of the integer dot product, whichever this CPU would choose.
+// The builds in the forms that x86 and ARM choose, whichever this CPU would.
 import { readFileSync } from 'node:fs';
+import binaryen from 'assemblyscript/binaryen';
 import { DotForm } from '../../src/generated/kernels.ts';
-import { buildOf, BUILDS, HAS_RELAXED } from './kernels.js';
+import { buildOf, HAS_RELAXED } from './kernels.js';
 
-async function relaxedWith(name, form) {
-  const { default: binaryen } = await import('assemblyscript/binaryen');
-  const module = binaryen.readBinary(readFileSync(new URL('../../dist/relaxed.wasm', import.meta.url)));
+function buildWith(simd, dot, tileRows) {
+  const module = binaryen.readBinary(readFileSync(new URL(`../../dist/${simd}.wasm`, import.meta.url)));
   module.setFeatures(binaryen.Features.MVP | binaryen.Features.SIMD128 | binaryen.Features.RelaxedSIMD);
-  module.removeExport('bestDotForm');
-  module.addFunction('fixedDotForm', binaryen.none, binaryen.i32, [], module.i32.const(form));
-  module.addFunctionExport('fixedDotForm', 'bestDotForm');
+  for (const [name, value] of Object.entries({ bestDotForm: DotForm[dot], bestTileRows: tileRows })) {
+    module.removeExport(name);
+    module.addFunction(name, binaryen.none, binaryen.i32, [], module.i32.const(value));
+    module.addFunctionExport(name, name);
+  }
   const bytes = module.emitBinary();
   module.dispose();
-  return buildOf(`relaxed, ${name}`, { module: new WebAssembly.Module(bytes) });
+  return buildOf(`${simd}, ${dot}, tiles of ${tileRows} rows`, { module: new WebAssembly.Module(bytes) });
 }
 
+export const SIMD128_FORMS = [await buildWith('simd128', 'wide', 2), await buildWith('simd128', 'short', 4)];
 export const RELAXED_FORMS = HAS_RELAXED
-  ? [await relaxedWith('16-bit dot', DotForm.byte16), await relaxedWith('32-bit dot', DotForm.byte32)]
+  ? [await buildWith('relaxed', 'byte16', 2), await buildWith('relaxed', 'byte32', 4)]
   : [];
 
-export const DOT_BUILDS = [BUILDS[0], ...RELAXED_FORMS];
+export const DOT_BUILDS = [...SIMD128_FORMS, ...RELAXED_FORMS];

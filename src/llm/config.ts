@@ -10,6 +10,9 @@ export interface Rope {
   gain?: number;
 }
 
+/** For a family that learns its positions instead. */
+export const NO_ROPE: Rope = { base: 0, rotaryDim: 0, interleaved: false };
+
 /** The network that a model's files describe, as its family reads them. */
 export interface Design {
   layers: number;
@@ -33,6 +36,10 @@ export interface Design {
   attentionScale?: number;
   /** Multiplies the embedding. */
   embeddingScale?: number;
+  /** Each token attends to the whole text, and not only to what came before. */
+  isEncoder?: boolean;
+  /** The rows of an encoder's table of token types. */
+  tokenTypes?: number;
   /** The matrices to which a folder's config gives a bias. */
   biases: LayerGroup[];
   tiedEmbeddings: boolean;

@@ -1,6 +1,7 @@
 export { ContextFullError } from './context-full.js';
 export { deleteCachedModel, listCachedModels, type CachedModel } from './files/cache/models.js';
 export { SourceError, type SourceErrorCode } from './files/source-error.js';
+export { loadEmbedder, type EmbedderOptions } from './embed/load-embedder.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 export { importMatMulNBits, type ImportedMatMul, type MatMulNBitsNode } from './onnx/matmul-nbits.js';
@@ -8,6 +9,7 @@ export { openOnnx, type OnnxModel } from './onnx/open.js';
 export { traceModel } from './trace.js';
 
 export type { ModelConfig } from './config.js';
+export type { Embedder, EmbedOptions, EmbedProgress } from './embed/embedder.js';
 export type { ModelSource } from './files/locate.js';
 export type { DownloadProgress, SourceOptions } from './files/source-options.js';
 export type { LoadOptions, LoadProgress } from './load/options.js';

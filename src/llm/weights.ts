@@ -6,8 +6,17 @@ export const WEIGHT_GROUPS = ['embedding', ...LAYER_GROUPS, 'lm_head'] as const;
 
 export type LayerGroup = (typeof LAYER_GROUPS)[number];
 export type WeightGroup = (typeof WEIGHT_GROUPS)[number];
+/** An encoder's learnt tables, whose rows are added to the embedding. */
+export type PlaceGroup = 'position_embedding' | 'type_embedding';
 export type NormGroup =
-  'attention_norm' | 'ffn_norm' | 'q_norm' | 'k_norm' | 'post_attention_norm' | 'post_ffn_norm' | 'final_norm';
+  | 'embedding_norm'
+  | 'attention_norm'
+  | 'ffn_norm'
+  | 'q_norm'
+  | 'k_norm'
+  | 'post_attention_norm'
+  | 'post_ffn_norm'
+  | 'final_norm';
 export type VectorGroup = NormGroup | `${LayerGroup | NormGroup | 'lm_head'}_bias`;
 
 export interface WeightInfo<Group = WeightGroup> {
@@ -21,6 +30,9 @@ export interface WeightInfo<Group = WeightGroup> {
 
 /** `handle` is the very object that the runner passes to the kernels. Tied weights share one. */
 export type Weight = (WeightInfo & { handle: PackedMatrix }) | (WeightInfo<VectorGroup> & { handle: Tensor });
+
+export const isPlaceGroup = (group: string): group is PlaceGroup =>
+  ['position_embedding', 'type_embedding'].includes(group);
 
 export const isMatrix = (weight: Weight): weight is WeightInfo & { handle: PackedMatrix } => 'rows' in weight.handle;
 

@@ -1,7 +1,7 @@
 // The transformer of transformers' Llama and Qwen, token by token in float64. It shares nothing with the runner.
 
-const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
-const pieces = (x, size) => Array.from({ length: x.length / size }, (_, i) => x.slice(i * size, (i + 1) * size));
+export const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+export const pieces = (x, size) => Array.from({ length: x.length / size }, (_, i) => x.slice(i * size, (i + 1) * size));
 
 /** `divisors` slow each rotary frequency, and `magnitude` scales the rotation: all that any RoPE scaling does. */
 export function oracleLogits({ config, tensors }, ids, { divisors, magnitude = 1 } = {}) {

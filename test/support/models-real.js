@@ -10,6 +10,9 @@ function prepared(...path) {
 /** The Hugging Face folder, or the GGUF file of a type such as q4_0. */
 export const smollm2 = (type) => prepared('models', type ? `smollm2-${type}.gguf` : 'smollm2');
 
+/** The folder of an embedding model, such as e5-small-v2. */
+export const embedder = (name) => prepared('models', name);
+
 /** python, llama-tokenize and so on. */
 export const tool = (name) => prepared('py', 'bin', name);
 

@@ -1,3 +1,4 @@
+import { bert } from './bert.js';
 import type { Family } from './family.js';
 import { gemma3 } from './gemma3.js';
 import { llama } from './llama.js';
@@ -9,3 +10,6 @@ import { smollm3 } from './smollm3.js';
 
 /** The families that `loadModel` runs. */
 export const DECODERS: readonly Family[] = [gemma3, llama, mistral, phi3, qwen2, qwen3, smollm3];
+
+/** `loadEmbedder` runs these, and the decoders too. */
+export const ENCODERS: readonly Family[] = [bert];

@@ -4,7 +4,7 @@ import type { HubConfig } from '../load/hub-config.js';
 import type { Blocks } from '../run/blocks.js';
 import type { LayerWeights, OuterWeights } from '../run/network.js';
 import type { Scratch } from '../run/scratch.js';
-import type { LayerGroup, NormGroup, WeightGroup } from '../weights.js';
+import type { LayerGroup, NormGroup, PlaceGroup, WeightGroup } from '../weights.js';
 
 /** Where files keep one weight. The names lack the final ".weight" or ".bias". */
 export interface TensorSpec {
@@ -27,7 +27,7 @@ export interface FusedSpec {
   parts: LayerGroup[];
 }
 
-export type TensorSpecs = Partial<Record<WeightGroup | NormGroup, TensorSpec>>;
+export type TensorSpecs = Partial<Record<WeightGroup | PlaceGroup | NormGroup, TensorSpec>>;
 
 export interface TensorTable {
   /** Before the first layer. */
@@ -38,8 +38,10 @@ export interface TensorTable {
   fused?: FusedSpec[];
   /** After the last layer. */
   output: TensorSpecs;
-  /** From a folder's name for a tensor to this table's, or to undefined for a tensor that is not needed. */
-  rename?: (name: string) => string | undefined;
+  /** From a folder's name for a tensor to this table's. */
+  rename?: (name: string) => string;
+  /** Tensors that a file may hold, and that are not needed. */
+  ignored?: RegExp;
 }
 
 /**
@@ -60,6 +62,6 @@ export interface Family {
   /** From token ids to the residual stream. */
   embed(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
   layer(blocks: Blocks, weights: LayerWeights, rows: Scratch): void;
-  /** From the residual stream to `rows.hidden`, which the head turns into logits. */
+  /** From the residual stream to `rows.hidden`, which the head turns into logits, or an embedder pools. */
   finish(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
 }

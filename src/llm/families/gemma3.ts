@@ -1,7 +1,6 @@
 // Gemma 3, without the vision tower of its larger sizes. Most layers attend through a window and have a RoPE of their own.
 // Each block has a norm after it as well as before, the gate is GELU, and the embedding is scaled by √hiddenSize.
 import { type Design, layersWhere } from '../config.js';
-import type { Json } from '../files/sniff.js';
 import { MAX_CONTEXT, UnsupportedError } from '../load/fields.js';
 import type { GgufConfig } from '../load/gguf-config.js';
 import type { HubConfig } from '../load/hub-config.js';
@@ -28,7 +27,7 @@ const SLIDING_BASE = 10000;
 /** GGUF has no key for the scale of the scores. llama.cpp tells the one size where it differs by its depth. */
 const LAYERS_OF_27B = 62;
 
-function ropeOf(config: HubConfig, sizes: Omit<Design, 'rope'>, layerType: string, base: number, scaling?: Json) {
+function ropeOf(config: HubConfig, sizes: Omit<Design, 'rope'>, layerType: string, base: number, scaling?: object) {
   const given = config.part(config.object('rope_parameters')).object(layerType);
   const { rope, longRope } = readRope(config.part({ rope_theta: base, ...given, ...scaling }), sizes);
   if (longRope) throw new UnsupportedError('the RoPE scaling "longrope" is not supported in Gemma 3');
@@ -106,10 +105,8 @@ export const gemma3: Family = {
         post_ffn_norm: norm('post_feedforward_layernorm', 'post_ffw_norm'),
       },
       output: { ...table.output, final_norm: norm('model.norm', 'output_norm') },
-      rename: (name) =>
-        /^(model\.)?(vision_tower|multi_modal_projector)\./.test(name)
-          ? undefined
-          : table.rename!(name.replace(/^(model\.)?language_model\./, '')),
+      rename: (name) => table.rename!(name.replace(/^(model\.)?language_model\./, '')),
+      ignored: /^(model\.)?(vision_tower|multi_modal_projector)\./,
     };
   },
 

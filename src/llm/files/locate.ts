@@ -49,8 +49,12 @@ async function locateText(source: string, access: Access): Promise<Location> {
   return hasDisk() ? locatePath(source) : locateAddress(new URL(source, location.href), access);
 }
 
+/** An embedder's folder has a second config.json in 1_Pooling, which only its path tells apart. */
+const nameOf = ({ name = 'the Blob', webkitRelativePath: path }: File): string =>
+  /(?<=\/)\d+_\w+\/config\.json$/.exec(path ?? '')?.[0] ?? name;
+
 function locateBlobs(blobs: Blob[]): Location {
-  const named = new Map(blobs.map((blob) => [(blob as File).name ?? 'the Blob', blob]));
+  const named = new Map(blobs.map((blob) => [nameOf(blob as File), blob]));
   const folder = blobFolder(named, 'the files given');
   const names = [...named.keys()].sort();
   const find = (ending: RegExp) => names.find((name) => ending.test(name));

@@ -36,7 +36,7 @@ export class MatchedTensors {
     this.naming = format === 'gguf' ? 'gguf' : 'folder';
     for (const tensor of tensors) {
       const name = table.rename && format !== 'gguf' ? table.rename(tensor.name) : tensor.name;
-      if (name === undefined || IGNORED.test(name)) continue;
+      if (IGNORED.test(name) || table.ignored?.test(name)) continue;
       if (this.byName.has(name)) this.note('twice', `tensor ${name} is stored twice`);
       this.byName.set(name, tensor);
     }

@@ -1,6 +1,6 @@
 import { describe } from '../../common/arguments.js';
-import type { Architecture } from '../config.js';
-import { DECODERS } from '../families/all.js';
+import { type Architecture, NO_ROPE } from '../config.js';
+import { DECODERS, ENCODERS } from '../families/all.js';
 import type { Family } from '../families/family.js';
 import type { Folder } from '../files/byte-source.js';
 import type { Location } from '../files/locate.js';
@@ -19,6 +19,8 @@ import { folderSampling, ggufSampling, type ModelSampling } from './sampling-def
 
 /** A model of which only the headers have been read. Close `file` when done. */
 export interface OpenModel {
+  /** The file or folder, for messages. */
+  label: string;
   file: WeightFile;
   family: Family;
   architecture: Architecture;
@@ -27,7 +29,7 @@ export interface OpenModel {
   readVocabulary: () => Promise<Vocabulary>;
 }
 
-type Description = Omit<OpenModel, 'file' | 'tensors'>;
+type Description = Omit<OpenModel, 'label' | 'file' | 'tensors'>;
 
 export const labelOf = ({ folder, file }: Location): string => file?.name || folder.label;
 
@@ -44,6 +46,11 @@ async function readConfig(folder: Folder): Promise<Json> {
 function findFamily(families: readonly Family[], list: 'modelTypes' | 'ggufArchitectures', name: string): Family {
   const family = families.find((candidate) => candidate[list].includes(name));
   if (family) return family;
+  if (ENCODERS.some((encoder) => encoder[list].includes(name))) {
+    throw new UnsupportedError(
+      `the architecture ${describe(name)} gives embeddings and no text: use loadEmbedder, or nibblekit embed`,
+    );
+  }
   const known = families.flatMap((candidate) => candidate[list]).join(', ');
   throw new UnsupportedError(`the architecture ${describe(name)} is not supported, only ${known}`);
 }
@@ -78,10 +85,11 @@ async function describeFolder(folder: Folder, families: readonly Family[]): Prom
   };
 }
 
-function checkHeads({ heads, kvHeads, headDim, rope: { rotaryDim } }: Architecture, label: string): void {
+function checkHeads({ heads, kvHeads, headDim, rope }: Architecture, label: string): void {
+  const { rotaryDim } = rope;
   if (heads % kvHeads !== 0)
     throw new Error(`${label} has ${heads} heads, which its ${kvHeads} KV heads do not divide`);
-  if (rotaryDim < 2 || rotaryDim > headDim || rotaryDim % 2 !== 0) {
+  if (rope !== NO_ROPE && (rotaryDim < 2 || rotaryDim > headDim || rotaryDim % 2 !== 0)) {
     throw new Error(`${label} rotates ${rotaryDim} elements of a head of ${headDim}, which cannot be right`);
   }
 }
@@ -98,6 +106,7 @@ export async function openModel(location: Location, families = DECODERS): Promis
     file ??= await WeightFile.open(location);
     return {
       ...description,
+      label: labelOf(location),
       file,
       tensors: new MatchedTensors(architecture, family.tensors(architecture), file),
     };

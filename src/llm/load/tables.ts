@@ -1,10 +1,10 @@
 // The resident constants that follow from a model's config, and are no weights.
 import type { Kernels, RopeTable, Tensor } from '../../index.js';
-import type { ModelConfig, Rope } from '../config.js';
+import { type ModelConfig, NO_ROPE, type Rope } from '../config.js';
 import type { Resources } from '../resources.js';
 
 export interface Tables {
-  ropeTable: RopeTable;
+  ropeTable?: RopeTable;
   /** These follow `config.slidingRope`, `config.longRope` and `config.embeddingScale`. */
   slidingRopeTable?: RopeTable;
   longRopeTable?: RopeTable;
@@ -29,7 +29,7 @@ export function makeTables(nk: Kernels, config: ModelConfig, resources: Resource
   const { rope, slidingRope, embeddingScale } = config;
   const longRope = reachableLongRope(config);
   return {
-    ropeTable: tableOf(rope),
+    ropeTable: rope === NO_ROPE ? undefined : tableOf(rope),
     slidingRopeTable: slidingRope && tableOf(slidingRope),
     longRopeTable: longRope && tableOf(longRope),
     embeddingScale: embeddingScale ? resources.add(nk.tensor(Float32Array.of(embeddingScale))) : undefined,

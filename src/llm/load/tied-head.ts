@@ -18,8 +18,9 @@ function areEqual(nk: Kernels, a: PackedMatrix, b: PackedMatrix): boolean {
  */
 export function settleStoredHead(nk: Kernels, config: ModelConfig, weights: Weight[], resources: Resources): void {
   const [embedding, head] = ['embedding', 'lm_head'].map((group) =>
-    weights.filter(isMatrix).find((w) => w.name === group)!,
+    weights.filter(isMatrix).find((w) => w.name === group),
   );
+  if (!embedding || !head) return;
   const [kept, copy] = [embedding.handle, head.handle];
   // Matrices that were quantized differently cannot be compared, and need their own memory anyway.
   if (kept === copy || kept.bits !== copy.bits || kept.byteLength !== copy.byteLength) return;

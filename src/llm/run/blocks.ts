@@ -1,7 +1,7 @@
 // The pieces that families build their forward passes from. Each is one or two named steps.
 import type { AttentionOptions, RopeTable, Tensor } from '../../index.js';
 import { windowOf } from '../config.js';
-import type { LayerWeights, Linear, Network, Norm } from './network.js';
+import type { LayerWeights, Linear, Network, Norm, OuterWeights } from './network.js';
 import type { Scratch } from './scratch.js';
 import type { Computation } from './steps.js';
 
@@ -47,6 +47,16 @@ export class Blocks {
     this.step({ kind: 'elementwise', name: 'embedding_scale', output: x, width: config.hiddenSize }, () =>
       nk.mul(x, embeddingScale!, { out: x }),
     );
+  }
+
+  /** Each token's learnt position, plus the first token type: every text is a single segment. */
+  embedPositions({ position_embedding: places, type_embedding: types }: OuterWeights, output: Tensor): void {
+    const { nk, config } = this.network;
+    const { positions, rows } = this.batch;
+    this.step({ kind: 'elementwise', name: places.name, output, width: config.hiddenSize }, () => {
+      const type = nk.gather(types.matrix, [0], { out: rows.attended.subarray(0, config.hiddenSize) });
+      nk.add(nk.gather(places.matrix, positions!, { out: output }), type, { out: output });
+    });
   }
 
   linear(input: Tensor, weight: Linear, output: Tensor): void {
@@ -113,6 +123,15 @@ export class Blocks {
     this.pending = undefined;
   }
 
+  /** Replaces the residual stream with the LayerNorm of its sum with `change`, which is overwritten. */
+  addAndLayerNorm(change: Tensor, { name, gain, bias }: Norm): void {
+    const { nk, config } = this.network;
+    const { residual } = this.batch.rows;
+    this.step({ kind: 'elementwise', name, output: residual, width: config.hiddenSize }, () =>
+      nk.layerNorm(residual, gain, { bias, eps: config.normEps, residual: change, out: residual }),
+    );
+  }
+
   /** RoPE in place, in a layer that has it. */
   rotate(query: Tensor, key: Tensor): void {
     const { heads, kvHeads, unrotatedLayers } = this.network.config;
@@ -124,7 +143,14 @@ export class Blocks {
   attend(query: Tensor, key: Tensor, value: Tensor, output: Tensor): void {
     const { config } = this.network;
     const { heads, kvHeads, headDim, attentionScale: scale } = config;
-    const options = { heads, kvHeads, headDim, scale, causal: true, window: windowOf(config, this.layer!) };
+    const options = {
+      heads,
+      kvHeads,
+      headDim,
+      scale,
+      causal: !config.isEncoder,
+      window: windowOf(config, this.layer!),
+    };
     this.step(
       { kind: 'attention', name: 'attention', output, width: heads * headDim, query, key, value, options },
       () => this.batch.attend(this.layer!, query, key, value, options, output),
@@ -135,6 +161,14 @@ export class Blocks {
     const { nk, config } = this.network;
     this.step({ kind: 'elementwise', name: 'swiglu', output, width: config.feedForwardSize }, () =>
       nk.swiglu(gate, up, { out: output }),
+    );
+  }
+
+  /** In place, with erf. */
+  gelu(x: Tensor): void {
+    const { nk, config } = this.network;
+    this.step({ kind: 'elementwise', name: 'gelu', output: x, width: config.feedForwardSize }, () =>
+      nk.gelu(x, { out: x }),
     );
   }
 
@@ -167,7 +201,7 @@ export class Blocks {
   private ropeTable(): RopeTable {
     const { config, ropeTable, slidingRopeTable, longRopeTable } = this.network;
     if (slidingRopeTable && windowOf(config, this.layer!)) return slidingRopeTable;
-    return this.batch.isLong ? longRopeTable! : ropeTable;
+    return this.batch.isLong ? longRopeTable! : ropeTable!;
   }
 
   private step(computation: Computation, run: () => void): void {

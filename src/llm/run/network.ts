@@ -2,7 +2,14 @@ import type { Activations, Kernels, PackedMatrix, Tensor } from '../../index.js'
 import type { ModelConfig } from '../config.js';
 import type { Family } from '../families/family.js';
 import type { Tables } from '../load/tables.js';
-import { isMatrix, type LayerGroup, type NormGroup, type Weight, type WeightGroup } from '../weights.js';
+import {
+  isMatrix,
+  type LayerGroup,
+  type NormGroup,
+  type PlaceGroup,
+  type Weight,
+  type WeightGroup,
+} from '../weights.js';
 import type { Watcher } from './steps.js';
 
 export interface Linear {
@@ -22,7 +29,7 @@ export interface Norm {
 
 /** By group. Only those in the family's table of tensors are there. */
 export type LayerWeights = Record<LayerGroup, Linear> & Record<NormGroup, Norm>;
-export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup>, Linear> & Record<NormGroup, Norm>;
+export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup> | PlaceGroup, Linear> & Record<NormGroup, Norm>;
 
 /** All that the sessions of one model share. */
 export interface Network extends Tables {

@@ -54,6 +54,16 @@ test('the heat map has the head, marks the worst matrix, and agrees with its key
   expect(page.match(/class="shade\d worst"[^>]*>[^<]*/g)).toEqual([expect.stringContaining('lm_head: 8.8e-2')]);
 });
 
+test("a scored file and a recipe have their findings, and the file's matrices a heat map", () => {
+  const page = pageOf({
+    files: [measured('<q>.gguf', 0.3, { byLayer: [{ ...matrix('w2', 3, 0.1), type: 'Q4_0' }] })],
+    recipe: { comparison: [measured('float', 0), measured('recipe', 0.2)], summary: 'The mix lost.' },
+  });
+  expect(findingsIn(page)).toMatch(/q&#62;.gguf.* mean KL of 0.300.* loses most is layers.3.w2/);
+  expect(findingsIn(page)).toMatch(/the recipe .* mean KL of 0.200.* The mix lost\./);
+  expect(page).toMatch(/class="shade5 worst"[^>]* title="layers.3.w2"/);
+});
+
 test('the findings come first, the terms are explained, and names stay text', () => {
   const page = pageOf({});
   expect(page.match(/(?<=<h2[^>]*>)[^<]+/g)).toEqual(['Findings', 'The float model', 'Terms']);

@@ -15,6 +15,7 @@ const MOST_NARROW_COLUMNS = 3;
 
 const CHARTS: Partial<Record<Section['key'], (rows: never[]) => Markup>> = {
   byLayer: heatMap,
+  fileLayers: heatMap,
   headroom: headroomCharts,
 };
 

@@ -1,8 +1,15 @@
 // What the report's tables amount to, in sentences. Each states only what was measured.
 import { LARGEST_HALF } from '../../../numerics/half.js';
-import type { Headroom, Measurement, NormSweepRow, Sensitivity } from '../../../numerics/index.js';
+import type {
+  FileScore,
+  Headroom,
+  Measurement,
+  NormSweepRow,
+  RecipeResult,
+  Sensitivity,
+} from '../../../numerics/index.js';
 import type { NumericsReport } from '../experiments.js';
-import { describeNumber, describePlace } from '../tables.js';
+import { describeNumber, describePlace, describeQuantization } from '../tables.js';
 import { SQUARE_OVERFLOWS_FROM } from './headroom-charts.js';
 
 export interface Finding {
@@ -71,9 +78,12 @@ function aboutHalves(variants: readonly Measurement[], headroom: readonly Headro
   ];
 }
 
-function aboutRecipe({ comparison: [, mix, ...uniform] }: NonNullable<NumericsReport['recipe']>): string[] {
-  const others = uniform.map((row) => `${row.name} (${megabytes(row)}, KL ${describeNumber(row.meanKL)})`);
-  return [`On other text, the recipe (${megabytes(mix)}) ${effectOf(mix)}.`, `Compare ${LIST.format(others)}.`];
+function aboutRecipe({ comparison: [, chosen], summary }: RecipeResult): string[] {
+  return [`On other text, the recipe (${megabytes(chosen)}) ${effectOf(chosen)}.`, summary];
+}
+
+function aboutFile(file: FileScore): string[] {
+  return [`At ${megabytes(file)}, it ${effectOf(file)}.`, ...aboutGroups(file.byGroup), ...aboutMatrices(file.byLayer)];
 }
 
 function aboutNormForms(rows: readonly NormSweepRow[]): string[] {
@@ -91,7 +101,8 @@ export function findingsOf(report: NumericsReport): Finding[] {
   const finding = (topic: string, sentences: readonly string[] = []) =>
     sentences.length > 0 ? [{ topic, text: sentences.join(' ') }] : [];
   return [
-    ...finding('Quantizing', [...aboutGroups(byGroup), ...aboutMatrices(byLayer)]),
+    ...(report.files ?? []).flatMap((file) => finding(`The file ${file.name}`, aboutFile(file))),
+    ...finding(`Quantizing to ${describeQuantization(report)}`, [...aboutGroups(byGroup), ...aboutMatrices(byLayer)]),
     ...finding('The recipe', recipe && aboutRecipe(recipe)),
     ...finding('Half floats', half && aboutHalves(half, report.headroom)),
     ...finding('Forms of the norm', normSweep && aboutNormForms(normSweep)),

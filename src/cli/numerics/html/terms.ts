@@ -19,7 +19,8 @@ export function termsOf({ half, normSweep, custom, recipe, split }: NumericsRepo
       'embedding turns tokens into vectors, and lm_head turns the last vector into chances for the next token. In each layer, q, k, v and o are the query, key, value and output of attention; w1, w3 and w2 are the gate, up and down of the feed-forward network. layers.3.q is the q of layer 3, counting from 0.',
     'First non-finite': 'The first operation whose result held a NaN or an infinity.',
     ...(recipe && {
-      Recipe: 'A choice of format for each matrix, made to fit a size. A uniform choice gives all the same one.',
+      Recipe:
+        'A choice of format for each matrix, made to fit a size. A uniform choice gives all the same one. Where the measured mix of formats lost to a uniform choice, the recipe is that choice.',
     }),
     ...(split && {
       Splitting:

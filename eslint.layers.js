@@ -31,7 +31,10 @@ export const LAYERS = {
   'llm input': { files: /^src\/llm\/(files|onnx|text)\//, imports: [...BASE, 'entry', 'llm'], types: ['family list'] },
   llm: { files: /^src\/llm\//, imports: [...BASE, 'entry', 'llm input', 'family list'] },
   numerics: { files: /^src\/numerics\//, imports: [...BASE, 'entry', ...RUNNER] },
-  bench: { files: /^src\/bench\//, imports: [...BASE, 'constants', 'generated', 'runtime', 'entry', 'reference'] },
+  bench: {
+    files: /^src\/bench\//,
+    imports: [...BASE, 'constants', 'generated', 'runtime', 'weights', 'ops', 'entry', 'reference'],
+  },
   audit: {
     files: /^src\/audit\//,
     imports: [...BASE, 'constants', 'generated', 'runtime', 'entry', 'reference', 'bench', 'node'],

@@ -1,7 +1,7 @@
 // An earlier run: timing its cases again, and comparing times with it. Every stored run names a case by its operation,
 // route and shape, so those are all that is read.
 import type { Activations, Operation } from '../index.js';
-import { ACTIVATIONS, type Choices, OPERATIONS } from './choices.js';
+import { ACTIVATIONS, type Choices, OPERATIONS, WEIGHT_TYPES } from './choices.js';
 import { type BenchCase, planCases } from './plan.js';
 import type { BenchReport, BenchRow } from './report.js';
 
@@ -38,6 +38,7 @@ function choicesOf(row: BenchRow): Choices {
     k: number(/K=(\d+)/),
     bits: (row.shape.endsWith(' dense') ? [32] : number(/ int([248])\//)) as Choices['bits'],
     blockSize: number(/\/(\d+)$/),
+    type: WEIGHT_TYPES.filter((type) => row.shape.endsWith(` ${type}`)),
     activations: activations && [activations],
   };
 }
@@ -71,7 +72,9 @@ export function allChoicesOf(rows: readonly BenchRow[]): Choices {
     const values = new Set(each.flatMap((choices): unknown[] => choices[key] ?? []));
     return (values.size > 0 ? [...values] : undefined) as Choices[Key];
   };
-  return { m: all('m'), bits: all('bits'), blockSize: all('blockSize'), activations: all('activations') };
+  // A model's 16-bit weights are timed as they are stored only where no width is chosen.
+  const bits = rows.some(({ shape }) => / dense \w+$/.test(shape)) ? undefined : all('bits');
+  return { m: all('m'), bits, blockSize: all('blockSize'), activations: all('activations') };
 }
 
 /** Those of a model's cases that the rows have too. All of them if there are none, as for another model. */

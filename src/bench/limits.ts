@@ -4,10 +4,11 @@ import { type ProbeExports, PROBES } from '../generated/probes.js';
 import type { Simd } from '../index.js';
 import { timeCall } from './timing.js';
 
-export interface Limits {
+/** Each other form of dot product that the build has is there by its name, but not in runs of the first release. */
+export interface Limits extends Partial<Record<'short' | 'byte16' | 'byte32', number>> {
   /** GOP/s of vector multiply-adds that never leave the registers. */
   float: number;
-  /** Of the 16-bit dot product, which 8-bit weights and 'int8-row' take. */
+  /** Of the dot product of 16-bit lanes, which every build has. */
   wideDot: number;
   /** Of the quickest dot product that this build has for codes of up to 4 bits. */
   narrowDot: number;
@@ -30,7 +31,7 @@ const TURNS = 2000;
 const VECTORS = 48 * TURNS;
 const ZEROS_AT = 1024;
 
-export async function startProbes(simd: Simd): Promise<Record<keyof Limits, Probe>> {
+export async function startProbes(simd: Simd): Promise<{ [Name in keyof Limits]: Probe }> {
   const pages = 1 + MEMORY_BYTES / PAGE;
   const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   // Pages that were never written all share one line of the cache.
@@ -46,6 +47,9 @@ export async function startProbes(simd: Simd): Promise<Record<keyof Limits, Prob
     float: { call: () => probes.issueFloat(TURNS, ZEROS_AT), amount: VECTORS * 8 },
     wideDot: dot(DotForm.wide),
     narrowDot: dot(probes.bestDotForm()),
+    ...(simd === 'relaxed'
+      ? { byte16: dot(DotForm.byte16), byte32: dot(DotForm.byte32) }
+      : { short: dot(DotForm.short) }),
     cache: read(CACHE_BYTES),
     memory: read(MEMORY_BYTES),
   };
@@ -53,7 +57,7 @@ export async function startProbes(simd: Simd): Promise<Record<keyof Limits, Prob
 
 /** The best of a few tries, as a limit is. */
 export async function measureLimits(simd: Simd): Promise<Limits> {
-  const rates = Object.entries(await startProbes(simd)).map(([name, { call, amount }]) => {
+  const rates = Object.entries(await startProbes(simd)).map(([name, { call, amount }]: [string, Probe]) => {
     const times = Array.from({ length: 5 }, () => timeCall(call, 20));
     return [name, amount / Math.min(...times) / 1e6];
   });

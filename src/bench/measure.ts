@@ -1,4 +1,5 @@
 import type { Kernels } from '../index.js';
+import { dotFormOf } from './dot-form.js';
 import type { BenchCase } from './plan.js';
 import type { BenchRow } from './report.js';
 import { quantile, timeCall } from './timing.js';
@@ -15,7 +16,8 @@ function count(nk: Kernels, entry: BenchCase, call: () => unknown) {
   const result = call();
   const [{ op, route, logical, flops, intOps, bytes, exact }] = profile.stop().rows;
   const work = { logicalOps: logical.core + logical.bias, flops: flops.total, intOps, bytes, exact };
-  return { op, route, shape: entry.shape, tensor: entry.tensor, ...work, ...entry.errorsOf?.(result) };
+  const dot = entry.product && dotFormOf(entry.product, nk.info);
+  return { op, route, dot, shape: entry.shape, tensor: entry.tensor, ...work, ...entry.errorsOf?.(result) };
 }
 
 export function measure(

@@ -1,10 +1,11 @@
 // From a user's choices to the list of cases.
-import { checkInteger } from '../common/arguments.js';
+import { checkInteger, outOfRange } from '../common/arguments.js';
+import { roundUp } from '../common/multiples.js';
 import { checkBlockSize } from '../formats/block-quantized.js';
-import type { Operation } from '../index.js';
+import { ggmlBlock, type Operation } from '../index.js';
 import { ACTIVATIONS, type Choices, OPERATIONS } from './choices.js';
 import type { Prepare } from './with-call.js';
-import { type Size, WORKLOADS } from './workloads.js';
+import { type BenchSize, type Size, WORKLOADS } from './workloads.js';
 
 /** Root mean square errors against float64, as shares of the outputs' own. */
 export interface Errors {
@@ -19,10 +20,14 @@ export interface BenchCase {
   shape: string;
   /** The tensor's name, where the weights are a model's. */
   tensor?: string;
+  /** Of a product of seeded activations and weights. */
+  product?: BenchSize;
   prepare: Prepare;
   /** Judges what the call returns. */
   errorsOf?(result: unknown): Errors;
 }
+
+const TAKE_TYPES: Operation[] = ['matmul', 'gather', 'pack', 'dequantizeBlocks'];
 
 const MAX_CASES = 1000;
 const MAX_ELEMENTS = 2 ** 28;
@@ -42,39 +47,54 @@ function defaultShapes(op: Operation, m: number): number[][] {
   return [[HIDDEN, HIDDEN], [FEED_FORWARD, HIDDEN], [HIDDEN, FEED_FORWARD], ...head];
 }
 
-function* sizesOf(op: Operation, choices: Choices): Generator<Size> {
+type Format = Omit<BenchSize, 'm' | 'n' | 'k'>;
+
+function formatsOf(op: Operation, choices: Choices, defaultBits: Size['bits'][]): Format[] {
+  const types = TAKE_TYPES.includes(op) ? (choices.type ?? []) : [];
+  const widths = choices.bits?.length ? choices.bits : types.length > 0 ? [] : defaultBits;
+  const weights: Omit<Format, 'activations'>[] = [
+    ...widths.flatMap((bits) => (choices.blockSize ?? [32]).map((blockSize) => ({ bits, blockSize }))),
+    ...types.map((type) => ({ type, bits: 4 as const, blockSize: 32 })),
+  ];
+  return weights.flatMap((format) => {
+    const isDense = format.type ? !ggmlBlock(format.type) : format.bits === 32;
+    return (isDense ? (['f32'] as const) : (choices.activations ?? ACTIVATIONS)).map((activations) => ({
+      ...format,
+      activations,
+    }));
+  });
+}
+
+/** The columns of one block, of which a row of this type holds a whole number. */
+const columnStep = ({ type }: Format): number => (type && ggmlBlock(type)?.values) ?? 1;
+
+function* sizesOf(op: Operation, choices: Choices): Generator<BenchSize> {
   const hasDecode = op === 'matmul' || op === 'attention';
   for (const m of choices.m ?? DECODE_AND_PREFILL.slice(hasDecode ? 0 : 1)) {
     for (const [defaultN, defaultK] of defaultShapes(op, m)) {
-      const withDense = op === 'matmul' && defaultN === defaultK;
-      const formats = (choices.bits ?? (withDense ? ([4, 32] as const) : ([4] as const))).flatMap((bits) =>
-        (choices.blockSize ?? [32]).flatMap((blockSize) =>
-          (bits === 32 ? (['f32'] as const) : (choices.activations ?? ACTIVATIONS)).map((activations) => ({
-            bits,
-            blockSize,
-            activations,
-          })),
-        ),
-      );
+      const formats = formatsOf(op, choices, op === 'matmul' && defaultN === defaultK ? [4, 32] : [4]);
+      // All formats share one K, so that they can be compared.
+      const fittingK = roundUp(defaultK, Math.max(...formats.map(columnStep)));
       for (const n of choices.n ?? [defaultN]) {
-        for (const k of choices.k ?? [defaultK]) yield* formats.map((format) => ({ m, n, k, ...format }));
+        for (const k of choices.k ?? [fittingK]) yield* formats.map((format) => ({ m, n, k, ...format }));
       }
     }
   }
 }
 
-export function describeSize(size: Size, uses: readonly (keyof Size)[]): string {
+export function describeSize(size: BenchSize, uses: readonly (keyof Size)[]): string {
   const dimensions = (['m', 'n', 'k'] as const).filter((key) => uses.includes(key));
-  const format = size.bits === 32 ? 'dense' : `int${size.bits}/${size.blockSize}`;
+  const format = size.type ?? (size.bits === 32 ? 'dense' : `int${size.bits}/${size.blockSize}`);
   return [
     ...dimensions.map((key) => `${key.toUpperCase()}=${size[key]}`),
     ...(uses.includes('bits') ? [format] : []),
   ].join(' ');
 }
 
-export function checkSize(size: Size, uses: readonly (keyof Size)[]): void {
+export function checkSize(size: BenchSize, uses: readonly (keyof Size)[]): void {
   const [m, n, k] = (['m', 'n', 'k'] as const).map((key) => (uses.includes(key) ? checkInteger(key, size[key], 1) : 1));
   checkBlockSize('the block size', size.blockSize);
+  if (k % columnStep(size) !== 0) throw outOfRange('K', `a multiple of ${columnStep(size)} for ${size.type}`, k);
   if (Math.max(m * k, n * k, m * n) > MAX_ELEMENTS || m * n * k > MAX_PRODUCTS) {
     throw new RangeError(
       `${describeSize(size, uses)} is too large: an operand may have 2^28 elements, and M × N × K may be 2^35`,
@@ -92,8 +112,9 @@ export function planCases(...choiceSets: Choices[]): BenchCase[] {
         if (op === 'quantizeBlocks' && size.bits === 32) continue;
         checkSize(size, workload.uses);
         const shape = describeSize(size, workload.uses);
-        const key = [op, shape, workload.uses.includes('activations') && size.activations].join();
-        cases.set(key, { op, shape, prepare: (nk, keep) => workload.prepare(nk, size, keep) });
+        const product = workload.uses.includes('activations') ? size : undefined;
+        const key = [op, shape, product?.activations].join();
+        cases.set(key, { op, shape, product, prepare: (nk, keep) => workload.prepare(nk, size, keep) });
         if (cases.size > MAX_CASES) throw new RangeError(`these choices make more than ${MAX_CASES} cases`);
       }
     }

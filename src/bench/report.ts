@@ -2,12 +2,15 @@
 import { checkChoice, checkFinite, checkInteger, checkObject, checkPositive, wrongType } from '../common/arguments.js';
 import { type Column, csvTable } from '../common/table.js';
 import type { Kernels, Simd } from '../index.js';
+import type { DotFormName } from './dot-form.js';
 import type { Limits } from './limits.js';
 import type { Errors } from './plan.js';
 
 export interface BenchRow extends Partial<Errors> {
   op: string;
   route: string;
+  /** The form of integer dot product that it took on this device. The first release did not record it. */
+  dot?: DotFormName;
   shape: string;
   tensor?: string;
   /** The median of nine rounds, and the second quickest and second slowest of them. */
@@ -47,10 +50,11 @@ export const benchReport = (device: Device, rows: BenchRow[], limits?: Limits): 
   rows,
 });
 
-export const deviceOf = ({ info: { simd, threads } }: Kernels, description: string): Device => ({
+export const deviceOf = ({ info: { simd, threads, forms } }: Kernels, description: string): Device => ({
   description,
   simd,
   threads,
+  forms,
 });
 
 export const describeBuild = ({ simd, threads }: Device): string =>
@@ -85,6 +89,7 @@ export function checkBenchReport(report: BenchReport): BenchReport {
   rows.forEach((row, i) => {
     for (const key of ['ms', 'msLow', 'msHigh'] as const) checkPositive(`rows[${i}].${key}`, row?.[key]);
     for (const key of ['logicalOps', 'bytes'] as const) checkFinite(`rows[${i}].${key}`, row[key], 0);
+    if (limits && row.dot && row.dot !== 'wide') checkPositive(`limits.${row.dot}`, limits[row.dot]);
     for (const key of ['op', 'route', 'shape'] as const) checkText(`rows[${i}].${key}`, row[key]);
   });
   return report;

@@ -4,15 +4,24 @@ import type { Limits } from './limits.js';
 import type { BenchRow } from './report.js';
 
 /** The instructions that an inner loop may multiply with. */
-export const ISSUES = { narrowDot: 'byte dot products', wideDot: '16-bit dot products', float: 'floats' } as const;
+export const ISSUES = {
+  byte16: 'byte dot products with 16-bit sums',
+  byte32: 'byte dot products with 32-bit sums',
+  narrowDot: 'the quickest dot products',
+  short: '16-bit multiply-adds',
+  wideDot: '16-bit dot products',
+  float: 'floats',
+} as const;
 
-export type Roofs = Limits;
+export type Roofs = Required<Limits>;
 
 export const intensityOf = ({ logicalOps, bytes }: BenchRow): number => logicalOps / bytes;
 
 export function issueOf(row: BenchRow): keyof typeof ISSUES {
+  if (row.dot) return row.dot === 'wide' ? 'wideDot' : row.dot;
   const activations = activationsOf(row) ?? 'f32';
   if (activations === 'f32') return 'float';
+  // The rule of the first release.
   return activations === 'int8-block' && /int[24]\//.test(row.shape) ? 'narrowDot' : 'wideDot';
 }
 

@@ -1,16 +1,20 @@
 // One call of each operation on seeded data, resident wherever the operation allows.
-import type { Kernels, Operation, Tensor } from '../index.js';
+import { ggmlBlock, type Kernels, type Operation, type Tensor } from '../index.js';
 import type { Keep, Shape, Size } from '../reference/cases/cases.js';
 import { CaseData } from '../reference/cases/data.js';
 import { casesOf, KERNEL_OPERATIONS } from '../reference/operations.js';
+import type { WeightType } from './choices.js';
 import { methodOf, type Sample, withHandles, withOut } from './sample-call.js';
 
 export type { Size };
 
+/** `type` takes the place of `bits` and `blockSize`. */
+export type BenchSize = Size & { type?: WeightType };
+
 interface Workload {
   /** The parts of a size that matter to it. */
   uses: readonly (keyof Size)[];
-  prepare(nk: Kernels, size: Size, keep: Keep): () => unknown;
+  prepare(nk: Kernels, size: BenchSize, keep: Keep): () => unknown;
 }
 
 const PATTERN_LENGTH = 65521;
@@ -93,9 +97,34 @@ export function prepareMatmul(
   return residentCall(nk, { op: 'matmul', shape: {}, args }, keep) as () => Tensor;
 }
 
+function storedWeights(type: WeightType, rows: number, cols: number): object {
+  const data = new BenchData();
+  // A half's bits are also those of a bfloat16 of ordinary size, as long as it is not near 0.
+  if (type === 'F16' || type === 'BF16') {
+    return {
+      rows,
+      cols,
+      type: type.toLowerCase(),
+      data: data.halves(rows * cols, () => data.sign() * data.between(0.5, 2)),
+    };
+  }
+  const { values, bytes } = ggmlBlock(type)!;
+  // Bytes that begin 01110 make finite, normal scales wherever a type keeps them.
+  const blocks = data.bytes(((rows * cols) / values) * bytes).map((byte) => 0x70 | (byte & 7));
+  return { ggmlType: type, rows, cols, data: blocks };
+}
+
 function workloadOf(op: Operation): Workload {
   const { bench } = casesOf(op);
-  return { uses: bench.uses, prepare: (nk, size, keep) => residentCall(nk, benchSample(op, bench.shape(size)), keep) };
+  return {
+    uses: bench.uses,
+    prepare(nk, size, keep) {
+      const sample = benchSample(op, bench.shape(size));
+      const { type, n, k } = size;
+      const args = sample.args.map((arg) => (type && 'rows' in Object(arg) ? storedWeights(type, n, k) : arg));
+      return residentCall(nk, { ...sample, args }, keep);
+    },
+  };
 }
 
 export const WORKLOADS = Object.fromEntries(KERNEL_OPERATIONS.map((op) => [op, workloadOf(op)])) as Record<

@@ -28,7 +28,11 @@ function fileOf(name, contents) {
 test('times every operation, with the work that the kernels count', async () => {
   const { nk } = BUILDS.at(-1);
   const report = JSON.parse(await bench(...SMALL, '--format', 'json'));
-  expect(report).toMatchObject({ format: 'nibblekit-bench', version: 1, device: { simd: nk.info.simd, threads: 1 } });
+  expect(report).toMatchObject({
+    format: 'nibblekit-bench',
+    version: 1,
+    device: { simd: nk.info.simd, threads: 1, forms: nk.info.forms },
+  });
   expect(new Set(report.rows.map(({ op }) => op))).toEqual(new Set(nk.routes().map(({ op }) => op)));
   const { route, flops, intOps, bytes } = nk.estimate('matmul', {
     m: 1,

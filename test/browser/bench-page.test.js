@@ -29,6 +29,7 @@ test('keeps labelled runs side by side across a reload, and its downloads say ho
   const downloadPath = temporaryFolder();
   const page = await openTab(browser, site.url, { downloadBehavior: { policy: 'allow', downloadPath } });
   await tick(page, 'operations', ['matmul']);
+  await tick(page, 'weights', ['int4', 'Q8_0']);
   await tick(page, 'activations', ['int8-block']);
   await run(page, { ...SMALL, simd: 'simd128' }, 1);
   await run(page, { simd: 'relaxed', threads: '2' }, 2);
@@ -38,7 +39,7 @@ test('keeps labelled runs side by side across a reload, and its downloads say ho
     'Run 1, baseline simd128, one thread',
   ]);
   expect(await page.texts('#comparison tbody th')).toEqual(
-    [4, 8].map((bits) => `matmul int8-block-row M=1 N=256 K=256 int${bits}/32`),
+    ['int4/32', 'Q8_0'].map((format) => `matmul int8-block-row M=1 N=256 K=256 ${format}`),
   );
   expect(await page.texts('#comparison td small')).toEqual(
     Array(2).fill(expect.stringMatching(/within noise|faster|slower/)),

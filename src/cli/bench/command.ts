@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ACTIVATIONS, OPERATIONS } from '../../bench/choices.js';
+import { ACTIVATIONS, OPERATIONS, WEIGHT_TYPES } from '../../bench/choices.js';
 import { MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
 import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import { DEFAULT_PORT, parsePort } from '../serve/command.js';
@@ -19,6 +19,7 @@ export function addBenchCommand(program: Command): void {
     'k',
     'bits',
     'blockSize',
+    'type',
     'activations',
     'model',
     'baseline',
@@ -39,12 +40,17 @@ export function addBenchCommand(program: Command): void {
       commaList(oneOf([2, 4, 8, 32])),
     )
     .option('--block-size <list>', 'multiples of 16 (default: 32)', commaList(integerFrom(16, MAX_BLOCK_SIZE)))
+    .option(
+      '--type <list>',
+      `GGUF's formats: ${WEIGHT_TYPES.join(', ')}`,
+      commaList((text) => oneOf(WEIGHT_TYPES)(text.toUpperCase())),
+    )
     .option('--activations <list>', `default: ${ACTIVATIONS.join(',')}`, commaList(oneOf(ACTIVATIONS)))
     .addOption(
       new Option(
         '--model <source>',
         "matmul on a model's weights, with errors: GGUF, safetensors or ONNX, by path, URL or hub name",
-      ).conflicts(['n', 'k']),
+      ).conflicts(['n', 'k', 'type']),
     )
     .addOption(simdOption())
     .addOption(threadsOption())

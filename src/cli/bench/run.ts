@@ -17,7 +17,7 @@ export interface BenchFlags extends Choices, Pick<KernelOptions, 'simd' | 'threa
   format: Format;
 }
 
-const CASE_FLAGS = ['op', 'm', 'n', 'k', 'bits', 'blockSize', 'activations'] as const;
+const CASE_FLAGS = ['op', 'm', 'n', 'k', 'bits', 'blockSize', 'type', 'activations'] as const;
 
 function formatted(report: BenchReport, format: Format): string {
   if (format === 'json') return JSON.stringify(report, undefined, 2);

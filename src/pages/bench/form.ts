@@ -1,5 +1,5 @@
 // The settings of the next run. Whatever is wrong is named by its field.
-import { ACTIVATIONS, type Choices, OPERATIONS } from '../../bench/choices.js';
+import { ACTIVATIONS, type Choices, OPERATIONS, WEIGHT_TYPES } from '../../bench/choices.js';
 import { parseSizes } from '../../bench/size-list.js';
 import { checkBlockSize } from '../../formats/block-quantized.js';
 import type { KernelOptions, Simd } from '../../index.js';
@@ -16,7 +16,7 @@ function addBoxes(name: string, values: readonly string[], checked: readonly str
 }
 
 addBoxes('operations', OPERATIONS, ['matmul', 'attention', 'rmsNorm']);
-addBoxes('weights', Object.keys(WIDTHS), ['int4', 'int8']);
+addBoxes('weights', [...Object.keys(WIDTHS), ...WEIGHT_TYPES], ['Q4_0', 'Q4_K', 'Q8_0']);
 addBoxes('activations', ACTIVATIONS, ACTIVATIONS);
 
 form.oninput = () => form.querySelectorAll('[aria-invalid]').forEach((field) => (field.ariaInvalid = null));
@@ -52,6 +52,7 @@ export function readChoices(): Choices {
   return {
     op: ticked('operations'),
     bits: Object.entries(WIDTHS).flatMap(([name, bits]) => (weights.includes(name) ? [bits] : [])),
+    type: WEIGHT_TYPES.filter((type) => weights.includes(type)),
     activations: ticked('activations'),
     m: sizes('m'),
     n: sizes('n'),

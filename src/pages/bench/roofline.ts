@@ -16,11 +16,18 @@ const SYMBOLS = {
   attention: 'star',
   other: 'cross',
 } as const;
-const COLOURS: Record<keyof typeof ISSUES, string> = { narrowDot: '#3b7ddd', wideDot: '#d97b00', float: '#2a9d68' };
+const COLOURS: Record<keyof typeof ISSUES, string> = {
+  byte16: '#3b7ddd',
+  byte32: '#a45bd6',
+  narrowDot: '#3b7ddd',
+  short: '#d6457f',
+  wideDot: '#d97b00',
+  float: '#2a9d68',
+};
 
 function kindOf(row: BenchRow): keyof typeof SYMBOLS {
-  if (row.op !== 'matmul') return row.op === 'attention' ? 'attention' : 'other';
-  return row.route.startsWith('dense') ? 'dense' : activationsOf(row)!;
+  if (row.op === 'attention') return 'attention';
+  return row.route.startsWith('dense') ? 'dense' : (activationsOf(row) ?? 'other');
 }
 
 function labelOf(row: BenchRow, roofs: Roofs): string {

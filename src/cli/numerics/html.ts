@@ -19,7 +19,9 @@ const CHARTS: Partial<Record<Section['key'], (rows: never[]) => Markup>> = {
   headroom: headroomCharts,
 };
 
-function table({ columns, rows }: Section, isFolded: boolean): Markup {
+function table({ columns: all, rows }: Section, isFolded: boolean): Markup {
+  // The heading names the file already.
+  const columns = all.filter(({ title }) => title !== 'file');
   const classes = columns.map((column) => (isNumeric(column, rows) ? 'number' : ''));
   const head = columns.map(({ title }, i) => markup`<th scope="col" class="${classes[i]}">${title}</th>`);
   const body = rows.map((row) => {

@@ -83,7 +83,11 @@ function aboutRecipe({ comparison: [, chosen], summary }: RecipeResult): string[
 }
 
 function aboutFile(file: FileScore): string[] {
-  return [`At ${megabytes(file)}, it ${effectOf(file)}.`, ...aboutGroups(file.byGroup), ...aboutMatrices(file.byLayer)];
+  return [
+    `At ${megabytes(file)}, it ${effectOf(file)}.`,
+    ...aboutGroups(file.byGroup?.filter(({ group }) => group !== 'all')),
+    ...aboutMatrices(file.byLayer),
+  ];
 }
 
 function aboutNormForms(rows: readonly NormSweepRow[]): string[] {

@@ -13,7 +13,7 @@ figure { margin: 1rem 0 }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums }
 th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap }
-.number { text-align: right } td[data-title=sample] { min-width: 16rem; white-space: normal }
+.number { text-align: right } td[data-title=sample] { min-width: 10rem; white-space: normal }
 @media (max-width: 40rem) {
   .wide thead { display: none }
   .wide tr { display: flex; flex-wrap: wrap; gap: 0 0.9rem; padding: 0.4rem 0; border-bottom: 1px solid var(--line) }

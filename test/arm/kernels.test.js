@@ -3,11 +3,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { ggmlBlock } from '../../src/index.ts';
 import { bundleEveryCase } from '../support/bundle.js';
 import { everyCall, hashOperations } from '../support/every-case.js';
 import { expectedOf, expectSameResult, labelOf, mapArrays, runPlain } from '../support/kernels-guards.js';
 import { BUILDS, expectClose } from '../support/kernels.js';
 import { bun, deno, emulate, WITH_SDOT, WITHOUT_SDOT } from './engines.js';
+import { extremeResults } from './extremes.js';
 
 /** BBQ and OMG are JavaScriptCore's two compilers of wasm. */
 const OPTIMIZE_AT_ONCE = {
@@ -32,7 +34,10 @@ const RUNS = {
 const folder = mkdtempSync(join(tmpdir(), 'nibblekit-arm-'));
 const bundle = join(folder, 'every-case.js');
 const [{ nk }] = BUILDS;
-const calls = [...everyCall()].map((call) => ({ call, label: labelOf(call), here: runPlain(nk, call) }));
+const calls = [
+  ...[...everyCall()].map((call) => ({ call, label: labelOf(call), here: runPlain(nk, call) })),
+  ...extremeResults(nk, ggmlBlock).map(({ label, values, reach }) => ({ label, here: values, reach })),
+];
 
 beforeAll(() => bundleEveryCase(bundle));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -60,10 +65,20 @@ describe('on ARM', () => {
 test('both builds agree with the reference on each', () => {
   const results = Object.keys(RUNS).map((name) => [name, readResults(name, 'relaxed')]);
   calls.forEach(({ call, label, here }, i) => {
+    if (!call) return;
     const expected = expectedOf(call);
     expectClose(here, expected, label);
     for (const [name, relaxed] of results) expectClose(relaxed[i], expected, `${name}, ${label}`);
   });
+});
+
+test('on extreme codes the relaxed build differs from simd128 by rounding alone', () => {
+  for (const name of Object.keys(RUNS)) {
+    const results = readResults(name, 'relaxed');
+    const isWrong = ({ here, reach }, i) =>
+      reach && results[i].some((got, at) => !(Math.abs(got - here[at]) <= 2e-5 * reach));
+    expect(calls.filter(isWrong).map(({ label }) => `${name}, ${label}`)).toEqual([]);
+  }
 });
 
 test("in V8, neither sdot nor the compiler changes a bit of the relaxed build's results", () => {

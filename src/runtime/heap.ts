@@ -10,7 +10,7 @@ export const ALIGNMENT = 64;
 const FIRST_ADDRESS = 1024;
 /** Kernels read whole vectors, and so up to this far past their last operand. */
 const READ_AHEAD = 64;
-const MOST_SPARE_PAGES = 256;
+const MOST_SPARE_PAGES = 64;
 
 export const allocationSize = (bytes: number): number => roundUp(Math.max(bytes, 1), ALIGNMENT);
 

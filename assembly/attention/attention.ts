@@ -15,6 +15,7 @@ import { fetchBlock, frameByMask, frameByPosition } from './frame';
 import { Attention, Band, BAND_ROWS, FRAME_BYTES, Partial, PARTIAL_HEADER, partialBytes } from './job';
 import { BLOCK_SLOTS, paddedDimensions, PANEL_LANES, placeOf, STRIP } from './layout';
 import { finishRow, mergeRun, sharedPartial } from './merge';
+import { scorePlainKeys } from './plain-keys';
 import { quantizeHead } from './quantize';
 import { weighKeys } from './shares';
 import { multiplyTile, TILE_ROWS } from './tiles';
@@ -23,6 +24,10 @@ import { multiplyTile, TILE_ROWS } from './tiles';
 function scoreKeys(band: Band, first: u32, rows: u32, begin: u32, end: u32): void {
   const width = band.width;
   const headDim = band.job.headDim;
+  if (band.readsInPlace()) {
+    scorePlainKeys(band, first, rows, begin - (begin % STRIP), ceilDiv(end, STRIP) * STRIP);
+    return;
+  }
   const product = band.product();
   product.x = band.query(first);
   product.xStep = partialBytes(headDim);
@@ -57,8 +62,8 @@ function mixValues(band: Band, block: u32, inTile: u32, rows: u32, begin: u32, e
   product.sums = partials + inTile * partialBytes(headDim) + PARTIAL_HEADER;
   product.sumStep = partialBytes(headDim);
   product.continues = true;
-  if (!job.cache && band.rows <= TILE_ROWS && band.slotAt(end - 1) - band.slotAt(begin) == end - 1 - begin) {
-    // Plain values already have a dimension in each lane. For a single tile, a copy would cost more than it saves.
+  if (band.readsInPlace() && band.slotAt(end - 1) - band.slotAt(begin) == end - 1 - begin) {
+    // Plain values already have a dimension in each lane.
     product.panels = job.v + band.kvHead * job.headStep + band.slotAt(begin) * job.keyStep;
     product.panelStep = PANEL_LANES * 4;
     product.stepBytes = job.keyStep;

@@ -2,8 +2,8 @@
 import { clear, unrolled } from '../lanes';
 import { copySlot } from './cache';
 import { Band, RUN_KEYS } from './job';
-import { BLOCK_SLOTS, blockBytes, Cache, paddedDimensions, PANEL_LANES, placeOf } from './layout';
-import { TILE_ROWS } from './tiles';
+import { BLOCK_SLOTS, blockBytes, Cache, PANEL_LANES } from './layout';
+import { packKeys } from './plain-keys';
 
 /** The frame of run number `run`, without a mask. Returns the first row that has keys in it; all later rows have too. */
 export function frameByPosition(band: Band, run: u32): u32 {
@@ -57,34 +57,6 @@ export function frameByMask(band: Band, query: u32): u32 {
   return end > begin ? 0 : band.rows;
 }
 
-/** Transposes plain keys four by four. A place outside [begin, end) gets a neighbour's key, whose score is never used. */
-function packKeys(band: Band, block: usize, begin: u32, end: u32): void {
-  const job = band.job;
-  const k = job.k + band.kvHead * job.headStep;
-  const headBytes = job.headDim * 4;
-  for (let place = begin & ~3; place < end; place += 4) {
-    const key0 = k + band.slotAt(max(place, begin)) * job.keyStep;
-    const key1 = k + band.slotAt(min(max(place + 1, begin), end - 1)) * job.keyStep;
-    const key2 = k + band.slotAt(min(max(place + 2, begin), end - 1)) * job.keyStep;
-    const key3 = k + band.slotAt(min(place + 3, end - 1)) * job.keyStep;
-    let target = block + placeOf(4, paddedDimensions(job.headDim), place % BLOCK_SLOTS, 0);
-    for (let at: usize = 0; at < headBytes; at += 16, target += 4 * PANEL_LANES * 4) {
-      const a = v128.load(key0 + at);
-      const b = v128.load(key1 + at);
-      const c = v128.load(key2 + at);
-      const d = v128.load(key3 + at);
-      const lowAB = v128.shuffle<u32>(a, b, 0, 4, 1, 5);
-      const lowCD = v128.shuffle<u32>(c, d, 0, 4, 1, 5);
-      const highAB = v128.shuffle<u32>(a, b, 2, 6, 3, 7);
-      const highCD = v128.shuffle<u32>(c, d, 2, 6, 3, 7);
-      v128.store(target, v128.shuffle<u64>(lowAB, lowCD, 0, 2));
-      v128.store(target + PANEL_LANES * 4, v128.shuffle<u64>(lowAB, lowCD, 1, 3));
-      v128.store(target + 2 * PANEL_LANES * 4, v128.shuffle<u64>(highAB, highCD, 0, 2));
-      v128.store(target + 3 * PANEL_LANES * 4, v128.shuffle<u64>(highAB, highCD, 1, 3));
-    }
-  }
-}
-
 /** The padding dimensions get whatever follows a value in memory. Their sums are never used. */
 function packValues(band: Band, block: usize, begin: u32, end: u32): void {
   const job = band.job;
@@ -128,8 +100,7 @@ export function fetchBlock(band: Band, ofValues: bool, index: u32): usize {
   if (band.job.cache) {
     block = fetchFromCache(band, ofValues, band.copy(entry), begin, end);
   } else {
-    // A single tile reads each block just once, so all can use the same room, which then stays in the L1 cache.
-    block = band.copy(band.rows > TILE_ROWS ? entry : 0);
+    block = band.copy(entry);
     if (ofValues) packValues(band, block, begin, end);
     else packKeys(band, block, begin, end);
   }

@@ -128,6 +128,12 @@ export class Band {
   /** Without a mask, the slot at place 0 of the frame. */
   base: u32;
 
+  /** For a single tile, copying plain arrays into blocks would cost more than it saves. */
+  // @inline
+  readsInPlace(): bool {
+    return !this.job.cache && this.rows <= TILE_ROWS;
+  }
+
   // @inline
   product(): Product {
     return changetype<Product>(changetype<usize>(this) + PRODUCT);

@@ -4,6 +4,7 @@ export { add, mul } from './arithmetic';
 export { attention } from './attention/attention';
 export { appendCache, moveSlot, readCache } from './attention/cache';
 export { attentionScratchBytes } from './attention/job';
+export { findSpans } from './attention/mask';
 export { mergeAttention } from './attention/merge';
 export { quantizeBlocks } from './blocks/quantize';
 export { convert } from './convert';

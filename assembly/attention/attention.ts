@@ -4,16 +4,17 @@
 // own (shares.ts), and the runs are then merged in order (merge.ts). Runs are counted from a row's first visible key and
 // never from a slot, so the result depends on nothing but the visible keys in order.
 //
-// A band is up to 64 rows that read the same KV head; with a mask they also belong to one query. The band goes through
-// one run at a time, in tiles of up to four rows (tiles.ts), so that the run's keys and values are read from memory once.
-// The frame (frame.ts) is the few blocks that hold this run for all rows of the band. A place is a position in the frame,
-// and each row sees one unbroken range of places. With a mask, the frame holds only the visible keys.
+// A band is up to 64 rows that read the same KV head. It goes through one run at a time, in tiles of up to four rows
+// (tiles.ts), so that the run's keys and values are read from memory once. The frame (frame.ts) is the few blocks that
+// hold this run for all rows of the band. A place is a position in the frame, and each row sees one unbroken range of
+// places. Where a mask leaves gaps (mask.ts), a band keeps to one query, and its frame holds only a list of visible keys.
 //
 // A unit of work for a thread is a band. Where that would give too few units, as for one query, it is one run of a band.
 import { ceilDiv, clear } from '../lanes';
 import { fetchBlock, frameByMask, frameByPosition } from './frame';
 import { Attention, Band, BAND_ROWS, FRAME_BYTES, Partial, PARTIAL_HEADER, partialBytes } from './job';
 import { BLOCK_SLOTS, paddedDimensions, PANEL_LANES, placeOf, STRIP } from './layout';
+import { reachOf } from './mask';
 import { finishRow, mergeRun, sharedPartial } from './merge';
 import { scorePlainKeys } from './plain-keys';
 import { quantizeHead } from './quantize';
@@ -111,8 +112,11 @@ function prepareRows(band: Band, first: u32): void {
     const row = band.row(index);
     row.sum = 0;
     row.offset = job.offsetOf(band.kvHead, first + index);
-    row.reach = job.causal ? max<i32>((first + index) / job.group + 1 + job.keys - job.queries, 0) : job.keys;
-    row.oldest = row.reach - min(row.reach, job.window);
+    row.query = (first + index) / job.group;
+    row.reach = job.spans
+      ? load<u32>(job.spans + row.query * 8 + 4)
+      : reachOf(job.causal, job.queries, job.keys, row.query);
+    row.oldest = job.spans ? load<u32>(job.spans + row.query * 8) : row.reach - min(row.reach, job.window);
     row.factor = job.scale;
     const q = job.q + row.offset;
     const query = band.query(index);
@@ -127,9 +131,9 @@ function attendBand(band: Band, first: u32, firstRun: u32, endRun: u32): void {
   const rows = band.rows;
   prepareRows(band, first);
   // Only a walk through the mask tells where a later run starts.
-  if (job.mask) for (let run: u32 = 0; run < firstRun; run++) frameByMask(band, first / job.group);
+  if (job.listsKeys) for (let run: u32 = 0; run < firstRun; run++) frameByMask(band);
   for (let run = firstRun; run < endRun; run++) {
-    const live = job.mask ? frameByMask(band, first / job.group) : frameByPosition(band, run);
+    const live = job.listsKeys ? frameByMask(band) : frameByPosition(band, run);
     if (job.partials) clear(sharedPartial(job, band.kvHead, run, first), live * partialBytes(job.headDim));
     else if (live == rows) break;
     for (let index = live; index < rows; index += TILE_ROWS) {
@@ -149,10 +153,10 @@ export function attention(begin: u32, end: u32, scratch: usize, job: Attention):
   const band = changetype<Band>(scratch);
   band.job = job;
   band.width = job.width();
-  // The rows that may share a band.
-  const spanRows = job.mask ? job.group : job.queries * job.group;
-  const bandsInSpan = ceilDiv(spanRows, BAND_ROWS);
-  const bandsInHead = job.mask ? job.queries * bandsInSpan : bandsInSpan;
+  // The rows of a KV head fall into sets that may share a band.
+  const sharingRows = job.listsKeys ? job.group : job.queries * job.group;
+  const bandsInSet = ceilDiv(sharingRows, BAND_ROWS);
+  const bandsInHead = job.listsKeys ? job.queries * bandsInSet : bandsInSet;
   const unitsInBand = job.partials ? job.runs : 1;
   for (let unit = begin; unit < end;) {
     const firstRun = unit % unitsInBand;
@@ -160,10 +164,10 @@ export function attention(begin: u32, end: u32, scratch: usize, job: Attention):
     const index = unit / unitsInBand;
     // Causal bands grow longer towards the end. Taking those first leaves the threads the least to wait for.
     const inHead = bandsInHead - 1 - (index % bandsInHead);
-    const inSpan = (inHead % bandsInSpan) * BAND_ROWS;
+    const inSet = (inHead % bandsInSet) * BAND_ROWS;
     band.kvHead = index / bandsInHead;
-    band.rows = min(BAND_ROWS, spanRows - inSpan);
-    attendBand(band, (inHead / bandsInSpan) * spanRows + inSpan, firstRun, job.partials ? firstRun + units : job.runs);
+    band.rows = min(BAND_ROWS, sharingRows - inSet);
+    attendBand(band, (inHead / bandsInSet) * sharingRows + inSet, firstRun, job.partials ? firstRun + units : job.runs);
     unit += units;
   }
 }

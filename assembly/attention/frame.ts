@@ -3,9 +3,10 @@ import { clear, unrolled } from '../lanes';
 import { copySlot } from './cache';
 import { Band, RUN_KEYS } from './job';
 import { BLOCK_SLOTS, blockBytes, Cache, PANEL_LANES } from './layout';
+import { isVisible } from './mask';
 import { packKeys } from './plain-keys';
 
-/** The frame of run number `run`, without a mask. Returns the first row that has keys in it; all later rows have too. */
+/** The frame of run number `run`, where keys are not listed. Returns the first row that has keys in it; all later rows have too. */
 export function frameByPosition(band: Band, run: u32): u32 {
   const firstSlot = band.job.firstSlot;
   let live = band.rows;
@@ -24,20 +25,15 @@ export function frameByPosition(band: Band, run: u32): u32 {
   return live;
 }
 
-// @inline
-function isVisible(additive: u32, mask: usize, key: u32): bool {
-  return additive ? load<f32>(mask + key * 4) != <f32>-Infinity : load<u8>(mask + key) != 0;
-}
-
 /**
- * The frame of the next run that a mask leaves to `query`, which all rows of the band belong to. The first row's `oldest`
+ * The frame of the next run that a mask leaves to the band's one query. The first row's `oldest`
  * is the key to go on from. Returns 0, or the number of rows if no key was left.
  */
-export function frameByMask(band: Band, query: u32): u32 {
+export function frameByMask(band: Band): u32 {
   const job = band.job;
   const additive = job.additive;
   const firstSlot = job.firstSlot;
-  const mask = job.mask + query * job.keys * (additive ? 4 : 1);
+  const mask = job.mask + band.row(0).query * job.keys * (additive ? 4 : 1);
   const reach = band.row(0).reach;
   let key = band.row(0).oldest;
   while (key < reach && !isVisible(additive, mask, key)) key++;

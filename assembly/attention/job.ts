@@ -33,6 +33,10 @@ export class Attention {
   mask: usize;
   /** If set, the mask holds floats to add, and -Infinity hides a key. Otherwise it holds bytes, and 0 hides a key. */
   additive: u32;
+  /** What findSpans has made of the mask, or 0. */
+  spans: usize;
+  /** Set for any other mask. Each query then gets a list of its visible keys. */
+  listsKeys: u32;
   causal: u32;
   /** The most keys that a query sees. */
   window: u32;
@@ -90,9 +94,10 @@ export function partialBytes(headDim: u32): u32 {
 export class Row extends Softmax {
   /** What a dot product is multiplied by to make a score: the job's scale, times the scale of the query's codes. */
   factor: f32;
+  query: u32;
   /** Where the row is in q and in out. */
   offset: usize;
-  /** Causality and the window leave it the keys from `oldest` up to, and not including, `reach`. */
+  /** Causality, the window and a span leave it the keys from `oldest` up to, and not including, `reach`. */
   oldest: u32;
   reach: u32;
   /** The places of the frame that its current run fills. */
@@ -125,7 +130,7 @@ export class Band {
   /** The places of the frame that any row's run fills. */
   begin: u32;
   end: u32;
-  /** Without a mask, the slot at place 0 of the frame. */
+  /** Unless keys are listed, the slot at place 0 of the frame. */
   base: u32;
 
   /** For a single tile, copying plain arrays into blocks would cost more than it saves. */
@@ -150,7 +155,7 @@ export class Band {
     return changetype<Row>(changetype<usize>(this) + ROWS + index * ROW_BYTES);
   }
 
-  /** With a mask, the slot at each place of the frame. */
+  /** Where keys are listed, the slot at each place of the frame. */
   // @inline
   slots(): usize {
     return changetype<usize>(this) + SLOTS;
@@ -158,13 +163,20 @@ export class Band {
 
   // @inline
   slotAt(place: u32): u32 {
-    return this.job.mask ? load<u32>(this.slots() + place * 4) : this.base + place;
+    return this.job.listsKeys ? load<u32>(this.slots() + place * 4) : this.base + place;
   }
 
-  /** With an additive mask, its term at each place. */
+  /** Where keys are listed, an additive mask's term at each place. */
   // @inline
   terms(): usize {
     return changetype<usize>(this) + TERMS;
+  }
+
+  /** Where an additive mask's term for place 0 of a row would be. */
+  // @inline
+  termsOf(row: Row): usize {
+    const job = this.job;
+    return job.listsKeys ? this.terms() : job.mask + (row.query * job.keys + this.base - job.firstSlot) * 4;
   }
 
   /** With integers, the scale of the key or of the value at each place. */
@@ -204,7 +216,7 @@ export class Band {
   }
 }
 
-/** `copies` is set for plain arrays and for masks, whose blocks may have to be copied. */
+/** `copies` is set for plain arrays and for listed keys, whose blocks may have to be copied. */
 export function attentionScratchBytes(width: u32, headDim: u32, copies: bool): f64 {
   const rowBytes = <u64>(BAND_ROWS + TILE_ROWS) * partialBytes(headDim);
   return <f64>(QUERIES + rowBytes + (copies ? <u64>(2 * FRAME_BLOCKS) * blockBytes(width, headDim) : 0));

@@ -38,7 +38,9 @@ export function packKeys(band: Band, block: usize, begin: u32, end: u32): void {
       const b = v128.load(key1 + at);
       const c = v128.load(key2 + at);
       const d = v128.load(key3 + at);
-      for (let i: u32 = 0; i < unrolled(4); i++) { v128.store(target + i * PANEL_LANES * 4, join(i % 2 == 1, interleave(i >= 2, a, b), interleave(i >= 2, c, d))); }
+      for (let i: u32 = 0; i < unrolled(4); i++) {
+        v128.store(target + i * PANEL_LANES * 4, join(i % 2 == 1, interleave(i >= 2, a, b), interleave(i >= 2, c, d)));
+      }
     }
   }
 }
@@ -83,7 +85,8 @@ function scoreUnpacked<Rows>(band: Band, first: u32, begin: u32, end: u32): void
       }
     }
     for (let i: u32 = 0; i < unrolled(8); i++) {
-      if (i / 2 <= alignof<Rows>()) v128.store(band.scores(0) + place * 4 + ((i / 2) * FRAME_BYTES + (i % 2) * 16), sums[i]);
+      if (i / 2 <= alignof<Rows>())
+        v128.store(band.scores(0) + place * 4 + ((i / 2) * FRAME_BYTES + (i % 2) * 16), sums[i]);
     }
   }
 }

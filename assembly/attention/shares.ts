@@ -54,7 +54,7 @@ function withLanes(count: i32, values: v128, filler: v128): v128 {
 function settleScores<Element>(band: Band, row: Row, scores: usize): f32 {
   const factor = f32x4.splat(row.factor);
   const toScales = band.scales(false) - scores;
-  const toTerms = band.job.additive ? band.terms() - scores : 0;
+  const toTerms = band.job.additive ? band.termsOf(row) - scores : 0;
   let maximum = f32x4.splat(-Infinity);
   let sum = f32x4.splat(0);
   for (let at = scores + row.begin * 4, left: i32 = row.end - row.begin; left > 0; left -= 8, at += 32) {
@@ -97,7 +97,7 @@ function wideScore(band: Band, row: Row, place: u32): f64 {
       : <f64>load<f32>(plain + i * 4);
     sum += key * load<f32>(job.q + row.offset + i * 4);
   }
-  const score = sum * job.scale + (job.additive ? load<f32>(band.terms() + place * 4) : 0);
+  const score = sum * job.scale + (job.additive ? load<f32>(band.termsOf(row) + place * 4) : 0);
   return abs(score) < Infinity ? score : NaN;
 }
 

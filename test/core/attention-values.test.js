@@ -1,7 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
+import { reference } from '../../src/reference/index.ts';
 import { check } from '../support/kernels-guards.js';
-import { allFinite, BUILDS, expectSameBits, filled, NON_FINITE, range, rowOf } from '../support/kernels.js';
+import {
+  allFinite,
+  BUILDS,
+  expectClose,
+  expectSameBits,
+  filled,
+  NON_FINITE,
+  range,
+  rowOf,
+} from '../support/kernels.js';
 
 describe.each(BUILDS)('attention on $name', ({ nk, start }) => {
   describe.each([
@@ -46,6 +56,26 @@ describe.each(BUILDS)('attention on $name', ({ nk, start }) => {
         const first = Math.max(token + 1 - window, 0);
         const [keys, values] = [k, v].map((all) => all.subarray(first * keyWidth, (token + 1) * keyWidth));
         expectSameBits(rowOf(y, token, width), nk.attention(rowOf(q, token, width), keys, values, shape), `${token}`);
+      }
+    });
+
+    test('a mask that spells out padding and a window gives the bits of each query alone', () => {
+      for (const [padding, window, stride] of [
+        [0, 70, 1],
+        [5, 70, 1],
+        [3, 9, 1],
+        [0, 9, 2],
+      ]) {
+        const mask = Float32Array.from({ length: TOKENS * TOKENS }, (_, at) => {
+          const [own, key] = [stride * Math.floor(at / TOKENS), at % TOKENS];
+          return key >= padding && key <= own && key > own - window ? (key - own) / 8 : -Infinity;
+        });
+        const y = nk.attention(q, k, v, { ...shape, mask });
+        expectClose(y, reference.attention(q, k, v, { ...shape, mask }));
+        for (const token of [0, 7, 33, 69]) {
+          const alone = nk.attention(rowOf(q, token, width), k, v, { ...shape, mask: rowOf(mask, token, TOKENS) });
+          expectSameBits(rowOf(y, token, width), alone, `${token}`);
+        }
       }
     });
 

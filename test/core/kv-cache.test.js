@@ -65,6 +65,12 @@ describe.each(FORMS)('a cache of $bits bits on $name', ({ nk, start, bits }) => 
         nk.appendCache(cache, ...tokens(first, first + chunk));
         const got = nk.attention(queries(first, first + chunk), cache, { heads, window });
         expectSameBits(got, all.subarray(first * width, (first + chunk) * width), `from ${first}`);
+        const held = cache.length - cache.start;
+        const mask = Float32Array.from({ length: (got.length / width) * held }, (_, at) => {
+          const age = first + Math.floor(at / held) - cache.start - (at % held);
+          return age >= 0 && age < window ? 0 : -Infinity;
+        });
+        expectSameBits(nk.attention(queries(first, first + chunk), cache, { heads, mask }), got, 'as a mask');
       }
       const alone = nk.appendCache(empty(), ...tokens(TOKENS - window, TOKENS));
       expectSameBits(nk.attention(queries(599, 600), alone, { heads }), rowOf(all, 599, width));

@@ -66,8 +66,12 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
   if (queries === 0) return;
   const { cache, headMajor } = source;
   const group = heads / kvHeads;
-  const spanRows = mask ? group : queries * group;
-  const bands = ((queries * heads) / spanRows) * Math.ceil(spanRows / BAND_ROWS);
+  const [maskAddress, additive, causal] = [runtime.read(mask), +(shape.mask === 'additive'), +shape.causal];
+  const spans = mask ? runtime.scratch(8 * queries) : 0;
+  const listsKeys = !!mask && !runtime.kernels.findSpans(maskAddress, additive, causal, window, queries, keys, spans);
+  shape.listsKeys = listsKeys;
+  const sharingRows = listsKeys ? group : queries * group;
+  const bands = ((queries * heads) / sharingRows) * Math.ceil(sharingRows / BAND_ROWS);
   const runs = Math.ceil(window / RUN_KEYS);
   const splits = runs > 1 && bands < FEW_BANDS && queries * group <= FEW_ROWS;
   const partialBytes = PARTIAL_HEADER + 4 * roundUp(headDim, STRIP);
@@ -81,9 +85,11 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     v: runtime.read(source.v),
     keyStep: 4 * headDim * (headMajor ? 1 : kvHeads),
     headStep: 4 * headDim * (headMajor ? keys : 1),
-    mask: runtime.read(mask),
-    additive: +(shape.mask === 'additive'),
-    causal: +shape.causal,
+    mask: maskAddress,
+    additive,
+    spans: listsKeys ? 0 : spans,
+    listsKeys: +listsKeys,
+    causal,
     window,
     queries,
     keys,
@@ -95,7 +101,7 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     partials,
   });
   const units = splits ? bands * runs : bands;
-  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || !!mask));
+  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || listsKeys));
   runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
   // The merge is one unit, so it stays on this thread.
   if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);

@@ -36,9 +36,9 @@ export const countVisible = (shape: Shape): number =>
 function forEachTile(shape: Shape, visit: (tile: Run[], isFirstRun: boolean) => void): void {
   const group = shape.heads / shape.kvHeads;
   const rows = allRunsOf(shape).flatMap((runs) => new Array<Run[]>(group).fill(runs));
-  const spanRows = shape.mask ? group : rows.length;
+  const sharingRows = shape.listsKeys ? group : rows.length;
   for (let first = 0; first < rows.length;) {
-    const band = rows.slice(first, (first += Math.min(BAND_ROWS, spanRows - (first % spanRows))));
+    const band = rows.slice(first, (first += Math.min(BAND_ROWS, sharingRows - (first % sharingRows))));
     for (let run = 0; run < band.at(-1)!.length; run++) {
       const live = band.filter((runs) => run < runs.length).map((runs) => runs[run]);
       for (let row = 0; row < live.length; row += TILE_ROWS) visit(live.slice(row, row + TILE_ROWS), run === 0);

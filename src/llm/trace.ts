@@ -88,7 +88,8 @@ export async function traceModel(
   if (!(model instanceof Model)) throw wrongType('model', 'the awaited result of loadModel', model);
   const { signal } = checkOptions(options, ['signal']);
   checkSignal(signal);
-  const { vocabSize, headDim } = model.config;
+  const { vocabSize, headDim, cacheBits } = model.config;
+  if (cacheBits !== 32) throw outOfRange("the model's cacheBits", '32, for an exact trace', cacheBits);
   const ids = typeof prompt === 'string' ? model.encode(prompt) : checkTokens('prompt', prompt, vocabSize);
   if (ids.length === 0) throw new RangeError('prompt must have at least one token');
 

@@ -78,6 +78,13 @@ describe('the cache', () => {
     expect((await open('owner/name')).encode('ab')).toEqual([97, 98]);
   });
 
+  it('does not remember a 404 for a file that the hub lists', async () => {
+    const { hub, open, notes } = await setUp();
+    hub.fault = (request) => request.path === 'tokenizer.json' && request.count === 0 && refuse(request, 404);
+    expect([(await open('owner/name')).hasTokenizer, notes]).toEqual([false, [expect.stringMatching(/lists it/)]]);
+    expect((await open('owner/name')).encode('ab')).toEqual([97, 98]);
+  });
+
   it("holds a file to the hub's hash", async () => {
     const { hub, open, notes } = await setUp();
     hub.fault = ({ path, count, answer }) => {

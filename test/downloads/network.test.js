@@ -86,6 +86,7 @@ describe('a failure that lasts', () => {
     ['stalled', /stalled: no data came/, () => true],
     ['server', /HTTP 503/, (request) => refuse(request, 503)],
     ['server', /wait of 60 minutes/, (request) => refuse(request, 429, { 'Retry-After': '3600' })],
+    ['server', /wait of 10 minutes/, (request) => refuse(request, 429, { RateLimit: '"api";r=0;t=600' })],
     ['unreachable', /could not download/, ({ response }) => Boolean(response.destroy())],
     ['web-page', /HTML page/, (request) => refuse(request, 200, HTML, '\n<!DOCTYPE html>')],
     ['missing', /HTTP 404/, (request) => refuse(request, 404)],

@@ -40,9 +40,9 @@ export interface Reply {
   close(): void;
 }
 
-/** Retry-After holds seconds or a date. */
+/** Retry-After holds seconds or a date. The hub instead tells when a spent limit resets, as in "api";r=0;t=55. */
 function retryAfterMs({ headers }: Response): number {
-  const value = headers.get('retry-after') ?? '';
+  const value = headers.get('retry-after') ?? /r=0;\s*t=(\d+)/.exec(headers.get('ratelimit') ?? '')?.[1] ?? '';
   return Math.max(0, (/^[\d.]+$/.test(value) ? 1000 * Number(value) : Date.parse(value) - Date.now()) || 0);
 }
 

@@ -125,7 +125,11 @@ export class Repository {
     const { size, lfs } = this.listing(path);
     const url = this.urlOf(path, this.commit ?? this.name.revision);
     const source = await HttpSource.open(this.client, url, { ...options, size }).catch((error: unknown) => {
-      throw error instanceof MissingFileError ? this.absent(path, error.message) : error;
+      if (!(error instanceof MissingFileError)) throw error;
+      if (!this.listedFiles()?.includes(path)) throw this.absent(path, error.message);
+      const message = `${error.message}, although the hub lists it`;
+      this.client.options.onNote?.(message);
+      throw new MissingFileError(error.file, message, { presumedFrom: error });
     });
     if (source.commit && source.commit !== (this.servedCommit ??= source.commit)) {
       source.close();

@@ -2,7 +2,6 @@
 import { hubNameOf } from '../llm/files/hub/name.js';
 import { withLocation, type Location } from '../llm/files/locate.js';
 import type { SourceOptions } from '../llm/files/source-options.js';
-import { WeightFile } from '../llm/files/weight-file.js';
 import { printable } from '../common/table.js';
 import { note, Progress } from './progress.js';
 
@@ -32,12 +31,4 @@ export async function withModelFiles<T>(source: string, use: (location: Location
   } finally {
     progress.clear();
   }
-}
-
-/** The same for the tensors of a GGUF or safetensors model, whatever its architecture. */
-export function withWeights<T>(source: string, use: (file: WeightFile) => Promise<T>): Promise<T> {
-  return withModelFiles(source, async (location) => {
-    const file = await WeightFile.open(location);
-    return use(file).finally(() => file.close());
-  });
 }

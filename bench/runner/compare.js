@@ -9,22 +9,26 @@ const { startProbes } = await importSource('bench/limits.ts');
 const DECODED = 16;
 /** The longest prefill in one turn. It is also the most that node-llama-cpp takes in one batch. */
 const PIECE = 512;
-const WARM_UP_TOKENS = 32;
+/** Of the prompt, and as many again decoded: V8 takes some dozens of steps to optimize a runner's JavaScript. */
+const WARM_UP_TOKENS = 64;
 
 /** For each runner, the ms of each round's prefill and decode. A prompt of several pieces is run only once. */
 async function race(runners, ids, rounds, afterRound) {
   const results = runners.map(() => ({ prefill: [], decode: [] }));
-  for (const runner of runners) await timeRun(runner, 0, ids.slice(0, WARM_UP_TOKENS), 8);
+  for (const runner of runners) await timeRun(runner, 0, ids.slice(0, WARM_UP_TOKENS), WARM_UP_TOKENS);
   for (let round = 0; round < rounds; round++) {
+    // Each round has another runner go first.
+    const turns = [...runners.entries()];
+    turns.push(...turns.splice(0, round % turns.length));
     if (round === 0 || ids.length <= PIECE) {
       for (const { prefill } of results) prefill.push(0);
       for (let at = 0; at < ids.length; at += PIECE) {
-        for (const [i, runner] of runners.entries()) {
+        for (const [i, runner] of turns) {
           results[i].prefill[round] += (await timeRun(runner, at, ids.slice(at, at + PIECE), 1)).prefillMs;
         }
       }
     }
-    for (const [i, runner] of runners.entries()) {
+    for (const [i, runner] of turns) {
       const { tokens, decodeMs } = await timeRun(runner, ids.length - 1, ids.slice(-1), DECODED + 1);
       results[i].decode.push(decodeMs);
       results[i].tokens = tokens;

@@ -43,6 +43,12 @@ export class StandIn {
     private readonly original: PackedMatrix,
     private readonly plan: MatrixPlan,
   ) {
+    const { inPieces, outPieces, quantization } = plan;
+    // Such a plan only rounds to halves, which these weights are already.
+    if (original.type === 'f16' && !quantization && inPieces * outPieces === 1) {
+      this.pieces.push([original]);
+      return;
+    }
     try {
       for (let index = 0; index < plan.outPieces; index++) this.makePieces(index);
     } catch (error) {
@@ -76,7 +82,7 @@ export class StandIn {
   }
 
   dispose(): void {
-    for (const piece of this.pieces.flat()) piece.dispose();
+    for (const piece of this.pieces.flat()) if (piece !== this.original) piece.dispose();
   }
 
   private makePieces(outIndex: number): void {

@@ -20,28 +20,30 @@ function quantizedFile(model, coarse) {
   return blobOf({ metadata, tensors });
 }
 
-test.each([{}, { attention_bias: true }, { model_type: 'qwen3' }])(
-  'a file of %j scores as the same quantization does, whichever form the float model has',
-  async (settings) => {
-    const model = tinyModel(settings);
-    const file = quantizedFile(model, 'blk.1.attn_q.weight');
-    const quantize = ({ name }) => ({ ggmlType: name === 'layers.1.q' ? 'Q4_0' : 'Q8_0' });
-    const ofGguf = await openLab(blobOf(ggufContents(model)), { kernels: nk, ids: IDS });
-    for (const lab of [await labOf(model), ofGguf]) {
-      const { usedBytes } = nk.memoryUsage();
-      const { byGroup, byLayer, ...whole } = await lab.compare(file, { by: ['group', 'layer'] });
-      expect(nk.memoryUsage().usedBytes).toBe(usedBytes);
-      const alone = (target) => ({ quantize: (weight) => (weight.name === target ? quantize(weight) : undefined) });
-      const [all, q, k] = await lab.measure({ all: { quantize }, q: alone('layers.1.q'), k: alone('layers.0.k') });
-      const near = ({ meanKL }) => expect.toSatisfy((value) => Math.abs(value / meanKL - 1) < 1e-3);
-      expect(whole).toMatchObject({ meanKL: near(all), bytes: all.bytes, sample: all.sample });
-      expect(byLayer[0]).toMatchObject({ name: 'layers.1.q', type: 'Q4_0', meanKL: near(q) });
-      expect(byLayer.find(({ name }) => name === 'layers.0.k')).toMatchObject({ type: 'Q8_0', meanKL: near(k) });
-      expect(byGroup.find(({ name }) => name === 'all').meanKL).toEqual(near(all));
-    }
-    ofGguf.dispose();
-  },
-);
+test.each([
+  {},
+  { attention_bias: true },
+  { model_type: 'qwen3' },
+  { model_type: 'gemma3_text', query_pre_attn_scalar: 16 },
+])('a file of %j scores as the same quantization does, whichever form the float model has', async (settings) => {
+  const model = tinyModel(settings);
+  const file = quantizedFile(model, 'blk.1.attn_q.weight');
+  const quantize = ({ name }) => ({ ggmlType: name === 'layers.1.q' ? 'Q4_0' : 'Q8_0' });
+  const ofGguf = await openLab(blobOf(ggufContents(model)), { kernels: nk, ids: IDS });
+  for (const lab of [await labOf(model), ofGguf]) {
+    const { usedBytes } = nk.memoryUsage();
+    const { byGroup, byLayer, ...whole } = await lab.compare(file, { by: ['group', 'layer'] });
+    expect(nk.memoryUsage().usedBytes).toBe(usedBytes);
+    const alone = (target) => ({ quantize: (weight) => (weight.name === target ? quantize(weight) : undefined) });
+    const [all, q, k] = await lab.measure({ all: { quantize }, q: alone('layers.1.q'), k: alone('layers.0.k') });
+    const near = ({ meanKL }) => expect.toSatisfy((value) => Math.abs(value / meanKL - 1) < 1e-3);
+    expect(whole).toMatchObject({ meanKL: near(all), bytes: all.bytes, sample: all.sample });
+    expect(byLayer[0]).toMatchObject({ name: 'layers.1.q', type: 'Q4_0', meanKL: near(q) });
+    expect(byLayer.find(({ name }) => name === 'layers.0.k')).toMatchObject({ type: 'Q8_0', meanKL: near(k) });
+    expect(byGroup.find(({ name }) => name === 'all').meanKL).toEqual(near(all));
+  }
+  ofGguf.dispose();
+});
 
 test('two files get results of their own', async () => {
   const lab = await labOf();

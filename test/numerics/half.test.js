@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { dot, toHalf } from '../../src/numerics/half.ts';
-import { sweepNormForms } from '../../src/numerics/index.ts';
+import { openLab, sweepNormForms } from '../../src/numerics/index.ts';
 import { decodeHalf, F16, roundToFormat } from '../../src/reference/floats.ts';
+import { blobOf, nk } from '../llm/helpers.js';
+import { ggufContents } from '../support/models-gguf.js';
 import { tinyModel } from '../support/models.js';
-import { labOf, scaledModel } from './helpers.js';
+import { IDS, labOf, scaledModel } from './helpers.js';
 
 test('toHalf rounds at, beside and between every half as the definition does', () => {
   for (let bits = 0; bits < 0x7c00; bits++) {
@@ -51,6 +53,14 @@ describe('a model in halves', () => {
       expect(nonFinite).toBeUndefined();
       expect([0 < meanKL, meanKL < summed[i].meanKL, summed[i].meanKL < 1e-3]).not.toContain(false);
     });
+  });
+
+  test('weights that are stored as halves give what their F32 form gives, time after time', async () => {
+    const scoresOf = async (type) => {
+      const lab = await openLab(blobOf(ggufContents(tinyModel(), type)), { kernels: nk, ids: IDS });
+      return lab.measure(forms()).finally(() => lab.dispose());
+    };
+    expect(await scoresOf('F16')).toEqual(await scoresOf('F32'));
   });
 
   test('attention in halves keeps to a sliding window', async () => {

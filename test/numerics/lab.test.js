@@ -35,6 +35,7 @@ test.each([
   [{ model_type: 'qwen3' }, { bits: 8, blockSize: 'channel', symmetric: true }, 'int8-row'],
   [{ model_type: 'llama' }, { bits: 2, blockSize: 16 }, 'int8-block'],
   [{ model_type: 'phi3' }, { bits: 4 }, 'f32'],
+  [{ model_type: 'gemma3_text', sliding_window: 5 }, { bits: 4 }, 'f32'],
 ])('on %j, a sensitivity to %j with %s is that of the model loaded so', async (settings, quantize, activations) => {
   const model = tinyModel(settings);
   const lab = await labOf(model);

@@ -1,6 +1,6 @@
 // A per-layer run of the lab beside the last release's, in interleaved pairs, on two threads each and with equal results.
 //
-//   node bench/quantize/lab-speed.js MODEL [--layers 2,7,12,17,22,27] [--tokens 256]
+//   node bench/quantize/lab-speed.js MODEL [--layers 3,11,18,26] [--tokens 256]
 //
 // A whole run is too long to repeat, so it times one matrix in each of some layers that are spread evenly over the model.
 import { parseArgs } from 'node:util';
@@ -15,7 +15,7 @@ const {
   positionals: [model],
 } = parseArgs({
   allowPositionals: true,
-  options: { layers: { type: 'string', default: '2,7,12,17,22,27' }, tokens: { type: 'string', default: '256' } },
+  options: { layers: { type: 'string', default: '3,11,18,26' }, tokens: { type: 'string', default: '256' } },
 });
 if (!model) throw new Error('give a float model');
 

@@ -1,7 +1,7 @@
 // `nibblekit quantize` beside llama.cpp with an importance matrix: the same float file, the same calibration text, the
 // same size, and both judged on other text. Needs llama-imatrix and llama-quantize on the path, and Node 24.
 //
-//   node bench/quantize/run.js FLOAT.gguf [--only IQ4_NL,Q4_0,Q4_K_M] [--calibration FILE] [--judge FILE]... [--work FOLDER]
+//   node bench/quantize/run.js FLOAT.gguf [--only IQ4_NL,Q4_K_M] [--calibration FILE] [--judge FILE]... [--work FOLDER]
 //
 // Files that are already in the work folder are kept, so a second run only judges them.
 import { execFileSync } from 'node:child_process';
@@ -23,7 +23,7 @@ const {
 } = parseArgs({
   allowPositionals: true,
   options: {
-    only: { type: 'string', default: 'IQ4_NL,Q4_0,Q4_K_M' },
+    only: { type: 'string', default: 'IQ4_NL,Q4_K_M' },
     calibration: { type: 'string' },
     judge: { type: 'string', multiple: true, default: [join(import.meta.dirname, 'judging.txt')] },
     work: { type: 'string', default: join(root, 'build/quantize') },

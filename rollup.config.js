@@ -31,8 +31,11 @@ const plugins = (name, { browser = true, minify = false } = {}) => [
   license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
 ];
 
-/** @huggingface/gguf takes one enum from @huggingface/tasks, which would bring 320 kB of code samples with it. */
-const treeshake = { moduleSideEffects: (id) => !id.includes('@huggingface/tasks') };
+/**
+ * @huggingface/gguf takes one enum from @huggingface/tasks, which would bring 320 kB of code samples with it.
+ * One function is taken from @exodus/bytes, whose other modules make decoders as they load.
+ */
+const treeshake = { moduleSideEffects: (id) => !/@huggingface\/tasks|@exodus\/bytes/.test(id) };
 
 const entry = (name, input) => ({
   input,

@@ -19,7 +19,7 @@ interface Token {
 }
 
 /** Its own declarations do not resolve under NodeNext. */
-const library = jinja as unknown as {
+const { tokenize, parse } = jinja as unknown as {
   tokenize: (source: string, options: object) => Token[];
   parse: (tokens: Token[]) => Node;
 };
@@ -64,7 +64,7 @@ function parseNamingErrors(tokens: Token[]): Node {
     },
   });
   try {
-    return library.parse(watched);
+    return parse(watched);
   } catch (cause) {
     const near = tokens.slice(Math.max(reached - 6, 0), reached + 2).map(({ value }) => value.trim().slice(0, 20));
     throw new SyntaxError(`${(cause as Error).message} near: ${near.join(' ')}`, { cause });
@@ -78,5 +78,5 @@ export function parseTemplate(source: string): Node {
   const text = source
     .replace(/\r\n?/g, '\n')
     .replace(/(?<=\{%-?\s*)(end)?generation(?=\s*-?%\})/g, (_, end) => (end ? 'endif' : 'if true'));
-  return parseNamingErrors(testsAsFilters(library.tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
+  return parseNamingErrors(testsAsFilters(tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
 }

@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
 
-/** A suite that needs more than a fresh clone has: a browser, a registry or real models. */
+/** A suite that needs more than a fresh clone has: a browser, a registry, real models or minutes. */
 const heavy = (name, settings) => ({
   test: {
     ...settings,
@@ -29,6 +29,7 @@ export default defineConfig({
       heavy('arm'),
       heavy('browser'),
       heavy('models'),
+      heavy('mutation'),
       heavy('package', { globalSetup: 'test/package/install.js' }),
     ],
   },

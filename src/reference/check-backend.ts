@@ -1,16 +1,17 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, wrongType } from '../common/arguments.js';
 import type { Backend, Call } from './backend.js';
 import { readTolerance, type Tolerance } from './bounds.js';
-import { callOf, DEFAULT_SEED, recipesOf, type Recipe } from './recipes.js';
 import { describeShape } from './cases/cases.js';
 import { judge, MAIN_RESULT, type ResultByName } from './judge.js';
-import { casesOf, OPERATIONS, type Operation } from './operations.js';
-import type { Weights } from './weights/read.js';
-import { findFaults, kindOf, tally, type Fault, type Outcome } from './outcomes.js';
-import { Report, type Failure } from './report.js';
+import { casesOf, type Operation } from './operations.js';
+import { type Fault, findFaults, hasFailed, kindOf, type Outcome, patternOf, type Tally, tally } from './outcomes.js';
+import { callOf, DEFAULT_SEED, type Recipe, recipesOf, type Selection } from './recipes.js';
+import { type Failure, Report } from './report.js';
+import { checkSelection } from './selection.js';
 import { shrink } from './shrink.js';
+import type { Weights } from './weights/read.js';
 
-export interface CheckOptions extends Tolerance {
+export interface CheckOptions extends Tolerance, Selection {
   seed?: number;
   /** The default is every operation that the backend has. */
   ops?: readonly Operation[];
@@ -18,7 +19,8 @@ export interface CheckOptions extends Tolerance {
 
 type AnyBackend = Partial<Record<Operation, (...args: unknown[]) => unknown>> & { pack?: (w: Weights) => unknown };
 type Results = Record<string, unknown>;
-type Attempt = Recipe & Outcome;
+/** `isUnaware` if the backend behaved as one does that lacks the case's extension. */
+type Attempt = Recipe & Outcome & { isUnaware?: boolean };
 
 const release = (handle: unknown) => (handle as { dispose?: () => unknown } | null | undefined)?.dispose?.();
 
@@ -29,33 +31,69 @@ function nameResults({ op, args }: Call, returned: unknown): ResultByName {
   return (name) => (name === MAIN_RESULT ? returned : ((returned as Results)[name] ?? options?.[name]));
 }
 
-async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Tolerance, suspect?: string): Promise<Attempt> {
+/** Returns the means to tell whether an option has been read since. */
+function watchOption({ op, args }: Call, key: string): () => boolean {
+  const options = args[casesOf(op).parameters.indexOf('options')] as Results;
+  const value = options[key];
+  let isRead = false;
+  Object.defineProperty(options, key, { get: () => ((isRead = true), value) });
+  return () => isRead;
+}
+
+async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Required<Tolerance>): Promise<Attempt> {
   const call = callOf(recipe);
-  const { op, args } = structuredClone(call);
-  const given: unknown[] = [...args];
-  const at = casesOf(op).matrix;
+  const copy = structuredClone(call);
+  const { op } = call;
+  const cases = casesOf(op);
+  const { unread, givesNaN } = cases.extension?.(recipe.shape) ?? {};
+  const isRead = unread ? watchOption(copy, unread) : () => true;
+  const given: unknown[] = [...copy.args];
   const handles: unknown[] = [];
   try {
+    const at = cases.matrix;
     if (backend.pack && at !== undefined) handles.push((given[at] = await backend.pack(given[at] as Weights)));
     const returned = given.includes(null) ? null : await backend[op]!(...given);
-    if (returned === null) return { ...recipe, causes: [] };
-    if ('contents' in casesOf(op)) handles.push(returned);
-    return { ...recipe, ...judge(call, nameResults({ op, args }, returned), tolerance, suspect) };
+    if (returned === null) return recipe;
+    if ('contents' in cases) handles.push(returned);
+    const verdict = judge(call, recipe.shape, nameResults(copy, returned), tolerance);
+    return { ...recipe, ...verdict, isUnaware: !isRead() || (givesNaN && verdict.comparison.nonFinite > 0) };
   } catch (error) {
-    return { ...recipe, error: error instanceof Error ? error.message : String(error), causes: [] };
+    return { ...recipe, error: error instanceof Error ? error.message : String(error), isUnaware: true };
   } finally {
     for (const handle of handles) await release(handle);
   }
 }
 
-async function explain(backend: AnyBackend, { cause, cases }: Fault<Attempt>, tolerance: Tolerance): Promise<Failure> {
+/** Turns the cases of each extension that the backend knows nothing of into skipped ones, and says so. */
+function excuseUnaware(op: Operation, attempts: Attempt[]): string[] {
+  const extensionOf = ({ shape }: Attempt) => casesOf(op).extension?.(shape)?.name;
+  if (!attempts.some(({ comparison }) => comparison?.ok)) return [];
+  return [...new Set(attempts.map(extensionOf))].flatMap((name) => {
+    const needing = attempts.filter(
+      (outcome) => extensionOf(outcome) === name && (outcome.comparison ?? outcome.error),
+    );
+    if (!name || !needing.some(hasFailed) || !needing.every(({ isUnaware }) => isUnaware)) return [];
+    for (const outcome of needing) outcome.comparison = outcome.error = outcome.evidence = undefined;
+    return `${op}: the backend does not implement ${name}, so ${needing.length} cases were skipped`;
+  });
+}
+
+async function explain(
+  backend: AnyBackend,
+  fault: Fault<Attempt>,
+  attempts: Attempt[],
+  tolerance: Required<Tolerance>,
+): Promise<Failure> {
+  const { cause, cases } = fault;
   let smallest = cases[0];
-  const { op, name, shape, seed, precision, error } = smallest;
+  const { op, name, shape, seed, precision } = smallest;
   const recipe = await shrink({ op, name, shape, seed, precision }, async (candidate) => {
-    const outcome = await attempt(backend, candidate, tolerance, cause ?? '');
+    const outcome = await attempt(backend, candidate, tolerance);
     // A smaller case counts only if it fails in the same way.
-    const isWrong = cause ? outcome.causes.includes(cause) : outcome.comparison?.ok === false;
-    const fails = error === undefined ? isWrong : outcome.error !== undefined && kindOf(outcome) === kindOf(cases[0]);
+    const fails =
+      hasFailed(outcome) &&
+      kindOf(outcome) === kindOf(cases[0]) &&
+      (!cause || !!outcome.evidence?.isReproducedBy(cause));
     if (fails) smallest = outcome;
     return fails;
   });
@@ -63,6 +101,7 @@ async function explain(backend: AnyBackend, { cause, cases }: Fault<Attempt>, to
     op,
     cause,
     error: smallest.error,
+    pattern: patternOf(op, fault, attempts, recipe.shape),
     cases: cases.map((failed) => `${failed.name}: ${describeShape(failed.shape)}`),
     shape: recipe.shape,
     comparison: smallest.comparison,
@@ -70,23 +109,14 @@ async function explain(backend: AnyBackend, { cause, cases }: Fault<Attempt>, to
   };
 }
 
-/** Faults with no known cause are one fault if they shrink to the same shape. */
-function mergeEqual(failures: Failure[]): Failure[] {
-  const merged = new Map<string, Failure>();
-  for (const failure of failures) {
-    const key = [failure.op, failure.cause, failure.error, describeShape(failure.shape)].join('\n');
-    if (merged.has(key)) merged.get(key)?.cases.push(...failure.cases);
-    else merged.set(key, failure);
-  }
-  return [...merged.values()];
-}
-
-function chooseOperations(backend: AnyBackend, ops: CheckOptions['ops']): Operation[] {
-  const chosen: unknown = ops ?? OPERATIONS.filter((op) => backend[op] !== undefined);
+function chooseOperations(backend: AnyBackend, options: CheckOptions): Operation[] {
+  const { ops, shapes } = options;
+  const offered = checkSelection(options);
+  const chosen: unknown = ops ?? offered.filter((op) => backend[op] !== undefined || shapes?.[op]);
   if (!Array.isArray(chosen) || (ops && chosen.length === 0)) throw wrongType('ops', 'a list of operations', ops);
-  if (chosen.length === 0) throw new TypeError(`backend must have at least one of ${OPERATIONS.join(', ')}`);
+  if (chosen.length === 0) throw new TypeError(`backend must have at least one of ${offered.join(', ')}`);
   return [...new Set(chosen)].map((name, i) => {
-    const op = checkChoice(`ops[${i}]`, name, OPERATIONS);
+    const op = checkChoice(`ops[${i}]`, name, offered);
     if (typeof backend[op] !== 'function') throw wrongType(`backend.${op}`, 'a function', backend[op]);
     return op;
   });
@@ -98,19 +128,19 @@ export async function checkBackend<Matrix = Weights>(
   options: CheckOptions = {},
 ): Promise<Report> {
   checkObject('backend', backend);
-  checkOptions(options, ['seed', 'ops', 'precision', 'accumulate']);
+  checkOptions(options, ['seed', 'ops', 'precision', 'accumulate', 'large', 'shapes', 'model']);
   const seed = checkInteger('seed', options.seed ?? DEFAULT_SEED, 0, 2 ** 32 - 1);
   const tolerance = readTolerance(options);
   const target = backend as AnyBackend;
 
-  const tallies = [];
-  const failures = [];
-  for (const op of chooseOperations(target, options.ops)) {
+  const [tallies, failures, notes]: [Tally[], Failure[], string[]] = [[], [], []];
+  for (const op of chooseOperations(target, options)) {
     const attempts = [];
-    for (const recipe of recipesOf(op, seed, tolerance.precision))
+    for (const recipe of recipesOf(op, seed, tolerance, options))
       attempts.push(await attempt(target, recipe, tolerance));
+    if (!options.shapes && !options.model) notes.push(...excuseUnaware(op, attempts));
     tallies.push(tally(op, attempts));
-    for (const fault of findFaults(attempts)) failures.push(await explain(target, fault, tolerance));
+    for (const fault of findFaults(op, attempts)) failures.push(await explain(target, fault, attempts, tolerance));
   }
-  return new Report({ seed, ...tolerance }, tallies, mergeEqual(failures));
+  return new Report({ seed, ...tolerance }, tallies, failures, notes);
 }

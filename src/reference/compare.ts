@@ -1,7 +1,7 @@
 import { checkLength, checkObject, checkOptions, wrongType } from '../common/arguments.js';
 import type { BlockQuantized } from '../formats/block-quantized.js';
 import { dequantizeBlocks } from '../ops/dequantize/reference.js';
-import { boundsOf, LIMITS, readTolerance, type Tolerance } from './bounds.js';
+import { boundsOf, LIMITS, type Precision, readTolerance, type Tolerance } from './bounds.js';
 import { countOf, type Expected } from './expected.js';
 import { BF16, F16 } from './floats.js';
 import { readNumbers, type Numbers } from './inputs.js';
@@ -47,12 +47,12 @@ const WORST_LISTED = 5;
 export const isExpected = (value: unknown): value is Expected =>
   ArrayBuffer.isView((value as Partial<Expected> | null | undefined)?.values);
 
-export function readResult({ output, got, expected }: Part): Float64Array {
+export function readResult({ output, got, expected }: Part, precision?: Precision): Float64Array {
   const name = output ? `got.${output}` : 'got';
   const isWeights = typeof got === 'object' && got !== null && 'blockSize' in got;
   const values = isWeights
     ? dequantizeBlocks(got as BlockQuantized).values
-    : readNumbers(name, got as Numbers, expected.halfType === 'bf16' ? BF16 : F16);
+    : readNumbers(name, got as Numbers, (expected.halfType ?? precision) === 'bf16' ? BF16 : F16);
   checkLength(name, values.length, expected.values.length, expected.shape.join(' × '));
   return values;
 }
@@ -71,30 +71,40 @@ function ratioOf(got: number, want: number, bound: number, largest: number): num
 const coordinatesOf = (index: number, shape: number[]): number[] =>
   shape.map((size, axis) => Math.floor(index / countOf(shape.slice(axis + 1))) % size);
 
-export function compareParts(parts: Part[], tolerance: Tolerance): Comparison {
+/** `onWrong` is told each output that is outside its bound. */
+export function compareParts(
+  parts: Part[],
+  tolerance: Tolerance,
+  onWrong?: (part: Part, index: number) => void,
+): Comparison {
   const { largest } = LIMITS[readTolerance(tolerance).precision];
   let [count, wrong, nonFinite, maxError, noise, signal] = [0, 0, 0, 0, 0, 0];
   const worst: { ratio: number; error: number; difference: Difference }[] = [];
   for (const part of parts) {
     const { output, expected } = part;
     const bounds = boundsOf(expected, tolerance);
-    readResult(part).forEach((got, i) => {
+    const values = readResult(part, tolerance.precision);
+    for (let i = 0; i < values.length; i++) {
+      const got = values[i];
       const want = expected.values[i];
       const ratio = ratioOf(got, want, bounds[i], largest);
       const error = Number.isFinite(got - want) ? Math.abs(got - want) : Infinity;
       count++;
-      if (ratio > 1) wrong++;
-      if (ratio > 1 && !Number.isFinite(got)) nonFinite++;
+      if (ratio > 1) {
+        wrong++;
+        if (!Number.isFinite(got)) nonFinite++;
+        onWrong?.(part, i);
+      }
       if (error < Infinity) {
         maxError = Math.max(maxError, error);
         noise += error * error;
         signal += want * want;
       }
-      if (ratio === 0) return;
+      if (ratio === 0 || (worst.length === WORST_LISTED && ratio < worst[WORST_LISTED - 1].ratio)) continue;
       const rank = worst.findLastIndex(
         (other) => other.ratio > ratio || (other.ratio === ratio && other.error >= error),
       );
-      if (rank + 1 === WORST_LISTED) return;
+      if (rank + 1 === WORST_LISTED) continue;
       const difference = {
         ...(output && { output }),
         at: coordinatesOf(i, expected.shape),
@@ -104,7 +114,7 @@ export function compareParts(parts: Part[], tolerance: Tolerance): Comparison {
       };
       worst.splice(rank + 1, 0, { ratio, error, difference });
       worst.splice(WORST_LISTED);
-    });
+    }
   }
   return {
     ok: wrong === 0,
@@ -129,7 +139,7 @@ function checkExpected(name: string, { values, magnitude, shape }: Expected): vo
   checkLength(`${name}.magnitude`, magnitude.length, values.length, 'that of values');
 }
 
-/** Judges each output against its own bound. A Uint16Array is read as half floats. */
+/** Judges each output against its own bound. A Uint16Array is read as half floats, or as bf16 at that precision. */
 export function compare(got: Result, expected: Expected, options?: Tolerance): Comparison;
 export function compare(
   got: { scales: Numbers; zeroPoints: Numbers },

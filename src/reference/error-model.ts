@@ -21,6 +21,8 @@ export class Sum {
   private terms = 0;
 
   add(term: number): this {
+    // Adding zero rounds nothing.
+    if (term === 0) return this;
     this.value += term;
     this.magnitude += Math.abs(term);
     this.squares += term * term;

@@ -19,7 +19,7 @@ export interface Expected {
   terms?: number;
   /** The operation has one right answer, as integer codes and conversions have. */
   exact?: boolean;
-  /** How to read an output that comes as a Uint16Array. The default is 'f16'. */
+  /** How to read an output that comes as a Uint16Array. The default is the precision, or 'f16' for 'f32'. */
   halfType?: 'f16' | 'bf16';
 }
 

@@ -1,5 +1,5 @@
 // Rounding to the binary float formats, from their definitions.
-import { F16, type FloatFormat, largestFinite, smallestNormal } from '../formats/floats.js';
+import { F16, type FloatFormat } from '../formats/floats.js';
 
 export { BF16, decodeHalf, F16, F32, type FloatFormat, largestFinite, smallestNormal } from '../formats/floats.js';
 
@@ -12,19 +12,22 @@ export function roundTiesToEven(value: number): number {
 
 export const roundTiesAway = (value: number): number => Math.sign(value) * Math.round(Math.abs(value));
 
+const DOUBLE = new DataView(new ArrayBuffer(8));
+/** By the biased exponent of a double. */
+const POWERS_OF_TWO = Float64Array.from({ length: 2048 }, (_, biased) => 2 ** (biased - 1023));
+
 /** The distance between the format's numbers around `value`. */
-function spacingAt(value: number, format: FloatFormat): number {
-  const size = Math.max(Math.abs(value), smallestNormal(format));
-  // log2 may land on the wrong side of a power of two.
-  const power = 2 ** Math.round(Math.log2(size));
-  return (power > size ? power / 2 : power) / 2 ** format.fractionBits;
+function spacingAt(value: number, { exponentBits, fractionBits }: FloatFormat): number {
+  DOUBLE.setFloat64(0, Math.abs(value));
+  const leastNormal = 1025 - (1 << (exponentBits - 1));
+  return POWERS_OF_TWO[Math.max(DOUBLE.getUint16(0) >> 4, leastNormal) - fractionBits];
 }
 
 export function roundToFormat(value: number, format: FloatFormat): number {
   if (!Number.isFinite(value)) return value;
   const spacing = spacingAt(value, format);
   const rounded = roundTiesToEven(value / spacing) * spacing;
-  return Math.abs(rounded) > largestFinite(format) ? value * Infinity : rounded;
+  return Math.abs(rounded) >= POWERS_OF_TWO[1023 + (1 << (format.exponentBits - 1))] ? value * Infinity : rounded;
 }
 
 /** The 16 bits of the nearest f16 or bf16 to a finite number in its range. */

@@ -11,6 +11,7 @@ export {
 export { exportOnnxInt4, importOnnxInt4, type OnnxInt4 } from '../formats/onnx.js';
 export type { Backend } from './backend.js';
 export type { Precision, Tolerance } from './bounds.js';
+export type { ModelSizes } from './cases/cases.js';
 export { checkBackend, type CheckOptions } from './check-backend.js';
 export { compare, type Comparison, type Difference } from './compare.js';
 export type { Expected } from './expected.js';

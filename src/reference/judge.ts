@@ -1,66 +1,122 @@
-// Judges what one call returned, and looks for known mistakes that reproduce a wrong answer.
+// Judges what one call returned, and tells whether a known mistake reproduces a wrong answer.
 import type { Call } from './backend.js';
 import type { Tolerance } from './bounds.js';
-import { compareParts, isExpected, namedResults, readResult, type Comparison, type Part } from './compare.js';
+import type { Shape } from './cases/cases.js';
+import { compareParts, type Comparison, isExpected, namedResults, type Part, readResult } from './compare.js';
 import type { Expected } from './expected.js';
+import { BF16, F16, roundToFormat } from './floats.js';
 import { withValues } from './mistake.js';
 import { casesOf } from './operations.js';
+import { describePlaces } from './places.js';
 
 /** The name of an operation's only or main result. */
 export const MAIN_RESULT = 'output';
 
 export type ResultByName = (name: string) => unknown;
 
-const resultsOf = (truth: object): [string, Expected][] => [
-  ...(isExpected(truth) ? [[MAIN_RESULT, truth] satisfies [string, Expected]] : []),
+type Results = [name: string, expected: Expected][];
+
+const resultsOf = (truth: object): Results => [
+  ...(isExpected(truth) ? [[MAIN_RESULT, truth] satisfies Results[number]] : []),
   ...namedResults(truth),
 ];
 
-export const expectedResults = ({ op, args }: Call): [name: string, expected: Expected][] =>
-  resultsOf(casesOf(op).reference(...args));
+/** The right results of a call, and the tolerance that they are held to, which for exact sums is stricter than the given. */
+export function standardOf({ op, args }: Call, shape: Shape, tolerance: Required<Tolerance>) {
+  const cases = casesOf(op);
+  const rule = cases.heldTo?.(shape, tolerance);
+  const results = resultsOf(cases.reference(...args));
+  return {
+    results:
+      rule === 'equality'
+        ? results.map(([name, expected]): Results[number] => [name, { ...expected, exact: true }])
+        : results,
+    heldTo: rule === 'f32' ? ({ precision: 'f32' } satisfies Tolerance) : tolerance,
+    isStrict: rule !== undefined,
+  };
+}
 
-const pair = (got: ResultByName, expected: [string, Expected][]): Part[] =>
+const pair = (got: ResultByName, expected: Results): Part[] =>
   expected.map(([name, part]) => ({ output: name === MAIN_RESULT ? undefined : name, got: got(name), expected: part }));
 
+type Read = Part & { got: Float64Array };
+
 /** Mistakes that any operation can make, told from the outputs alone. */
-function generalCauses(parts: Part[], tolerance: Tolerance): string[] {
-  const passesWith = (change: (part: Part) => Expected, within = tolerance) =>
-    compareParts(
-      parts.map((part) => ({ ...part, expected: change(part) })),
-      within,
-    ).ok;
-  const transposed = (part: Part): Part => {
-    const [got, [rows, cols = 1]] = [readResult(part), part.expected.shape];
-    return { ...part, got: got.map((_, i) => got[(i % cols) * rows + Math.floor(i / cols)]) };
+function generalCauses(parts: Read[], tolerance: Tolerance): string[] {
+  const transposed = (part: Read): Part => {
+    const [rows, cols = 1] = part.expected.shape;
+    return { ...part, got: part.got.map((_, i) => part.got[(i % cols) * rows + Math.floor(i / cols)]) };
   };
-  const zerosExcused = (part: Part): Expected => {
-    const got = readResult(part);
-    return withValues(part.expected, (want, i) => (got[i] === 0 ? 0 : want));
-  };
+  const zerosExcused = (part: Read): Part => ({
+    ...part,
+    expected: withValues(part.expected, (want, i) => (part.got[i] === 0 ? 0 : want)),
+  });
+  const isIn = (precision: 'f16' | 'bf16') =>
+    tolerance.precision !== precision &&
+    parts.every(({ got }) =>
+      got.every((value) => Object.is(value, roundToFormat(value, precision === 'f16' ? F16 : BF16))),
+    ) &&
+    compareParts(parts, { precision }).ok;
   const causes = {
     'the output is transposed': compareParts(parts.map(transposed), tolerance).ok,
-    'some outputs are never written: every wrong one is 0': passesWith(zerosExcused),
-    'reduced precision: every error is within the bound for f16': passesWith(({ expected }) => expected, {
-      precision: 'f16',
-    }),
+    'every wrong output is 0, as if it were never written': compareParts(parts.map(zerosExcused), tolerance).ok,
+    'reduced precision: every output is an f16 value, within the bound for f16': isIn('f16'),
+    'reduced precision: every output is a bf16 value, within the bound for bf16': isIn('bf16'),
   };
   return Object.entries(causes).flatMap(([cause, holds]) => (holds ? [cause] : []));
 }
 
-export interface Verdict {
-  comparison: Comparison;
-  /** The mistakes that reproduce a wrong answer: those of its operation, then the general ones. */
-  causes: string[];
+/** What is known of a wrong answer. */
+export interface Evidence {
+  /** Where its wrong outputs are, in words. */
+  places: string;
+  /** The causes that might reproduce it: the mistakes of its operation, then the general ones that do. */
+  suspects: string[];
+  isReproducedBy(cause: string): boolean;
 }
 
-/** `suspect` limits the search to one mistake of the operation. */
-export function judge(call: Call, got: ResultByName, tolerance: Tolerance, suspect?: string): Verdict {
-  const parts = pair(got, expectedResults(call));
-  const comparison = compareParts(parts, tolerance);
-  if (comparison.ok) return { comparison, causes: [] };
-  const reproducing = Object.entries(casesOf(call.op).mistakes ?? {}).filter(([cause, make]) => {
-    const mistaken = (suspect ?? cause) === cause && make(...call.args);
-    return mistaken && compareParts(pair(got, resultsOf(mistaken)), tolerance).ok;
-  });
-  return { comparison, causes: [...reproducing.map(([cause]) => cause), ...generalCauses(parts, tolerance)] };
+export function judge(
+  call: Call,
+  shape: Shape,
+  got: ResultByName,
+  tolerance: Required<Tolerance>,
+): { comparison: Comparison; evidence?: Evidence } {
+  const { results, heldTo, isStrict } = standardOf(call, shape, tolerance);
+  // A copy, as the backend's own result is freed before any mistake is tried on it.
+  const parts = pair(got, results).map((part): Read => ({ ...part, got: readResult(part, tolerance.precision) }));
+  const wrong = new Map<Part, number[]>(parts.map((part) => [part, []]));
+  const comparison = compareParts(parts, heldTo, (part, index) => wrong.get(part)?.push(index));
+  if (comparison.ok) return { comparison };
+  const answers = new Map(results.map(([name], i) => [name, parts[i].got]));
+  const places = describePlaces(wrong);
+  const general = generalCauses(parts, heldTo);
+  return {
+    comparison,
+    evidence: { places, ...suspicion(call, answers, general, tolerance, isStrict ? comparison.nmse / 2 : undefined) },
+  };
+}
+
+/** A mistake's sums need not be exact, so it gets the usual bounds. Where those are the looser, it must also fit better. */
+function suspicion(
+  { op, args }: Call,
+  answers: Map<string, Float64Array>,
+  general: string[],
+  tolerance: Tolerance,
+  mostNmse = Infinity,
+) {
+  const mistakes = casesOf(op).mistakes ?? {};
+  const known = new Map(general.map((cause) => [cause, true]));
+  function reproduces(cause: string): boolean {
+    const mistaken = mistakes[cause]?.(...args);
+    if (!mistaken) return false;
+    const { ok, nmse } = compareParts(
+      pair((name) => answers.get(name), resultsOf(mistaken)),
+      tolerance,
+    );
+    return ok && nmse <= mostNmse;
+  }
+  return {
+    suspects: [...Object.keys(mistakes), ...general],
+    isReproducedBy: (cause: string) => known.get(cause) ?? known.set(cause, reproduces(cause)).get(cause)!,
+  };
 }

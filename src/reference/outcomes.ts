@@ -1,7 +1,9 @@
-// Sorts the outcomes of one operation's cases into counts, and into faults that share a cause.
-import type { Shape } from './cases/cases.js';
+// Sorts the outcomes of one operation's cases into counts, and into faults.
+import { describeShape, type Shape } from './cases/cases.js';
 import type { Comparison } from './compare.js';
-import type { Operation } from './operations.js';
+import type { Evidence } from './judge.js';
+import { casesOf, type Operation } from './operations.js';
+import { describePattern } from './pattern.js';
 
 export interface Outcome {
   /** What is hard about the case. */
@@ -10,7 +12,7 @@ export interface Outcome {
   /** With neither a comparison nor an error, the case was declined. */
   comparison?: Comparison;
   error?: string;
-  causes: string[];
+  evidence?: Evidence;
 }
 
 export interface Tally {
@@ -36,32 +38,61 @@ export interface Fault<Case> {
   cases: Case[];
 }
 
-/** An error's message with its numbers left out, or else what is hard about the case. */
-export const kindOf = ({ error, name }: Outcome): string => error?.replace(/\d+/g, '') ?? name;
+/** An error's message with its numbers left out. */
+export const kindOf = ({ error }: Outcome): string | undefined => error?.replace(/\d+/g, '');
 
-/** The key that most items have, the earliest on a tie. */
-function commonest(keys: string[]): string | undefined {
-  const counts = new Map<string, number>();
-  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
-}
+/** An error this many times its bound is no near miss, which any small change to the reference might reproduce. */
+const DECISIVE_RATIO = 3;
+/** Up to this product of its sizes, a case is quick to work out again for every known mistake. */
+const SMALL_WORK = 2 ** 14;
 
 /**
- * Several mistakes may reproduce one case, so the one that explains the most cases takes them all, then the next.
- * The rest are grouped by kind.
+ * The known mistakes that together reproduce every one of the cases, or none if there are no such. A mistake that fits
+ * only some cases of a fault does so by chance, as "the last odd column is dropped" fits a kernel that drops any last one.
  */
-export function findFaults<Case extends Outcome>(outcomes: Case[]): Fault<Case>[] {
-  const size = ({ comparison }: Case) => comparison?.count ?? 0;
-  let rest = outcomes.filter(hasFailed).sort((a, b) => size(a) - size(b));
-  const faults: Fault<Case>[] = [];
-  const take = (belongs: (outcome: Case) => boolean, cause?: string) => {
-    faults.push({ cause, cases: rest.filter(belongs) });
-    rest = rest.filter((outcome) => !belongs(outcome));
-  };
-  while (rest.length > 0) {
-    const cause = commonest(rest.flatMap(({ causes }) => causes));
-    const kind = kindOf(rest[0]);
-    take((outcome) => (cause ? outcome.causes.includes(cause) : kindOf(outcome) === kind), cause);
+function causesOf(wrong: Outcome[]): string[] {
+  const causes: string[] = [];
+  for (let rest = wrong; rest.length > 0;) {
+    const { evidence } = rest[0];
+    const fitting = evidence?.suspects.filter((cause) => evidence.isReproducedBy(cause)) ?? [];
+    const [best] = fitting
+      .map((cause) => ({ cause, explained: rest.filter((outcome) => outcome.evidence?.isReproducedBy(cause)) }))
+      .filter(({ explained }) => explained.some(({ comparison }) => comparison!.maxRatio > DECISIVE_RATIO))
+      .sort((a, b) => b.explained.length - a.explained.length);
+    if (!best) return [];
+    causes.push(best.cause);
+    rest = rest.filter((outcome) => !best.explained.includes(outcome));
   }
-  return faults;
+  return causes;
+}
+
+/** One fault for each kind of error, one for each cause, and one for all other wrong answers. */
+export function findFaults<Case extends Outcome>(op: Operation, outcomes: Case[]): Fault<Case>[] {
+  const { sizes } = casesOf(op);
+  const work = ({ shape }: Case) => sizes.reduce((product, key) => product * (Number(shape[key]) || 1), 1);
+  const failed = outcomes.filter(hasFailed).sort((a, b) => work(a) - work(b));
+  const wrong = failed.filter(({ evidence }) => evidence);
+  const small = wrong.filter((outcome) => work(outcome) <= SMALL_WORK);
+  const causes = causesOf(small.length > 0 ? small : wrong);
+
+  const faults = new Map<string, Fault<Case>>();
+  for (const outcome of failed) {
+    const cause = causes.find((candidate) => outcome.evidence?.isReproducedBy(candidate));
+    const key = JSON.stringify([cause, kindOf(outcome)]);
+    faults.set(key, { cause, cases: [...(faults.get(key)?.cases ?? []), outcome] });
+  }
+  const rank = ({ cause }: Fault<Case>) => (cause ? causes.indexOf(cause) : causes.length);
+  return [...faults.values()].sort((a, b) => rank(a) - rank(b));
+}
+
+/** Which options and sizes fail, and which rows and columns of the case that has the most outputs. */
+export function patternOf(op: Operation, { cases }: Fault<Outcome>, outcomes: Outcome[], shrunk?: Shape): string[] {
+  const shapesOf = (list: Outcome[]) => list.map(({ shape }) => shape);
+  const passing = outcomes.filter(({ comparison }) => comparison?.ok);
+  const count = ({ comparison }: Outcome) => comparison?.count ?? 0;
+  const { shape, evidence } = cases.reduce((most, outcome) => (count(outcome) > count(most) ? outcome : most));
+  return [
+    ...describePattern(casesOf(op), shapesOf(cases), shapesOf(passing), shrunk),
+    ...(evidence ? [`wrong at ${describeShape(shape)}: ${evidence.places}`] : []),
+  ];
 }

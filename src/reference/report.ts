@@ -5,13 +5,15 @@ import type { Comparison, Difference } from './compare.js';
 import type { Operation } from './operations.js';
 import type { Tally } from './outcomes.js';
 
-/** Failing cases that share a cause. */
+/** The failing cases of one fault. */
 export interface Failure {
   op: Operation;
-  /** A known mistake that reproduces the backend's output. */
+  /** A known mistake that reproduces the backend's output in every one of the cases. */
   cause?: string;
   /** What the backend threw, or what is wrong with the form of its result. */
   error?: string;
+  /** Which options and sizes fail and which pass, and which rows and columns are wrong. */
+  pattern: string[];
   /** Every case that failed this way. */
   cases: string[];
   /** The smallest failing shape, how its outputs compare, and the arguments that repeat it. */
@@ -38,13 +40,15 @@ const short = (value: number, digits: number): number => Number(value.toPrecisio
 const describeDifference = ({ output = '', at, got, want, bound }: Difference): string =>
   `  ${output}[${at.join(', ')}] is ${short(got, 8)}, expected ${short(want, 8)}${bound ? ` ± ${short(bound, 2)}` : ''}`;
 
-function describeFailure({ op, cause, error, cases, shape, comparison }: Failure): string {
+function describeFailure({ op, cause, error, pattern, cases, shape, comparison }: Failure): string {
   const more = cases.length > LISTED ? [`and ${cases.length - LISTED} more`] : [];
   const lines = [
-    error === undefined ? `likely cause: ${cause ?? 'no known mistake gives this output'}` : `error: ${error}`,
+    ...(cause ? [`likely cause: ${cause}`] : []),
+    ...(error === undefined ? [] : [`error: ${error}`]),
     `smallest failing shape: ${describeShape(shape)}`,
     ...(comparison ? [`${comparison.wrong} of its ${comparison.count} outputs wrong:`] : []),
     ...(comparison?.worst.slice(0, Math.min(LISTED, comparison.wrong)).map(describeDifference) ?? []),
+    ...pattern,
     'failing cases:',
     ...[...cases.slice(0, LISTED), ...more].map((name) => `  ${name}`),
   ];
@@ -65,6 +69,8 @@ export class Report {
     settings: { seed: number } & Required<Tolerance>,
     readonly operations: Tally[],
     readonly failures: Failure[],
+    /** Why cases were skipped that the backend did not decline. */
+    readonly notes: string[] = [],
   ) {
     const total = (key: 'passed' | 'failed' | 'skipped') => operations.reduce((sum, row) => sum + row[key], 0);
     ({ seed: this.seed, precision: this.precision, accumulate: this.accumulate } = settings);
@@ -79,6 +85,7 @@ export class Report {
     return [
       ...this.failures.map(describeFailure),
       textTable(COLUMNS, this.operations),
+      ...this.notes,
       `${summary} (${precision}, seed ${this.seed})`,
     ].join('\n\n');
   }

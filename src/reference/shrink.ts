@@ -39,8 +39,9 @@ export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Pro
   const features = Object.keys(shape).filter((key) => !cases.sizes.includes(key));
   for (let before; before !== shape;) {
     before = shape;
-    for (const key of features) await adopt(key, cases.simplest[key]);
+    // Sizes go first, which makes every later try quick.
     for (const key of cases.sizes) await lower(key);
+    for (const key of features) await adopt(key, cases.simplest[key]);
   }
   return { ...recipe, shape: Object.fromEntries(Object.entries(shape).filter(([, value]) => value !== undefined)) };
 }

@@ -23,7 +23,7 @@ const floats = (length, seed = 1, size = 1) => new Random(seed).floats(length, s
 
 describe.each(BUILDS)('$name', ({ nk }) => {
   test('passes checkBackend on every operation', async () => {
-    const report = await checkBackend(nk);
+    const report = await checkBackend(nk, { large: nk === BUILDS.at(-1).nk });
     expect(report.ok, report.toString()).toBe(true);
   });
 

@@ -18,5 +18,6 @@ test.each(['f32', 'f16'])('a NumPy harness reads the %s cases, and its outputs p
   await nibblekit(['cases', '--op', 'matmul', '--precision', precision, '--out', folder]);
   execFileSync(join(NIBBLEKIT_MODELS, 'py/bin/python'), [HARNESS, folder]);
   const { stdout } = await nibblekit(['compare', folder, '--allow-missing', '--format', 'json']);
-  expect(JSON.parse(stdout)).toMatchObject({ ok: true, precision, passed: 46 });
+  expect(JSON.parse(stdout)).toMatchObject({ ok: true, precision });
+  expect(JSON.parse(stdout).passed).toBeGreaterThan(46);
 });

@@ -5,8 +5,11 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openTensorFile } from '../../src/cli/cases/tensor-file.ts';
 import { encodeSafetensors } from '../../src/formats/safetensors-writer.ts';
+import { inspectModel } from '../../src/llm/index.ts';
 import { reference } from '../../src/reference/index.ts';
 import { nibblekit } from '../support/cli.js';
+import { ggufBytes, ggufContents } from '../support/models-gguf.js';
+import { tinyModel } from '../support/models.js';
 import { plainBackend } from './plain-backend.js';
 
 const SAMPLE = fileURLToPath(new URL('cases-v1', import.meta.url));
@@ -37,7 +40,7 @@ function copyOfSample() {
   return folder;
 }
 
-beforeAll(async () => expect(await nibblekit(['cases', '--out', all])).toMatchObject({ code: 0 }));
+beforeAll(async () => expect(await nibblekit(['cases', '--no-large', '--out', all])).toMatchObject({ code: 0 }));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 test("every operation's stored answers follow from its stored inputs", async () => {
@@ -63,10 +66,27 @@ test('a wrong harness gets a likely cause, and a failing exit code', async () =>
   expect(stdout).toMatch(/likely cause: top-left causal alignment[^]*attention-\d+\.out\.safetensors/);
 });
 
+test("--shapes writes a user's own shapes, and names a wrong one", async () => {
+  const [folder, path] = [newFolder(), join(scratch, 'shapes.json')];
+  writeFileSync(path, JSON.stringify({ softmax: [{ rows: 2, cols: 7 }] }));
+  await nibblekit(['cases', '--shapes', path, '--out', folder]);
+  expect(indexOf(folder).cases).toMatchObject([{ op: 'softmax', outputs: { output: [2, 7] } }]);
+  writeFileSync(path, JSON.stringify({ softmax: [{ columns: 7 }] }));
+  expect((await nibblekit(['cases', '--shapes', path, '--out', folder])).stderr).toMatch(/softmax\[0\] has an unknown key columns/);
+});
+
+test("--model writes the shapes of a model's file", async () => {
+  const [folder, path] = [newFolder(), join(scratch, 'model.gguf')];
+  writeFileSync(path, ggufBytes(ggufContents(tinyModel(), 'Q4_0')));
+  await nibblekit(['cases', '--model', path, '--op', 'rmsNorm', '--out', folder]);
+  const cols = (await inspectModel(path)).config.hiddenSize;
+  expect(indexOf(folder).cases.map(({ shape }) => shape)).toMatchObject([{ rows: 1, cols }, { rows: 16, cols }]);
+});
+
 test('--allow-missing skips the cases that a harness left out', async () => {
   const outputs = answerCases(newFolder(), ['add'], (args) => plainBackend().add(...args));
   const { code, stdout } = await nibblekit(['compare', all, outputs, '--allow-missing']);
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/\n4 passed, 0 failed, \d+ skipped/)]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/\n7 passed, 0 failed, \d+ skipped/)]);
 });
 
 test('reads cases of version 1, with outputs that Python wrote in half precision', async () => {

@@ -6,7 +6,7 @@ test('waits for an asynchronous backend, and calls it as a method', async () => 
     calls = 0;
     async add(a, b) {
       this.calls++;
-      return a.map((value, i) => value + b[i]);
+      return a.map((value, i) => value + b[i % b.length]);
     }
   }
   const device = new Device();
@@ -16,7 +16,7 @@ test('waits for an asynchronous backend, and calls it as a method', async () => 
 test('a seed fixes the inputs, and f16 inputs are exact halves', async () => {
   const inputsOf = async (options) => {
     const inputs = [];
-    await checkBackend({ add: (a) => (inputs.push(...a), null) }, options);
+    await checkBackend({ add: (a) => (inputs.push(...a), null) }, { ...options, large: false });
     return Float32Array.from(inputs);
   };
   expect(await inputsOf({ seed: 7 })).toEqual(await inputsOf({ seed: 7 }));
@@ -42,7 +42,7 @@ test('disposes what pack returns, also after an error', async () => {
   const pack = (w) => (w.bits === 2 ? null : (live++, { w, dispose: () => live-- }));
   const gather = ({ w }, indices) =>
     w.offsets ? Promise.reject(new Error('no offsets')) : reference.gather(w, indices);
-  const { failures, skipped } = await checkBackend({ pack, gather });
+  const { failures, skipped } = await checkBackend({ pack, gather }, { large: false });
   expect(failures).toMatchObject([{ error: 'no offsets', shape: { rows: 1, cols: 1, offsets: true } }]);
   expect([live, skipped]).toEqual([0, 4]);
 });
@@ -53,6 +53,23 @@ test.each([
   [/got must be an array/, () => 'done'],
 ])('a malformed result is one failure: %s', async (message, add) => {
   expect((await checkBackend({ add })).failures).toMatchObject([{ error: expect.stringMatching(message) }]);
+});
+
+test("runs a user's own shapes, and no others", async () => {
+  const seen = [];
+  const matmul = (x, w, options) => (seen.push([x.length, w.rows]), reference.matmul(x, w, options));
+  const shapes = { matmul: [{ m: 2, rows: 3, cols: 40, bias: true }] };
+  expect(await checkBackend({ matmul, add: reference.add }, { shapes })).toMatchObject({ ok: true, passed: 1 });
+  expect(seen).toEqual([[80, 3]]);
+});
+
+test('a backend that knows nothing of windows or repeated rows is told so, and one that gets them wrong fails', async () => {
+  const attention = (q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout }) =>
+    reference.attention(q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout });
+  const unaware = await checkBackend({ attention, add: (a, b) => a.map((value, i) => value + b[i]) }, { large: false });
+  expect(unaware).toMatchObject({ ok: true, notes: [expect.stringContaining('a window'), expect.stringContaining('a repeated row')] });
+  const dropsWindow = (q, k, v, options) => attention(q, k, v, { ...options });
+  expect((await checkBackend({ attention: dropsWindow }, { large: false })).failures).toMatchObject([{ cause: 'ignored window' }]);
 });
 
 test('the JSON report is versioned, and keeps NaN', async () => {
@@ -67,6 +84,10 @@ test.each([
   [/backend.rope must be a function/, { add: reference.add }, { ops: ['rope'] }],
   [/ops\[0\] must be one of/, reference, { ops: ['gemm'] }],
   [/ops must be a list/, reference, { ops: 'add' }],
+  [/shapes.add\[0\].length must be an integer/, reference, { shapes: { add: [{ length: 0 }] } }],
+  [/no valid shape of attention/, reference, { shapes: { attention: [{ heads: 3, kvHeads: 2 }] } }],
+  [/too large/, reference, { shapes: { matmul: [{ m: 4096, rows: 4096, cols: 4096 }] } }],
+  [/model.hiddenSize must be/, reference, { model: {} }],
   [/seed must be/, reference, { seed: -1 }],
   [/unknown key op;/, reference, { op: 'add' }],
 ])('refuses with %s', (message, backend, options) => expect(checkBackend(backend, options)).rejects.toThrow(message));

@@ -6,7 +6,7 @@ import { checkBackend } from '../../src/reference/index.ts';
 ort.env.wasm.numThreads = 1;
 
 test("onnxruntime-web's wasm kernels pass, but for ignoring packed zero points beside g_idx", async () => {
-  const report = await checkBackend(onnxRuntimeBackend(ort));
+  const report = await checkBackend(onnxRuntimeBackend(ort), { large: false });
   expect(report.failures, String(report)).toMatchObject([
     {
       op: 'matmul',

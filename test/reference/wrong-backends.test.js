@@ -17,6 +17,9 @@ const FAULTS = [
   ['swapped nibbles', 'matmul', swappedNibbles, { m: 1, rows: 1, activations: 'f32' }],
   ['ignored zero points', 'matmul', ignoredZeroPoints, { m: 1, rows: 1, cols: 1 }],
   ['unpadded zero points', 'matmul', unpaddedZeroPoints, { m: 1, rows: 2, zeroPoints: 'packed' }],
+  ['zero points are one too high', 'matmul', { zeroPoint: (...at) => STEPS.zeroPoint(...at) + 1 }, { m: 1, rows: 1, cols: 1 }],
+  ['one key too long', 'attention', { window: (options) => STEPS.window(options) + 1 }, { queries: 1, headDim: 1 }],
+  ['erf and tanh are confused', 'gelu', { approximate: () => 'tanh' }, { approximate: 'none' }],
   ['dropped bias', 'matmul', { bias: () => 0 }, { m: 1, rows: 1, cols: 1, bias: true }],
   ['partial last block', 'matmul', { columns: (w) => w.cols - (w.cols % (w.blockSize ?? 1)) }, { cols: 1 }],
   ['last multiple of 4', 'matmul', { columns: (w) => w.cols & ~3 }, { cols: 1 }],
@@ -51,7 +54,7 @@ function smallCasesOf(backend) {
 
 test.each(FAULTS)('names the cause: %s, in %s', async (cause, op, steps, shape) => {
   const backend = smallCasesOf(plainBackend(steps));
-  const report = await checkBackend(backend, { ops: [op] });
+  const report = await checkBackend(backend, { ops: [op], large: false });
   expect(report.ok).toBe(false);
   const [failure] = report.failures;
   expect(failure.cause, String(report)).toContain(cause);
@@ -70,6 +73,7 @@ test.each([
 ])('names the cause through the noise of f16: %s, in %s', async (cause, op, steps) => {
   const report = await checkBackend(smallCasesOf(plainBackend({ round: f16, ...steps })), {
     ops: [op],
+    large: false,
     precision: 'f16',
   });
   expect(report.failures[0].cause, String(report)).toContain(cause);
@@ -78,7 +82,7 @@ test.each([
 test('an unknown fault gets no cause, but its exact threshold and arguments that repeat it', async () => {
   const right = plainBackend();
   const softmax = (x, { cols }) => right.softmax(x, { cols }).map((share, i) => (i % cols === 50 ? 2 * share : share));
-  const { failures } = await checkBackend({ softmax });
+  const { failures } = await checkBackend({ softmax }, { large: false });
   expect(failures).toHaveLength(1);
   const [{ cause, shape, comparison, args }] = failures;
   expect([cause, shape, comparison.worst[0].at]).toEqual([undefined, { rows: 1, cols: 51 }, [0, 50]]);
@@ -87,12 +91,24 @@ test('an unknown fault gets no cause, but its exact threshold and arguments that
 
 test('finds rows that a kernel never writes once M passes K', async () => {
   const matmul = (x, w, options) => Float32Array.from(reference.matmul(x, w, options).values).fill(0, w.cols * w.rows);
-  const [failure] = (await checkBackend({ matmul })).failures;
+  const [failure] = (await checkBackend({ matmul }, { large: false })).failures;
   expect(failure.cause).toContain('never written');
   expect(failure.shape).toMatchObject({ m: 2, rows: 1, cols: 1 });
 });
 
+test('a mistake that fits only some failing cases is not named, and the fault is reported once', async () => {
+  const backend = smallCasesOf(plainBackend({ columns: (w) => w.cols - 1 }));
+  expect((await checkBackend(backend, { ops: ['matmul'], large: false })).failures).toMatchObject([{ cause: undefined }]);
+});
+
+test('a fault that only large cases have is reported with its pattern', async () => {
+  const backend = plainBackend({ bias: (bias, i) => bias?.[i % 2048] ?? 0 });
+  const { failures } = await checkBackend(backend, { ops: ['layerNorm'] });
+  expect(failures).toMatchObject([{ cause: undefined, shape: { rows: 1, cols: 2049, bias: true } }]);
+  expect(failures[0].pattern.join('\n')).toMatch(/fails only with: cols ≥ 2049, bias\n.*\n.*all rows, columns 2048 to \d+ \(0 to 2047 are right\)/);
+});
+
 test('two faults are reported apart', async () => {
-  const report = await checkBackend(plainBackend({ ...topLeft, emptyRow: () => NaN }), { ops: ['attention'] });
+  const report = await checkBackend(plainBackend({ ...topLeft, emptyRow: () => NaN }), { ops: ['attention'], large: false });
   expect(report.failures.map(({ cause }) => cause.slice(0, 12))).toEqual(['top-left cau', 'fully masked']);
 });

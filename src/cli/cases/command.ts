@@ -2,12 +2,17 @@ import { Option, type Command } from 'commander';
 import { PRECISIONS } from '../../reference/bounds.js';
 import { DEFAULT_SEED } from '../../reference/recipes.js';
 import { OPERATIONS } from '../../reference/operations.js';
+import { checkSelection } from '../../reference/selection.js';
+import { readJsonFile } from '../text-file.js';
 import { commaList, integerFrom, oneOf } from '../options.js';
 import { compareOutputs, type CompareFlags } from './compare.js';
 import { writeCases, type CasesFlags } from './write.js';
 
 const operationsOption = (): Option =>
   new Option('--op <names>', `only these operations: ${OPERATIONS.join(', ')}`).argParser(commaList(oneOf(OPERATIONS)));
+
+const readShapes = (path: string) =>
+  readJsonFile<CasesFlags['shapes']>(path, 'the shapes', (shapes) => (checkSelection({ shapes }), shapes));
 
 export function addCasesCommands(program: Command): void {
   program
@@ -18,9 +23,23 @@ export function addCasesCommands(program: Command): void {
     .option('--seed <number>', 'seed of the inputs', integerFrom(0, 2 ** 32 - 1), DEFAULT_SEED)
     .addOption(new Option('--precision <type>', 'what the kernels compute in').choices(PRECISIONS).default('f32'))
     .addOption(new Option('--accumulate <type>', 'what they sum in (default: the precision)').choices(PRECISIONS))
-    .action((flags: CasesFlags) => {
-      console.log(`Wrote ${writeCases(flags)} cases to ${flags.out}; index.json lists them.`);
-    });
+    .option('--no-large', 'leave out the cases at the sizes of real models, which take most of the space')
+    .option('--shapes <file>', 'your own shapes in place of the usual cases, as JSON: { "matmul": [{ "m": 1, ... }] }')
+    .option('--model <source>', "a model's shapes in place of the usual cases: a file, folder, URL or hub name")
+    .action(
+      async ({
+        shapes,
+        model,
+        ...flags
+      }: Omit<CasesFlags, 'shapes' | 'model'> & { shapes?: string; model?: string }) => {
+        const count = writeCases({
+          ...flags,
+          shapes: shapes === undefined ? undefined : readShapes(shapes),
+          model: model === undefined ? undefined : await (await import('./model-sizes.js')).modelSizes(model),
+        });
+        console.log(`Wrote ${count} cases to ${flags.out}; index.json lists them.`);
+      },
+    );
 
   program
     .command('compare')

@@ -6,7 +6,7 @@ import { BF16, F16 } from '../../reference/floats.js';
 import { readNumbers } from '../../reference/inputs.js';
 import { judge, type ResultByName } from '../../reference/judge.js';
 import type { Operation } from '../../reference/operations.js';
-import { findFaults, tally, type Outcome } from '../../reference/outcomes.js';
+import { findFaults, patternOf, tally, type Outcome } from '../../reference/outcomes.js';
 import { Report, type Failure } from '../../reference/report.js';
 import { joinArguments } from './arguments.js';
 import { readIndex, type CaseEntry } from './case-index.js';
@@ -30,17 +30,22 @@ function readOutputs(path: string, { outputs }: CaseEntry): ResultByName {
 }
 
 /** A bad output file fails its case. A bad case file ends the command. */
-function judgeCase(entry: CaseEntry, casePath: string, outputPath: string, tolerance: Tolerance): CaseEntry & Outcome {
+function judgeCase(
+  entry: CaseEntry,
+  casePath: string,
+  outputPath: string,
+  tolerance: Required<Tolerance>,
+): CaseEntry & Outcome {
   const tensor = openTensorFile(casePath);
   const call = joinArguments(entry.op, entry.arguments, (name) => tensor(name).data);
   let got: ResultByName;
   try {
     got = readOutputs(outputPath, entry);
   } catch (error) {
-    return { ...entry, error: (error as Error).message, causes: [] };
+    return { ...entry, error: (error as Error).message };
   }
   try {
-    return { ...entry, ...judge(call, got, tolerance) };
+    return { ...entry, ...judge(call, entry.shape, got, tolerance) };
   } catch (cause) {
     throw new Error(`${casePath} does not fit its entry in the index: ${(cause as Error).message}`, { cause });
   }
@@ -55,13 +60,14 @@ export function compareOutputs(casesFolder: string, outputsFolder: string, flags
     if (entries.length === 0) throw new Error(`${casesFolder} has no cases of ${op}`);
     const outcomes = entries.map((entry): CaseEntry & Outcome => {
       const outputPath = join(outputsFolder, entry.outputFile);
-      if (flags.allowMissing && !existsSync(outputPath)) return { ...entry, causes: [] };
+      if (flags.allowMissing && !existsSync(outputPath)) return entry;
       return judgeCase(entry, join(casesFolder, entry.file), outputPath, tolerance);
     });
-    for (const { cause, cases: failed } of findFaults(outcomes)) {
+    for (const fault of findFaults(op, outcomes)) {
+      const { cause, cases: failed } = fault;
       const [{ error, shape, comparison }] = failed;
       const names = failed.map(({ outputFile, name, shape }) => `${outputFile}, ${name}: ${describeShape(shape)}`);
-      failures.push({ op, cause, error, cases: names, shape, comparison });
+      failures.push({ op, cause, error, pattern: patternOf(op, fault, outcomes), cases: names, shape, comparison });
     }
     return tally(op, outcomes);
   });

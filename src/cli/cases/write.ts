@@ -2,25 +2,26 @@ import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
 import { boundsOf, readTolerance, type Tolerance } from '../../reference/bounds.js';
-import { callOf, recipesOf, type Recipe } from '../../reference/recipes.js';
-import { expectedResults } from '../../reference/judge.js';
-import { OPERATIONS, type Operation } from '../../reference/operations.js';
+import { callOf, recipesOf, type Recipe, type Selection } from '../../reference/recipes.js';
+import { standardOf } from '../../reference/judge.js';
+import type { Operation } from '../../reference/operations.js';
+import { checkSelection } from '../../reference/selection.js';
 import { splitArguments } from './arguments.js';
 import { INDEX_FILE, INDEX_HEADER, readIndex, type CaseEntry } from './case-index.js';
 
-export interface CasesFlags extends Tolerance {
+export interface CasesFlags extends Tolerance, Selection {
   out: string;
   op?: Operation[];
   seed: number;
 }
 
-function writeCase(folder: string, id: string, recipe: Recipe, tolerance: Tolerance): CaseEntry {
+function writeCase(folder: string, id: string, recipe: Recipe, tolerance: Required<Tolerance>): CaseEntry {
   const call = callOf(recipe);
   const { json, tensors } = splitArguments(call, recipe.shape);
-  const results = expectedResults(call);
+  const { results, heldTo } = standardOf(call, recipe.shape, tolerance);
   const answers = results.flatMap(([name, expected]) => [
     { name: `expected.${name}`, dtype: 'F64', shape: expected.shape, data: expected.values },
-    { name: `bound.${name}`, dtype: 'F64', shape: expected.shape, data: boundsOf(expected, tolerance) },
+    { name: `bound.${name}`, dtype: 'F64', shape: expected.shape, data: boundsOf(expected, heldTo) },
   ]);
   const file = `${id}.safetensors`;
   writeFileSync(join(folder, file), encodeSafetensors([...tensors, ...answers]));
@@ -37,13 +38,16 @@ function refuseStaleOutputs(folder: string): void {
 
 /** Returns how many cases it wrote. It replaces earlier cases, and never an index.json of another kind. */
 export function writeCases(flags: CasesFlags): number {
-  const { out, seed, op: ops = OPERATIONS } = flags;
+  const offered = checkSelection(flags);
+  const { out, seed, op: ops = offered } = flags;
+  const lacking = ops.find((op) => !offered.includes(op));
+  if (lacking) throw new Error(`the given shapes have none of ${lacking}`);
   const tolerance = readTolerance(flags);
   mkdirSync(out, { recursive: true });
   refuseStaleOutputs(out);
   if (existsSync(join(out, INDEX_FILE))) readIndex(out);
   const cases = [...new Set(ops)].flatMap((op) =>
-    recipesOf(op, seed, tolerance.precision).map((recipe, i) =>
+    recipesOf(op, seed, tolerance, flags).map((recipe, i) =>
       writeCase(out, `${op}-${String(i).padStart(3, '0')}`, recipe, tolerance),
     ),
   );

@@ -1,11 +1,12 @@
 import { type Cases, crossed, type Named } from '../../reference/cases/cases.js';
+import { LARGE, MODEL_TOKENS, stretched } from '../../reference/cases/large.js';
 import { BY_LENGTH, type LengthShape } from '../../reference/cases/shapes.js';
 import { add, type Args } from './reference.js';
 
 /** b has `length` elements, and a has `repeats` times as many. */
 export type RepeatedShape = LengthShape & { repeats: number };
 
-export const REPEATED_CASES: Named<RepeatedShape>[] = [
+const REPEATED_CASES: Named<RepeatedShape>[] = [
   ['a repeated row', { repeats: 4, length: 64 }],
   ['a ragged repeated row', { repeats: 5, length: 67 }],
   ['a repeated element', { repeats: 71, length: 1 }],
@@ -16,12 +17,14 @@ export const ARITHMETIC = {
   parameters: ['a', 'b'],
   simplest: { repeats: 1, length: 1 },
   sizes: ['repeats', 'length'],
-  hard: BY_LENGTH.hard,
-  edges: [
-    ...REPEATED_CASES,
-    ...crossed<RepeatedShape>(BY_LENGTH.edges, [{}, { repeats: 3 }]),
-    ['no rows', { repeats: 0, length: 8 }],
+  hard: [...BY_LENGTH.hard, ...REPEATED_CASES],
+  edges: [...crossed<RepeatedShape>(BY_LENGTH.edges, [{}, { repeats: 3 }]), ['no rows', { repeats: 0, length: 8 }]],
+  large: [
+    ...BY_LENGTH.large,
+    ...stretched<RepeatedShape>([{ repeats: 3, length: 5 }], { repeats: LARGE.tokens, length: LARGE.width }),
   ],
+  ofModel: ({ hiddenSize }) =>
+    MODEL_TOKENS.flatMap((tokens) => [{ length: tokens * hiddenSize }, { repeats: tokens, length: hiddenSize }]),
   build: ({ repeats, length, large }, data): Args => [
     data.uniform(repeats * length, large ? 1000 : 1),
     data.uniform(length),
@@ -33,4 +36,8 @@ export const ARITHMETIC = {
   bench: BY_LENGTH.bench,
 } satisfies Partial<Cases<RepeatedShape, Args>>;
 
-export const addCases: Cases<RepeatedShape, Args, typeof add> = { reference: add, ...ARITHMETIC };
+export const addCases: Cases<RepeatedShape, Args, typeof add> = {
+  reference: add,
+  ...ARITHMETIC,
+  extension: ({ repeats }) => (repeats > 1 ? { name: 'a repeated row', givesNaN: true } : undefined),
+};

@@ -1,9 +1,10 @@
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
 import type { CaseData } from '../../reference/cases/data.js';
 import { headsOfWidth } from '../../reference/cases/shapes.js';
+import { attentionOfModel, LARGE_ATTENTION, sparseAttention, sparseQueriesAndKeys } from './cases-large.js';
 import { type Args, attention, mistakes } from './reference.js';
 
-type AttentionShape = {
+export type AttentionShape = {
   queries: number;
   keys: number;
   heads: number;
@@ -25,6 +26,8 @@ type AttentionShape = {
   scale?: number;
   headMajor?: boolean;
   largeScores?: boolean;
+  /** Most terms of the long sums are 0: see cases-large.ts. */
+  sparse?: number;
 };
 
 const HEADS = { heads: 6, kvHeads: 2, headDim: 64 };
@@ -69,6 +72,10 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
       ],
       [{ mask: 'boolean' }, { mask: 'additive' }],
     ),
+    ['a window of one', { queries: 3, keys: 5, heads: 1, headDim: 8, causal: true, window: 1 }],
+    ['window', { queries: 9, keys: 40, heads: 4, kvHeads: 2, headDim: 16, causal: true, window: 3 }],
+    ['window', { queries: 1, keys: 75, heads: 2, headDim: 16, causal: true, window: 13 }],
+    ['window and mask', { queries: 35, keys: 35, heads: 1, headDim: 8, causal: true, window: 6, mask: 'additive' }],
   ],
   edges: [
     ...crossed<AttentionShape>(
@@ -111,11 +118,25 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
       (emptyRows ? !!(maskHides || causalEmptiesRows) : !causalEmptiesRows)
     );
   },
+  large: LARGE_ATTENTION,
+  ofModel: attentionOfModel,
+  sparse: sparseAttention,
+  extension: ({ window }) => (window ? { name: 'a window', unread: 'window' } : undefined),
+  cost: ({ queries, keys, heads, kvHeads = heads, headDim, mask }) => ({
+    elements: Math.max(queries * heads * headDim, keys * kvHeads * headDim, mask ? queries * keys : 0),
+    terms: 8 * queries * keys * heads * headDim,
+  }),
   build(shape, data) {
     const { queries, keys, heads, headDim, kvHeads = heads, causal = false, scale } = shape;
+    const [q, k] = shape.sparse
+      ? sparseQueriesAndKeys(shape, data)
+      : [
+          data.uniform(queries * heads * headDim, shape.largeScores ? 3 * data.overflowingScore : 3),
+          data.uniform(keys * kvHeads * headDim),
+        ];
     return [
-      data.uniform(queries * heads * headDim, shape.largeScores ? 3 * data.overflowingScore : 3),
-      data.uniform(keys * kvHeads * headDim),
+      q,
+      k,
       data.uniform(keys * kvHeads * headDim),
       {
         heads,

@@ -189,11 +189,12 @@ const causalUpTo =
   (lastKey: (queries: number, keys: number) => number) =>
   (...[q, k, v, options]: Args) => {
     const { queries, keys } = sizesOf(q, k, v, options);
+    const isSeen = (age: number) => age >= 0 && age < (options.window ?? Infinity);
     const hidden = options.mask instanceof Float32Array ? -Infinity : 0;
     const mask = (options.mask ?? new Uint8Array(queries * keys).fill(1)).map((entry, i) =>
-      i % keys <= Math.floor(i / keys) + lastKey(queries, keys) ? entry : hidden,
+      isSeen(Math.floor(i / keys) + lastKey(queries, keys) - (i % keys)) ? entry : hidden,
     );
-    return options.causal && attention(q, k, v, { ...options, causal: false, mask });
+    return options.causal && attention(q, k, v, { ...options, causal: false, window: undefined, mask });
   };
 
 /** The right result, except in the rows of queries that see nothing. */
@@ -208,13 +209,22 @@ export const mistakes: Mistakes<Args> = {
   'top-left causal alignment: it is the last query that lines up with the last key': causalUpTo(() => 0),
   'causal hides the key of the query itself': causalUpTo((queries, keys) => keys - queries - 1),
   'causal shows one key too many': causalUpTo((queries, keys) => keys - queries + 1),
-  'ignored causal': (q, k, v, options) => attention(q, k, v, { ...options, causal: false }),
+  'ignored causal': (q, k, v, options) => attention(q, k, v, { ...options, causal: false, window: undefined }),
+  'ignored window': (q, k, v, options) => attention(q, k, v, { ...options, window: undefined }),
+  "the window is one key too long: it includes the query's own key": (q, k, v, { window, ...options }) =>
+    !!window && attention(q, k, v, { ...options, window: window + 1 }),
+  'the window is one key too short': (q, k, v, { window, ...options }) =>
+    !!window &&
+    (window > 1
+      ? attention(q, k, v, { ...options, window: window - 1 })
+      : withValues(attention(q, k, v, options), () => 0)),
   'ignored mask': (q, k, v, options) => attention(q, k, v, { ...options, mask: undefined }),
   'inverted mask: 1 means visible': (q, k, v, { mask, ...options }) =>
     mask instanceof Uint8Array && attention(q, k, v, { ...options, mask: mask.map((visible) => 1 - visible) }),
   'fully masked rows give NaN, not zeros': emptyRowsGive((q) => q.map(() => NaN)),
   'fully masked rows give the mean of all values, not zeros': emptyRowsGive(
-    (q, k, v, options) => attention(q, k, v, { ...options, causal: false, mask: undefined, scale: 0 }).values,
+    (q, k, v, options) =>
+      attention(q, k, v, { ...options, causal: false, window: undefined, mask: undefined, scale: 0 }).values,
   ),
   'ignored scale option': (q, k, v, options) => attention(q, k, v, { ...options, scale: undefined }),
   'scores are not scaled by 1 / sqrt(headDim)': (q, k, v, options) => attention(q, k, v, { scale: 1, ...options }),

@@ -1,5 +1,6 @@
 import type { Cases, Named } from '../../reference/cases/cases.js';
 import type { CaseData } from '../../reference/cases/data.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import { type Args, convert, ELEMENT_TYPES, type ElementType } from './reference.js';
 
 type ConvertShape = { length: number; from: ElementType; to: ElementType; ordinary?: boolean };
@@ -35,6 +36,13 @@ export const convertCases: Cases<ConvertShape, Args, typeof convert> = {
   edges: [
     ...ELEMENT_TYPES.map((type): Named<ConvertShape> => ['a copy', { length: 37, from: type, to: type }]),
     ['several slabs', { length: 100_000, to: 'f16' }],
+  ],
+  large: stretched<ConvertShape>([{ to: 'f16' }, { from: 'f16' }, { to: 'bf16' }, { from: 'i8' }], {
+    length: LARGE.vocabulary,
+  }),
+  ofModel: ({ hiddenSize }) => [
+    { length: 16 * hiddenSize, to: 'f16' },
+    { length: 16 * hiddenSize, from: 'f16' },
   ],
   build: (shape, data) => [sourceOf(shape, data), { from: shape.from, to: shape.to }],
   halfType: ({ from }) => (from === 'bf16' ? from : 'f16'),

@@ -1,6 +1,7 @@
 import { type Cases, REST } from '../../reference/cases/cases.js';
 import { BY_ROWS } from '../../reference/cases/shapes.js';
 import { CODE_CASES, type CodesShape, SIMPLEST_CODES } from '../qparams/cases.js';
+import { LARGE_CODES } from '../qparams/cases.js';
 import { zeroPointsOf } from '../quantize-per-row/cases.js';
 import { type Args, dequantizePerRow, mistakes } from './reference.js';
 
@@ -11,6 +12,7 @@ export const dequantizePerRowCases: Cases<CodesShape, Args, typeof dequantizePer
   ...BY_ROWS,
   simplest: SIMPLEST_CODES,
   hard: CODE_CASES,
+  large: LARGE_CODES,
   build(shape, data) {
     const bytes = data.bytes(shape.rows * shape.cols);
     const scales = data.array(shape.rows, () => data.between(0.01, 0.1));

@@ -1,5 +1,6 @@
 import type { BlockQuantized } from '../../formats/block-quantized.js';
 import { type Cases, crossed } from '../../reference/cases/cases.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import {
   buildWeights,
   DECODING_CASES,
@@ -15,6 +16,7 @@ import {
   type WeightShape,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
+import { LARGE_FORMATS } from '../../reference/weights/samples.js';
 import { type Args, dequantizeBlocks, mistakes } from './reference.js';
 
 /** `packed` hands nibblekit's own kernel a PackedMatrix. */
@@ -29,6 +31,18 @@ export const dequantizeBlocksCases: Cases<DequantizeShape, Args, typeof dequanti
   hard: DECODING_CASES,
   edges: [...FORMAT_EDGES, ...crossed<DequantizeShape>([...FORMAT_CASES, ...FORMAT_EDGES], [{ packed: true }])],
   isValid: (shape) => isValidFormat(shape) && (!isDense(shape) || !!shape.packed),
+  large: [
+    ...stretched<DequantizeShape>(
+      LARGE_FORMATS.map((format) => ({ ...format, rows: 3 })),
+      { cols: LARGE.width },
+    ),
+    ...stretched<DequantizeShape>(
+      LARGE_FORMATS.slice(1).map((format) => ({ ...format, cols: 4 })),
+      { rows: LARGE.width },
+    ),
+    ...stretched<DequantizeShape>([{ cols: 2 }], { rows: LARGE.vocabulary }),
+  ],
+  ofModel: ({ hiddenSize, kvHeads, headDim }) => [{ rows: kvHeads * headDim, cols: hiddenSize }],
   build: (shape, data) => [buildWeights(shape, data) as BlockQuantized],
   dimensions: (shape) => weightDimensions('q', shape),
   withHandles: (nk, [q, ...rest], { packed }, keep) => [packed ? keep(nk.pack(q)) : q, ...rest],

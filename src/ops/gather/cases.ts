@@ -1,4 +1,5 @@
 import { type Cases, crossed } from '../../reference/cases/cases.js';
+import { LARGE, MODEL_TOKENS, stretched } from '../../reference/cases/large.js';
 import {
   buildWeights,
   DECODING_CASES,
@@ -12,6 +13,8 @@ import {
   type WeightShape,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
+import { LARGE_FORMATS } from '../../reference/weights/samples.js';
+import { weightElements } from '../../reference/weights/samples.js';
 import { type Args, gather, mistakes } from './reference.js';
 
 type GatherShape = WeightShape & { count: number };
@@ -25,6 +28,18 @@ export const gatherCases: Cases<GatherShape, Args, typeof gather> = {
   hard: crossed<GatherShape>(DECODING_CASES, [{ count: 9 }]),
   edges: crossed<GatherShape>(FORMAT_EDGES, [{ count: 5 }, { count: 40 }]),
   isValid: isValidFormat,
+  large: [
+    ...stretched<GatherShape>(
+      LARGE_FORMATS.map((format) => ({ ...format, count: 3, rows: 40, cols: 8 })),
+      { count: LARGE.tokens, cols: LARGE.width },
+    ),
+    ...stretched<GatherShape>(
+      LARGE_FORMATS.map((format) => ({ ...format, count: 40, cols: 32 })),
+      { rows: LARGE.vocabulary },
+    ),
+  ],
+  ofModel: ({ hiddenSize, vocabSize }) => MODEL_TOKENS.map((count) => ({ count, rows: vocabSize, cols: hiddenSize })),
+  cost: (shape) => ({ elements: Math.max(shape.count * shape.cols, weightElements(shape)) }),
   build(shape, data) {
     const ends = [shape.rows - 1, 0];
     const indices = Int32Array.from({ length: shape.count }, (_, i) => ends[i] ?? data.integer(0, shape.rows - 1));

@@ -13,6 +13,7 @@ export const GELU_SHAPES = {
   simplest: { length: 1, approximate: 'none' },
   hard: crossed<GeluShape>(BY_LENGTH.hard, FORMS),
   edges: crossed<GeluShape>(BY_LENGTH.edges, FORMS),
+  large: crossed<GeluShape>(BY_LENGTH.large, FORMS),
   query: ({ length, approximate }) => ({ length, approximate }),
 } satisfies Partial<Cases<GeluShape>>;
 

@@ -1,4 +1,6 @@
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import type { Named } from '../../reference/cases/cases.js';
+import { LARGE } from '../../reference/cases/large.js';
 import { GGML_TYPES, type GgmlType } from '../../reference/weights/ggml.js';
 import { buildGgmlBlocks } from '../../reference/weights/samples.js';
 import { type Args, importGgml } from './reference.js';
@@ -7,6 +9,9 @@ type GgmlShape = { type: GgmlType; rows: number; blocks: number; subnormalScales
 
 /** How many scales and minimums in a block of each type are stored as products. */
 const PRODUCTS: Partial<Record<GgmlType, number>> = { Q4_K: 16, Q5_K: 16, Q6_K: 16 };
+
+/** The types that every backend with an importGgml is expected to read. */
+const FIRST_TYPES = ['Q4_0', 'Q4_1', 'Q5_0', 'Q5_1', 'Q8_0', 'Q4_K', 'Q5_K', 'Q6_K'];
 
 export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
   reference: importGgml,
@@ -20,6 +25,14 @@ export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
     ],
     (Object.keys(GGML_TYPES) as GgmlType[]).map((type) => ({ type })),
   ),
+  large: [
+    ...(Object.keys(GGML_TYPES) as GgmlType[]).map((type): Named<GgmlShape> => [
+      'large blocks',
+      { type, blocks: Math.ceil(LARGE.width[0] / GGML_TYPES[type].values) },
+    ]),
+    ['large rows', { rows: LARGE.width[0] }],
+  ],
+  extension: ({ type }) => (FIRST_TYPES.includes(type) ? undefined : { name: `the type ${type}` }),
   build: ({ type, rows, blocks, subnormalScales }, data) => [
     type,
     buildGgmlBlocks(type, rows * blocks, data, subnormalScales),

@@ -1,6 +1,7 @@
 import { type Cases, crossed } from '../../reference/cases/cases.js';
 import { BY_ROWS, ROW_EDGES } from '../../reference/cases/shapes.js';
 import { buildNorm, NORM_CASES, NORM_SHAPES, type NormShape } from '../rms-norm/cases.js';
+import { largeNorms } from '../rms-norm/cases.js';
 import { type Args, layerNorm, mistakes } from './reference.js';
 
 type LayerNormShape = NormShape & { bias?: boolean };
@@ -20,6 +21,7 @@ export const layerNormCases: Cases<LayerNormShape, Args, typeof layerNorm> = {
     OPTIONS,
   ),
   edges: crossed<LayerNormShape>(ROW_EDGES, [{ bias: true }, { residual: true }]),
+  large: largeNorms<LayerNormShape>(OPTIONS),
   build(shape, data) {
     const [x, weight, options] = buildNorm(shape, data);
     return [x, weight, { ...options, ...(shape.bias && { bias: data.uniform(shape.cols) }) }];

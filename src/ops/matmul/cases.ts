@@ -1,5 +1,5 @@
 import { type Cases, crossed, type Named, REST } from '../../reference/cases/cases.js';
-import { CaseData, type Pattern, piecesOf } from '../../reference/cases/data.js';
+import { type CaseData, type Pattern, piecesOf } from '../../reference/cases/data.js';
 import {
   buildWeights,
   COMMON_FORMATS,
@@ -14,16 +14,20 @@ import {
   type WeightShape,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
+import { weightElements } from '../../reference/weights/samples.js';
 import { type Dialect, DIALECTS } from '../qparams/reference.js';
+import { buildSparse, LARGE_PRODUCTS, productsOfModel, ruleOfProduct, sparseProduct } from './cases-large.js';
 import { ACTIVATIONS, type Activations } from './reference-activations.js';
 import { type Args, matmul, mistakes } from './reference.js';
 
-type MatmulShape = WeightShape & {
+export type MatmulShape = WeightShape & {
   m: number;
   activations: Activations;
   dialect?: Dialect;
   bias?: boolean;
   x?: Pattern;
+  /** The sums are exact: see cases-large.ts. */
+  sparse?: number;
 };
 
 const HARD_CASES: Named<MatmulShape>[] = [
@@ -124,17 +128,27 @@ export const matmulCases: Cases<MatmulShape, Args, typeof matmul> = {
   edges: EDGES,
   isValid: (shape) =>
     isValidFormat(shape) &&
+    !(shape.sparse && (shape.offsets || shape.groupIndex)) &&
     (shape.activations === 'f32' || takesInt8Activations(shape)) &&
     (shape.activations === 'int8-row' || !shape.dialect),
+  large: LARGE_PRODUCTS,
+  ofModel: productsOfModel,
+  sparse: sparseProduct,
+  heldTo: ruleOfProduct,
+  cost: (shape) => ({
+    elements: Math.max(shape.m * shape.cols, shape.m * shape.rows, weightElements(shape)),
+    terms: shape.m * shape.rows * shape.cols,
+  }),
   build(shape, data) {
     const { rows, activations, dialect = 'executorch' } = shape;
+    const exact = shape.sparse ? buildSparse(shape, data) : undefined;
     return [
-      buildActivations(shape, data),
-      buildWeights(shape, data),
+      exact?.x ?? buildActivations(shape, data),
+      exact?.w ?? buildWeights(shape, data),
       {
         activations,
         ...(activations === 'int8-row' && { dialect }),
-        ...(shape.bias && { bias: data.uniform(rows, 4) }),
+        ...(shape.bias && { bias: exact?.bias ?? data.uniform(rows, 4) }),
       },
     ];
   },

@@ -22,11 +22,19 @@ const perBlock = (values: Float64Array, blockSize: number, measure: (block: Floa
     measure(values.subarray(block * blockSize, (block + 1) * blockSize)),
   );
 
+function keepLargestOfEachBlock(values: Float64Array, blockSize: number, largest: Float64Array): void {
+  for (let block = 0, col = 0; block < largest.length; block++) {
+    let most = 0;
+    for (const end = Math.min(col + blockSize, values.length); col < end; col++) most = Math.max(most, values[col]);
+    largest[block] = most;
+  }
+}
+
 /**
  * A right kernel may sum x * code and take zeroPoint * sum(x) off afterwards, or dequantize as code * scale + constant.
  * Both halves then round at their own size, however small their difference is.
  */
-function zeroPointError(shifts: number[], activationSums: number[], blockSize: number): number {
+function zeroPointError(shifts: Float64Array, activationSums: number[], blockSize: number): number {
   let [total, squares] = [0, 0];
   for (let block = 0; block < shifts.length; block++) {
     const size = shifts[block] * activationSums[block];
@@ -51,9 +59,10 @@ export function matmul(x: Numbers, w: Weights, options: MatmulOptions = {}): Exp
   const roundings = TERM_ROUNDINGS + (isInt8 ? INT8_ROUNDINGS : 0);
 
   const outputs = new Outputs([inputs.length, w.rows], w.cols + (bias ? 1 : 0));
+  const shifts = new Float64Array(Math.ceil(w.cols / blockSize));
   for (let n = 0; n < w.rows; n++) {
     const weights = readWeights(n);
-    const shifts = perBlock(weights.shifts, blockSize, (block) => block.reduce((a, b) => Math.max(a, b)));
+    keepLargestOfEachBlock(weights.shifts, blockSize, shifts);
     const weightSum = Sum.of(weights.values);
     // Likewise, the activations' zero point may come off at the end, times the sum of the weights.
     const errorPerShift = (roundings + independentErrors(shifts.length)) * weightSum.reach;
@@ -94,6 +103,8 @@ const droppedRemainders = Object.fromEntries(
 
 export const mistakes: Mistakes<Args> = {
   'dropped bias': (x, w, options) => options.bias && matmul(x, w, { ...options, bias: undefined }),
+  'the bias is added twice': (x, w, { bias, ...options }) =>
+    bias && matmul(x, w, { ...options, bias: bias.map((term) => 2 * term) }),
   ...misreadings<Args>(
     (_, w) => w,
     (q, x, _, options) => matmul(x, q, options),

@@ -1,5 +1,6 @@
 import { type Cases, crossed, type Named } from '../../reference/cases/cases.js';
 import { type Pattern, piecesOf } from '../../reference/cases/data.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import { BY_ROWS, ROW_EDGES } from '../../reference/cases/shapes.js';
 import { type Args, chooseQParamsPerRow, type Dialect, DIALECTS, mistakes } from './reference.js';
 
@@ -15,6 +16,14 @@ export const CODE_CASES: Named<CodesShape>[] = [
   ['long rows', { rows: 2, cols: 2052 }],
   ['unsigned codes', { rows: 4, cols: 64, range: 'uint8' }],
 ];
+
+export const LARGE_CODES = stretched<CodesShape>(
+  [
+    { rows: 6, cols: 8 },
+    { rows: 6, cols: 8, range: 'uint8' },
+  ],
+  { rows: LARGE.tokens, cols: LARGE.width },
+);
 
 type ChooseShape = CodesShape & { dialect: Dialect; x?: Pattern };
 
@@ -39,6 +48,7 @@ export const chooseQParamsPerRowCases: Cases<ChooseShape, Args, typeof chooseQPa
     ROW_EDGES,
     DIALECTS.map((dialect) => ({ dialect })),
   ),
+  large: crossed<ChooseShape>(LARGE_CODES, [{ x: 'peaks' }]),
   build({ rows, cols, range, dialect, x: pattern }, data) {
     const { qmin, qmax } = RANGES[range];
     const x = data.rows(rows, cols, pattern);

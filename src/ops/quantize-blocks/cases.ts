@@ -1,6 +1,7 @@
 import type { Bits } from '../../formats/block-quantized.js';
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
 import { type Pattern, piecesOf } from '../../reference/cases/data.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import { ROW_EDGES } from '../../reference/cases/shapes.js';
 import { WEIGHT_SIZES, weightsOfSize } from '../../reference/weights/samples.js';
 import { type Args, quantizeBlocks } from './reference.js';
@@ -31,6 +32,14 @@ export const quantizeBlocksCases: Cases<QuantizeShape, Args, typeof quantizeBloc
     ['short blocks', { rows: 3, cols: 37, bits: 8, blockSize: 16, symmetric: true }],
     ['odd blocks', { rows: 40, cols: 700, blockSize: 48 }],
   ],
+  large: stretched<QuantizeShape>(
+    [
+      { rows: 3, cols: 4 },
+      { rows: 3, cols: 4, symmetric: true },
+    ],
+    { rows: LARGE.width, cols: LARGE.width },
+  ).concat([['large rows', { rows: LARGE.vocabulary[0], cols: 1, symmetric: true }]]),
+  ofModel: ({ hiddenSize, kvHeads, headDim }) => [{ rows: kvHeads * headDim, cols: hiddenSize }],
   build({ rows, cols, bits, blockSize, symmetric = false, w: pattern }, data) {
     const w = data.rows(rows, cols, pattern);
     for (const block of piecesOf(w, cols).flatMap((row) => piecesOf(row, blockSize))) {

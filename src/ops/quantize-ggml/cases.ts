@@ -1,13 +1,24 @@
 import { ENCODINGS, QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
 import type { Pattern } from '../../reference/cases/data.js';
+import type { CaseData } from '../../reference/cases/data.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import { type Args, quantizeGgml } from './reference.js';
 
-type GgmlShape = { ggmlType: QuantizerType; rows: number; blocks: number; weighted?: boolean; w?: Pattern };
+type GgmlShape = { ggmlType: QuantizerType; rows: number; blocks: number; weighted?: boolean; w?: Pattern | 'levels' };
 
 const colsOf = ({ ggmlType, blocks }: GgmlShape): number => blocks * ENCODINGS[ggmlType].values;
 const TYPES = QUANTIZER_TYPES.map((ggmlType) => ({ ggmlType }));
 const TYPE_FOR_BITS = { 2: 'Q2_K', 4: 'Q4_0', 8: 'Q8_0', 32: 'Q8_0' } as const;
+
+/** Weights that Q4_0 holds exactly, with its lowest level and a 1 in each block. No search can have a tie on them. */
+function onLevels(length: number, data: CaseData): Float32Array {
+  let scale = 0;
+  return data.array(length, (i) => {
+    if (i % 32 === 0) scale = data.sign() * 2 ** data.integer(-6, -2);
+    return scale * ([-8, 1][i % 32] ?? data.integer(-7, 7));
+  });
+}
 
 export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
   reference: quantizeGgml,
@@ -31,10 +42,12 @@ export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
     ['outliers', { rows: 2, blocks: 2, w: 'outliers' }],
     ['no rows', { rows: 0 }],
   ],
+  large: stretched<GgmlShape>([{ weighted: true, w: 'levels' }], { rows: [1061], blocks: [LARGE.width[1] / 32] }),
   build(shape, data) {
     const cols = colsOf(shape);
     const importance = shape.weighted && { importance: data.array(cols, () => 2 ** data.between(-4, 4)) };
-    return [data.rows(shape.rows, cols, shape.w), { ggmlType: shape.ggmlType, cols, ...importance }];
+    const w = shape.w === 'levels' ? onLevels(shape.rows * cols, data) : data.rows(shape.rows, cols, shape.w);
+    return [w, { ggmlType: shape.ggmlType, cols, ...importance }];
   },
   dimensions: (shape) => ({ w: [REST, colsOf(shape)] }),
   batched: ['w'],

@@ -2,6 +2,7 @@ import type { Cases } from '../../reference/cases/cases.js';
 import type { CaseData } from '../../reference/cases/data.js';
 import { BY_ROWS } from '../../reference/cases/shapes.js';
 import { CODE_CASES, type CodesShape, RANGES, SIMPLEST_CODES } from '../qparams/cases.js';
+import { LARGE_CODES } from '../qparams/cases.js';
 import { type Args, mistakes, quantizePerRow } from './reference.js';
 
 export function zeroPointsOf({ rows, range }: CodesShape, data: CaseData): Int32Array {
@@ -21,11 +22,14 @@ export const quantizePerRowCases: Cases<QuantizeShape, Args, typeof quantizePerR
     ['4-bit codes', { rows: 4, cols: 64, range: 'int4' }],
     ['ties', { rows: 8, cols: 32, ties: true }],
   ],
+  large: LARGE_CODES,
   build(shape, data) {
     const { qmin, qmax } = RANGES[shape.range];
     const zeroPoints = zeroPointsOf(shape, data);
     // A tie is only a tie in every precision if the scale is a power of two.
-    const scales = data.array(shape.rows, () => (shape.ties ? 2 ** data.integer(-6, 1) : data.between(0.01, 0.1)));
+    const scales = data.array(shape.rows, () =>
+      shape.ties ? 2 ** data.integer(-6, 1) : data.step(data.between(0.01, 0.1)),
+    );
     const x = data.array(shape.rows * shape.cols, (i) => {
       const row = Math.floor(i / shape.cols);
       const unclampedCode = data.integer(qmin - 8, qmax + 8);

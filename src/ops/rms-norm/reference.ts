@@ -3,7 +3,7 @@ import { DIVISION_ERROR, INVERSE_SQRT_ERROR, Sum } from '../../reference/error-m
 import { type Expected, Outputs } from '../../reference/expected.js';
 import { F16, largestFinite } from '../../reference/floats.js';
 import { type IgnoresOut, type Numbers, readNumbers, readPair, readRows } from '../../reference/inputs.js';
-import { type Mistakes, rowAround, withValues } from '../../reference/mistake.js';
+import { byRow, type Mistakes, withValues } from '../../reference/mistake.js';
 import { sumOf } from '../add/reference.js';
 
 export interface RmsNormOptions extends IgnoresOut {
@@ -79,7 +79,7 @@ export const mistakes: Mistakes<Args> = {
   'squares overflow f16, as they do from 256 on': (x, weight, options) => {
     const expected = rmsNorm(x, weight, options);
     const normed = expected.residual?.values ?? x;
-    const overflows = (i: number) => rowAround(normed, i, weight.length).some((v) => v * v > largestFinite(F16));
+    const overflows = byRow(normed, weight.length, (row) => row.some((v) => v * v > largestFinite(F16)));
     return withValues(expected, (want, i) => (overflows(i) ? 0 : want));
   },
 };

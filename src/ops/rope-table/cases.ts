@@ -1,6 +1,7 @@
 import type { RopeTable } from '../../index.js';
 import { type Cases, crossed } from '../../reference/cases/cases.js';
 import type { CaseData } from '../../reference/cases/data.js';
+import { LARGE, stretched } from '../../reference/cases/large.js';
 import { type Args, mistakes, type RopeScaling, ropeTable } from './reference.js';
 
 const SCALINGS = {
@@ -35,6 +36,20 @@ export const ropeTableCases: Cases<TableShape, Args, typeof ropeTable> = {
     ),
   ],
   isValid: ({ rotaryDim }) => rotaryDim % 2 === 0,
+  large: [
+    ...stretched<TableShape>(
+      [{ length: 9 }, { length: 9, base: 500000, scaling: 'llama3' }, { length: 9, scaling: 'yarn' }],
+      { rotaryDim: LARGE.headDim },
+    ),
+    ...stretched<TableShape>(
+      [
+        { rotaryDim: 4, base: 500000 },
+        { rotaryDim: 2, scaling: 'linear' },
+      ],
+      { length: LARGE.vocabulary },
+    ),
+  ],
+  ofModel: ({ headDim }) => [{ rotaryDim: headDim, length: 2048 }],
   build: ({ rotaryDim, length, base, scaling }, data) => [
     { rotaryDim, length, base, ...(scaling && { scaling: SCALINGS[scaling](rotaryDim / 2, data) }) },
   ],

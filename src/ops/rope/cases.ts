@@ -1,4 +1,5 @@
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
+import { LARGE, MODEL_TOKENS, stretched } from '../../reference/cases/large.js';
 import { headsOfWidth } from '../../reference/cases/shapes.js';
 import { frequenciesOf } from '../rope-table/reference.js';
 import { type Args, mistakes, rope } from './reference.js';
@@ -45,6 +46,20 @@ export const ropeCases: Cases<RopeShape, Args, typeof rope> = {
     [{}, { interleaved: true }],
   ),
   isValid: ({ headDim, rotaryDim = headDim }) => rotaryDim % 2 === 0 && rotaryDim <= headDim,
+  large: stretched<RopeShape>(
+    [
+      {},
+      { interleaved: true },
+      { positions: true, wideTable: true },
+      { interleaved: true, positions: true, rotaryDim: 4 },
+    ].map((options) => ({ tokens: 3, heads: 2, headDim: options.rotaryDim ? 6 : 4, position: 5, ...options })),
+    { tokens: LARGE.tokens, heads: LARGE.heads, headDim: LARGE.headDim, position: LARGE.vocabulary },
+  ),
+  ofModel: ({ heads, kvHeads, headDim }) =>
+    MODEL_TOKENS.flatMap((tokens) =>
+      [heads, kvHeads].map((count) => ({ tokens, heads: count, headDim, position: 2048 })),
+    ),
+  cost: ({ tokens, heads, headDim, position }) => ({ elements: Math.max(tokens * heads, position + tokens) * headDim }),
   build(shape, data) {
     const { tokens, heads, headDim, position, rotaryDim = headDim, interleaved = false } = shape;
     const length = position + tokens;

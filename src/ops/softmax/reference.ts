@@ -1,9 +1,8 @@
 import { checkOptions } from '../../common/arguments.js';
-import { DIVISION_ERROR, expError, Sum } from '../../reference/error-model.js';
-import { type Expected, Outputs } from '../../reference/expected.js';
-import { F32, largestFinite } from '../../reference/floats.js';
-import { type IgnoresOut, type Numbers, readRows } from '../../reference/inputs.js';
-import { type Mistakes, rowAround, withValues } from '../../reference/mistake.js';
+import { DIVISION_ERROR,expError,Sum } from '../../reference/error-model.js';
+import { type Expected,Outputs } from '../../reference/expected.js';
+import { type IgnoresOut,type Numbers,readRows } from '../../reference/inputs.js';
+import { byRow,type Mistakes,withValues } from '../../reference/mistake.js';
 
 export interface RowOptions extends IgnoresOut {
   cols: number;
@@ -48,9 +47,8 @@ export function softmax(x: Numbers, options: RowOptions): Expected {
 export type Args = [x: Float32Array, options: { cols: number }];
 
 export const mistakes: Mistakes<Args> = {
-  "the row's maximum is not subtracted before exp": (x, { cols }) =>
-    withValues(softmax(x, { cols }), (want, i) => {
-      const power = Math.exp(Math.max(...rowAround(x, i, cols)));
-      return power > largestFinite(F32) || Math.fround(power) === 0 ? NaN : want;
-    }),
+  "the row's maximum is not subtracted before exp": (x, { cols }) => {
+    const largestPower = byRow(x, cols, (row) => Math.fround(Math.exp(row.reduce((a, b) => Math.max(a, b)))));
+    return withValues(softmax(x, { cols }), (want, i) => ([0, Infinity].includes(largestPower(i)) ? NaN : want));
+  },
 };

@@ -2,6 +2,7 @@
 // audit, the benchmarks and the tests all read it.
 import type { Bits } from '../../formats/block-quantized.js';
 import type { Activations, Kernels } from '../../index.js';
+import type { Tolerance } from '../bounds.js';
 import type { Mistakes } from '../mistake.js';
 import type { CaseData } from './data.js';
 
@@ -28,6 +29,24 @@ export interface Size {
   activations: Activations;
 }
 
+/** The sizes of a model, named as in the `config` that `inspectModel` and `loadModel` give. */
+export interface ModelSizes {
+  hiddenSize: number;
+  feedForwardSize: number;
+  heads: number;
+  kvHeads: number;
+  headDim: number;
+  vocabSize: number;
+  slidingWindow?: number;
+}
+
+export interface Extension {
+  name: string;
+  /** A backend that lacks it throws. It may also never read this option, or return NaN for want of an operand. */
+  unread?: string;
+  givesNaN?: boolean;
+}
+
 /** Keeps a handle until the case ends. */
 export type Keep = <Handle extends { dispose(): void }>(handle: Handle) => Handle;
 
@@ -50,6 +69,21 @@ export interface Cases<
   hard: Named<S>[];
   /** More cases for the audit and the tests alone: where nibblekit's own kernel changes course, and empty calls. */
   edges?: Named<S>[];
+  /** Each size in turn past those of real models, for checkBackend and `nibblekit cases`: see `stretched`. */
+  large?: Named<S>[];
+  /** The calls that a model of these sizes makes. */
+  ofModel?(model: ModelSizes): Partial<S>[];
+  /**
+   * A long sum may lose so much to rounding that a dropped term hides in its bound. Where a shape has one, this gives the
+   * changes that make most of its terms zero.
+   */
+  sparse?(shape: S, tolerance: Required<Tolerance>): Partial<S> | undefined;
+  /** For a shape whose sums are exact in any order: the stricter rule that it is held to. */
+  heldTo?(shape: S, tolerance: Required<Tolerance>): 'equality' | 'f32' | undefined;
+  /** The floats of the largest array, and the terms of all sums, where the first is not the product of the sizes. */
+  cost?(shape: S): { elements: number; terms?: number };
+  /** The optional feature that a shape needs, if any. A backend that knows nothing of it is not failed for that. */
+  extension?(shape: S): Extension | undefined;
   /** Invalid cases are dropped. Any valid shape can be built, so a failure can shrink and shapes can be drawn at random. */
   isValid?(shape: S): boolean;
   /** The arguments, as plain data. */

@@ -2,9 +2,9 @@
 import { Random } from '../../common/random.js';
 import { EXECUTORCH_SMALLEST_SCALE, rangeWithZero } from '../../ops/qparams/reference.js';
 import type { Precision } from '../bounds.js';
-import { clamp, encodeHalf, F16, roundToFormat } from '../floats.js';
+import { BF16, clamp, encodeHalf, F16, roundToFormat } from '../floats.js';
 
-export type Pattern = 'outliers' | 'zero-rows' | 'constant' | 'small' | 'one-sided' | 'large-mean';
+export type Pattern = 'outliers' | 'zero-rows' | 'constant' | 'small' | 'one-sided' | 'large-mean' | 'peaks';
 
 /** How far a value may lie from its code, in steps. It leaves room for the roundings of an f16 quantizer. */
 const JITTER = 0.15;
@@ -35,7 +35,26 @@ export class CaseData extends Random {
   }
 
   round(value: number): number {
-    return this.precision === 'f16' ? roundToFormat(value, F16) : Math.fround(value);
+    return this.precision === 'f32' ? Math.fround(value) : roundToFormat(value, this.precision === 'f16' ? F16 : BF16);
+  }
+
+  /** A quantizer's step. bf16 has no bits to spare beside an 8-bit code, so there it is a power of two. */
+  step(size: number): number {
+    return this.precision === 'bf16' ? 2 ** Math.round(Math.log2(size)) : size;
+  }
+
+  /**
+   * Up to `count` distinct places in a row of `length`, the last always first among them in row 0. Rows 1 and 2 start
+   * with either side of the powers of two, where kernels split their work, and the rest are spread evenly.
+   */
+  places(count: number, length: number, row: number): number[] {
+    const places = new Set(row === 0 ? [length - 1] : []);
+    for (let power = 2 ** Math.ceil(Math.log2(length) - 1); power >= 32 && places.size < count / 2; power /= 2) {
+      if (row === 1 || row === 2) places.add(power + 1 - row);
+    }
+    const spread = Math.min(count, length) - places.size;
+    for (let i = 0; i < spread; i++) places.add(Math.floor(((i + this.next()) * length) / spread));
+    return [...places];
   }
 
   between(min: number, max: number): number {
@@ -69,6 +88,7 @@ export class CaseData extends Random {
       if (pattern === 'large-mean') row.set(row.map((value) => this.round(value + sign * this.largeMean)));
       if (pattern === 'one-sided') row.set(row.map((value) => sign * Math.abs(value)));
       if (pattern === 'zero-rows') row.fill(0, 0, index % 2 ? cols / 2 : cols);
+      if (pattern === 'peaks') this.places(2, cols, index).forEach((at, i) => (row[at] = (i ? -3 : 4) * sign));
       // Past 256, where a square overflows f16.
       const outliers = pattern === 'outliers' ? Math.ceil(cols / 64) : 0;
       for (let i = 0; i < outliers; i++) row[this.integer(0, cols - 1)] = this.round(sign * this.between(300, 600));
@@ -80,7 +100,7 @@ export class CaseData extends Random {
   snapSymmetric(values: Float32Array, steps: number): void {
     const [lo, hi] = rangeWithZero(new Float64Array(values));
     const step = Math.max(-lo, hi) / steps;
-    this.snap(values, step, [-steps, steps], step, JITTER);
+    this.snap(values, step, [-steps, steps], this.step(step), JITTER);
   }
 
   /** The same for a quantizer that spreads `steps` over the range. Its zero point comes out whole. */
@@ -88,14 +108,22 @@ export class CaseData extends Random {
     const [lo, hi] = rangeWithZero(new Float64Array(values));
     const step = (hi - lo) / steps;
     const lowest = Math.round(lo / step);
-    if (pattern === 'small') this.snap(values, step, [lowest, lowest + steps], SMALL_STEP, JITTER / 3);
-    else this.snap(values, step, [lowest, lowest + steps], step, JITTER);
+    if (pattern !== 'small') return this.snap(values, step, [lowest, lowest + steps], this.step(step), JITTER);
+    if (this.precision !== 'bf16') return this.snap(values, step, [lowest, lowest + steps], SMALL_STEP, JITTER / 3);
+    // bf16 rounds the floor to four of these steps, so a code that is 2 more than a multiple of 4 would be a tie.
+    const first = lowest === -steps ? lowest : lowest - (lowest % 4) - (lo < 0 && lowest > -4 ? 4 : 0);
+    values.forEach((value, i) => {
+      const inside = 4 * Math.trunc(clamp(value / step, first, first + steps) / 4);
+      values[i] = (value === lo ? first : value === hi ? first + steps : inside) * this.step(SMALL_STEP);
+    });
   }
 
   private snap(values: Float32Array, step: number, [min, max]: number[], newStep: number, jitter: number): void {
+    const [lo, hi] = max === -min ? [] : rangeWithZero(new Float64Array(values));
     values.forEach((value, i) => {
       if (value === 0) return;
-      const code = clamp(Math.round(value / step), min, max);
+      // Both ends of an asymmetric range may lie on ties, which must not round the same way.
+      const code = value === lo ? min : value === hi ? max : clamp(Math.round(value / step), min, max);
       // The ends stay put, for they set the scale.
       const moved = code === min || code === max ? code : code + this.between(-jitter, jitter);
       values[i] = this.round(moved * newStep);

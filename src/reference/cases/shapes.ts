@@ -1,5 +1,6 @@
 // What the cases of several operations have in common.
 import { type Cases, type Named, REST } from './cases.js';
+import { LARGE, MODEL_TOKENS, stretched } from './large.js';
 
 export type RowShape = { rows: number; cols: number };
 
@@ -23,6 +24,7 @@ export const BY_ROWS = {
   simplest: { rows: 1, cols: 1 },
   sizes: ['rows', 'cols'],
   edges: ROW_EDGES,
+  ofModel: ({ hiddenSize }) => MODEL_TOKENS.map((rows) => ({ rows, cols: hiddenSize })),
   dimensions: ({ cols }: RowShape) => ({ x: [REST, cols] }),
   batched: ['x'],
   query: ({ rows, cols }: RowShape) => ({ rows, cols }),
@@ -42,6 +44,8 @@ export const BY_LENGTH = {
     ['large values', { length: 64, large: true }],
   ],
   edges: [0, ...TAILS].map((length): Named<LengthShape> => ['tails', { length }]),
+  large: stretched<LengthShape>([{}], { length: [LARGE.width[0] * 16 + 3] }),
+  ofModel: ({ feedForwardSize }) => MODEL_TOKENS.map((tokens) => ({ length: tokens * feedForwardSize })),
   query: ({ length }: LengthShape) => ({ length }),
   bench: { uses: ['m', 'k'], shape: ({ m, k }) => ({ length: m * k }) },
 } satisfies Partial<Cases<LengthShape>>;

@@ -51,6 +51,12 @@ const MISREADINGS: Record<string, (q: BlockQuantized) => BlockQuantized | undefi
   },
   'ignored zero points: the default 2^(bits - 1) is used in their place': (q) =>
     q.zeroPoints && { ...q, zeroPoints: undefined },
+  "zero points are one too high: 1 is added to them, as GPTQ's files need": (q) =>
+    withZeroPoints(q, (row, block) => zeroPointAt(q, row, block) + 1),
+  "zero points are one too high: 1 is added to them, as GPTQ's files need, and wraps around": (q) =>
+    withZeroPoints(q, (row, block) => (zeroPointAt(q, row, block) + 1) % 2 ** q.bits),
+  'zero points are one too low, as GPTQ stores them': (q) =>
+    withZeroPoints(q, (row, block) => zeroPointAt(q, row, block) - 1),
   'unpadded zero points: each row of them starts on a whole byte': (q) => {
     const bytes = packedZeroPoints(q);
     return bytes && withZeroPoints(q, (_row, _block, at) => fieldAt(bytes, at, q.bits));

@@ -1,7 +1,7 @@
 // Weight matrices, read one row at a time: weight = (code - zeroPoint) * scale + offset.
 import { checkInteger, checkLength, checkObject, tagOf } from '../../common/arguments.js';
 import { type BlockQuantized, blocksPerRow, checkBlockQuantized } from '../../formats/block-quantized.js';
-import { codeAt, zeroPointAt } from '../../formats/codes.js';
+import { fieldAt, zeroPointAt } from '../../formats/codes.js';
 import { type Expected, Outputs } from '../expected.js';
 import { type Numbers, readNumbers } from '../inputs.js';
 
@@ -33,20 +33,23 @@ function quantizedReader(name: string, q: BlockQuantized): (row: number) => Weig
   checkBlockQuantized(name, q);
   const blocks = blocksPerRow(q);
   const scales = readNumbers(`${name}.scales`, q.scales as Numbers);
+  const codesPerRow = blocks * q.blockSize;
+  const blockOf = q.groupIndex ?? Int32Array.from({ length: q.cols }, (_, col) => col / q.blockSize);
+  const [values, shifts, zeroPoints] = [q.cols, q.cols, blocks].map((length) => new Float64Array(length));
   return (row) => {
-    const zeroPoints = Array.from({ length: blocks }, (_, block) => zeroPointAt(q, row, block));
-    const [values, shifts] = [new Float64Array(q.cols), new Float64Array(q.cols)];
+    for (let block = 0; block < blocks; block++) zeroPoints[block] = zeroPointAt(q, row, block);
     for (let col = 0; col < q.cols; col++) {
-      const block = q.groupIndex?.[col] ?? Math.floor(col / q.blockSize);
+      const block = blockOf[col];
       const scale = scales[row * blocks + block];
       const offset = q.offsets?.[row * blocks + block] ?? 0;
-      values[col] = (codeAt(q, row, col) - zeroPoints[block]) * scale + offset;
+      values[col] = (fieldAt(q.data, row * codesPerRow + col, q.bits) - zeroPoints[block]) * scale + offset;
       shifts[col] = Math.abs(zeroPoints[block] * scale) + Math.abs(offset);
     }
     return { values, shifts };
   };
 }
 
+/** A row that it gives is valid until the next is read. */
 export function rowReader(name: string, w: Weights): (row: number) => WeightRow {
   checkObject(name, w);
   if (!('data' in (w as object))) {

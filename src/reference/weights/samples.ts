@@ -89,6 +89,14 @@ export const DECODING_CASES = [
   ...FORMAT_CASES,
 ];
 
+/** Between them these have every plane. The first is the one that every kernel takes. */
+export const LARGE_FORMATS: Partial<WeightShape>[] = [
+  {},
+  { zeroPoints: 'packed', halfScales: true, offsets: true },
+  { bits: 8, zeroPoints: 'float', groupIndex: true },
+  { zeroPoints: 'packed' },
+];
+
 export const isDense = ({ bits }: WeightShape): boolean => bits === 32;
 
 export const takesInt8Activations = (shape: WeightShape): boolean => !isDense(shape) && !shape.groupIndex;
@@ -106,6 +114,9 @@ export const formatQuery = ({ cols, bits, blockSize, halfScales, zeroPoints, off
   offsets,
   groupIndex,
 });
+
+/** What weights count as among the floats of a case. The reference decodes quantized ones a row at a time. */
+export const weightElements = (shape: WeightShape): number => (shape.rows * shape.cols) / (isDense(shape) ? 1 : 64);
 
 /** The logical operations of decoding one row. */
 export const decodingOps = (shape: WeightShape): number => (isDense(shape) ? 0 : shape.cols * (shape.offsets ? 3 : 2));

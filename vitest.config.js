@@ -21,7 +21,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.js'],
-          exclude: ['**/node_modules/**', 'test/{arm,browser,models,package}/**'],
+          exclude: ['**/node_modules/**', 'test/{arm,browser,models,mutation,package}/**'],
           testTimeout: 2 * MINUTE,
           hookTimeout: 2 * MINUTE,
         },

@@ -17,7 +17,13 @@ export const rowAround = <Values extends Float32Array | Float64Array>(values: Va
   values.subarray(i - (i % cols), i - (i % cols) + cols) as Values;
 
 /** Works `measure` out once for each row, and gives its result by the index of any element of the row. */
-export function byRow<Result>(values: Float32Array | Float64Array, cols: number, measure: (row: Float64Array) => Result): (i: number) => Result {
-  const results = Array.from({ length: values.length / cols }, (_, row) => measure(new Float64Array(rowAround(values, row * cols, cols))));
+export function byRow<Result>(
+  values: Float32Array | Float64Array,
+  cols: number,
+  measure: (row: Float64Array) => Result,
+): (i: number) => Result {
+  const results = Array.from({ length: values.length / cols }, (_, row) =>
+    measure(new Float64Array(rowAround(values, row * cols, cols))),
+  );
   return (i) => results[Math.floor(i / cols)];
 }

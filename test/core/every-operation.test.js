@@ -19,7 +19,7 @@ import { BUILDS, expectClose, expectSameBits, NON_FINITE, rowOf } from '../suppo
 function callsOf(op) {
   const { build, parameters } = casesOf(op);
   const listed = listedCases(op);
-  const chosen = op === 'matmul' ? listed.filter((_, i) => i % 7 === 0) : listed;
+  const chosen = op === 'matmul' ? listed.filter(({ group }, i) => i % 7 === 0 || group === 'a GGUF type') : listed;
   return chosen.map(({ shape }) => {
     const args = build(shape, new CaseData(1, 'f32'));
     return { op, shape, options: parameters.includes('options') ? args.pop() : undefined, args };

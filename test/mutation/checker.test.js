@@ -53,7 +53,9 @@ function trialOf(recipe, tolerance, style) {
 function inputsOf(op, shape, args) {
   const { parameters, dimensions } = casesOf(op);
   const holders = args.flatMap((arg, i) =>
-    arg?.constructor === Object ? Object.keys(arg).map((key) => [arg, key, `${parameters[i]}.${key}`]) : [[args, i, parameters[i]]],
+    arg?.constructor === Object
+      ? Object.keys(arg).map((key) => [arg, key, `${parameters[i]}.${key}`])
+      : [[args, i, parameters[i]]],
   );
   return holders
     .filter(([holder, key]) => holder[key] instanceof Float32Array)
@@ -67,11 +69,17 @@ function inputsOf(op, shape, args) {
 /** Every long axis of the result, of an input or of a sum, with each trial's size along it and its faulty answer. */
 function targetsOf(op, trials) {
   const targets = new Map();
-  const note = (name, size, trial, answer) => targets.set(name, [...(targets.get(name) ?? []), { size, trial, answer }]);
+  const note = (name, size, trial, answer) =>
+    targets.set(name, [...(targets.get(name) ?? []), { size, trial, answer }]);
   for (const trial of trials) {
     const { shape: dimensions } = trial.expected();
     dimensions.forEach((size, axis) =>
-      note(`axis ${axis} of a result of ${dimensions.length}`, size, trial, (...fault) => trial.right() && mutate(trial.right(), dimensions, axis, ...fault)),
+      note(
+        `axis ${axis} of a result of ${dimensions.length}`,
+        size,
+        trial,
+        (...fault) => trial.right() && mutate(trial.right(), dimensions, axis, ...fault),
+      ),
     );
     for (const { path, sizes } of inputsOf(op, trial.shape, trial.call().args)) {
       sizes.forEach((size, axis) =>
@@ -97,7 +105,10 @@ describe.each(Object.keys(ROUNDINGS))('%s', (precision) => {
   test.each(OPERATIONS)('every fault planted in %s is caught', (op) => {
     const random = new Random(1);
     const large = recipesOf(op, 1, tolerance).slice(recipesOf(op, 1, tolerance, { large: false }).length);
-    const targets = targetsOf(op, large.map((recipe) => trialOf(recipe, tolerance, style)));
+    const targets = targetsOf(
+      op,
+      large.map((recipe) => trialOf(recipe, tolerance, style)),
+    );
     expect(targets.length).toBeGreaterThan(0);
     const missed = targets.flatMap(([target, uses]) =>
       Object.entries(FAULTS).flatMap(([kind, fault]) => {
@@ -117,7 +128,9 @@ describe.each(Object.keys(ROUNDINGS))('%s', (precision) => {
       { terms: (terms) => terms.map((term, k) => (k >= start && k < start + TILE ? 0 : term)) },
       { bias: (bias, n, w) => bias[n] * (w.cols >= 256 ? 2 : 1) },
     ]) {
-      expect((await checkBackend(plainBackend({ ...style, ...steps }), { precision, shapes })).failures).toHaveLength(1);
+      expect((await checkBackend(plainBackend({ ...style, ...steps }), { precision, shapes })).failures).toHaveLength(
+        1,
+      );
     }
   });
 });

@@ -72,7 +72,9 @@ test("--shapes writes a user's own shapes, and names a wrong one", async () => {
   await nibblekit(['cases', '--shapes', path, '--out', folder]);
   expect(indexOf(folder).cases).toMatchObject([{ op: 'softmax', outputs: { output: [2, 7] } }]);
   writeFileSync(path, JSON.stringify({ softmax: [{ columns: 7 }] }));
-  expect((await nibblekit(['cases', '--shapes', path, '--out', folder])).stderr).toMatch(/softmax\[0\] has an unknown key columns/);
+  expect((await nibblekit(['cases', '--shapes', path, '--out', folder])).stderr).toMatch(
+    /softmax\[0\] has an unknown key columns/,
+  );
 });
 
 test("--model writes the shapes of a model's file", async () => {
@@ -80,7 +82,10 @@ test("--model writes the shapes of a model's file", async () => {
   writeFileSync(path, ggufBytes(ggufContents(tinyModel(), 'Q4_0')));
   await nibblekit(['cases', '--model', path, '--op', 'rmsNorm', '--out', folder]);
   const cols = (await inspectModel(path)).config.hiddenSize;
-  expect(indexOf(folder).cases.map(({ shape }) => shape)).toMatchObject([{ rows: 1, cols }, { rows: 16, cols }]);
+  expect(indexOf(folder).cases.map(({ shape }) => shape)).toMatchObject([
+    { rows: 1, cols },
+    { rows: 16, cols },
+  ]);
 });
 
 test('--allow-missing skips the cases that a harness left out', async () => {

@@ -67,9 +67,14 @@ test('a backend that knows nothing of windows or repeated rows is told so, and o
   const attention = (q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout }) =>
     reference.attention(q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout });
   const unaware = await checkBackend({ attention, add: (a, b) => a.map((value, i) => value + b[i]) }, { large: false });
-  expect(unaware).toMatchObject({ ok: true, notes: [expect.stringContaining('a window'), expect.stringContaining('a repeated row')] });
+  expect(unaware).toMatchObject({
+    ok: true,
+    notes: [expect.stringContaining('a window'), expect.stringContaining('a repeated row')],
+  });
   const dropsWindow = (q, k, v, options) => attention(q, k, v, { ...options });
-  expect((await checkBackend({ attention: dropsWindow }, { large: false })).failures).toMatchObject([{ cause: 'ignored window' }]);
+  expect((await checkBackend({ attention: dropsWindow }, { large: false })).failures).toMatchObject([
+    { cause: 'ignored window' },
+  ]);
 });
 
 test('the JSON report is versioned, and keeps NaN', async () => {

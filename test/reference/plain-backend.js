@@ -26,7 +26,9 @@ function range(length, at) {
 }
 
 const rowsOf = (values, cols) =>
-  range(Math.ceil(values.length / cols), (row) => range(Math.min(cols, values.length - row * cols), (i) => values[row * cols + i]));
+  range(Math.ceil(values.length / cols), (row) =>
+    range(Math.min(cols, values.length - row * cols), (i) => values[row * cols + i]),
+  );
 const clamp = (value, min, max) => Math.max(min, Math.min(max, value));
 const largest = (values, start = -Infinity) => values.reduce((a, b) => Math.max(a, b), start);
 const spanOf = (values) => [values.reduce((a, b) => Math.min(a, b), 0), largest(values, 0)];
@@ -48,7 +50,10 @@ function fromHalf(bits) {
 /** Abramowitz and Stegun's formula 7.1.26, as in most GPU kernels. */
 function erf(x) {
   const t = 1 / (1 + 0.3275911 * Math.abs(x));
-  const series = [1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592].reduce((sum, c) => (sum + c) * t, 0);
+  const series = [1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592].reduce(
+    (sum, c) => (sum + c) * t,
+    0,
+  );
   return Math.sign(x) * (1 - series * Math.exp(-x * x));
 }
 
@@ -93,11 +98,18 @@ export const ORDERS = {
     terms.forEach((term, i) => (totals[i % 8] = round(totals[i % 8] + term)));
     return ORDERS.forwards(totals, round);
   },
-  splits: (terms, round) => ORDERS.forwards(rowsOf(terms, 96).map((split) => ORDERS.forwards(split, round)), round),
+  splits: (terms, round) =>
+    ORDERS.forwards(
+      rowsOf(terms, 96).map((split) => ORDERS.forwards(split, round)),
+      round,
+    ),
   tree(terms, round) {
     if (terms.length < 2) return terms[0] ?? 0;
     const half = Math.ceil(terms.length / 2);
-    return ORDERS.tree(range(half, (i) => round(terms[i] + (terms[i + half] ?? 0))), round);
+    return ORDERS.tree(
+      range(half, (i) => round(terms[i] + (terms[i + half] ?? 0))),
+      round,
+    );
   },
 };
 
@@ -146,7 +158,13 @@ function qparamsKernels({ steps, round }) {
 /**
  * `factored` multiplies the zero point out, as fast kernels do. `accumulate` rounds the sums, in one of the `ORDERS`.
  */
-export function plainBackend({ round = f32, accumulate = round, order = 'forwards', factored = false, ...replaced } = {}) {
+export function plainBackend({
+  round = f32,
+  accumulate = round,
+  order = 'forwards',
+  factored = false,
+  ...replaced
+} = {}) {
   const steps = { ...STEPS, ...replaced };
   const sumIn = (precision) => (terms) => ORDERS[order](steps.terms(terms), precision);
   const sum = (terms) => round(sumIn(accumulate)(terms));

@@ -8,7 +8,11 @@ test.each([
   ['f32, summed in order', {}, { seed: 1 }],
   ['f32, in lanes, with the zero point multiplied out', { order: 'lanes', factored: true }, { seed: 2 }],
   ['f16, summed in order', { round: f16 }, { ...half, seed: 3 }],
-  ['f16, in lanes, with the zero point multiplied out', { round: f16, order: 'lanes', factored: true }, { ...half, seed: 4 }],
+  [
+    'f16, in lanes, with the zero point multiplied out',
+    { round: f16, order: 'lanes', factored: true },
+    { ...half, seed: 4 },
+  ],
   ['f16 with f32 sums', { round: f16, accumulate: Math.fround }, { ...half, accumulate: 'f32', seed: 5 }],
   ['bf16, summed as a tree', { round: bf16, order: 'tree' }, { precision: 'bf16', seed: 6 }],
 ])('accepts right kernels: %s', async (_, style, options) => {

@@ -17,7 +17,12 @@ const FAULTS = [
   ['swapped nibbles', 'matmul', swappedNibbles, { m: 1, rows: 1, activations: 'f32' }],
   ['ignored zero points', 'matmul', ignoredZeroPoints, { m: 1, rows: 1, cols: 1 }],
   ['unpadded zero points', 'matmul', unpaddedZeroPoints, { m: 1, rows: 2, zeroPoints: 'packed' }],
-  ['zero points are one too high', 'matmul', { zeroPoint: (...at) => STEPS.zeroPoint(...at) + 1 }, { m: 1, rows: 1, cols: 1 }],
+  [
+    'zero points are one too high',
+    'matmul',
+    { zeroPoint: (...at) => STEPS.zeroPoint(...at) + 1 },
+    { m: 1, rows: 1, cols: 1 },
+  ],
   ['one key too long', 'attention', { window: (options) => STEPS.window(options) + 1 }, { queries: 1, headDim: 1 }],
   ['erf and tanh are confused', 'gelu', { approximate: () => 'tanh' }, { approximate: 'none' }],
   ['dropped bias', 'matmul', { bias: () => 0 }, { m: 1, rows: 1, cols: 1, bias: true }],
@@ -98,17 +103,24 @@ test('finds rows that a kernel never writes once M passes K', async () => {
 
 test('a mistake that fits only some failing cases is not named, and the fault is reported once', async () => {
   const backend = smallCasesOf(plainBackend({ columns: (w) => w.cols - 1 }));
-  expect((await checkBackend(backend, { ops: ['matmul'], large: false })).failures).toMatchObject([{ cause: undefined }]);
+  expect((await checkBackend(backend, { ops: ['matmul'], large: false })).failures).toMatchObject([
+    { cause: undefined },
+  ]);
 });
 
 test('a fault that only large cases have is reported with its pattern', async () => {
   const backend = plainBackend({ bias: (bias, i) => bias?.[i % 2048] ?? 0 });
   const { failures } = await checkBackend(backend, { ops: ['layerNorm'] });
   expect(failures).toMatchObject([{ cause: undefined, shape: { rows: 1, cols: 2049, bias: true } }]);
-  expect(failures[0].pattern.join('\n')).toMatch(/fails only with: cols ≥ 2049, bias\n.*\n.*all rows, columns 2048 to \d+ \(0 to 2047 are right\)/);
+  expect(failures[0].pattern.join('\n')).toMatch(
+    /fails only with: cols ≥ 2049, bias\n.*\n.*all rows, columns 2048 to \d+ \(0 to 2047 are right\)/,
+  );
 });
 
 test('two faults are reported apart', async () => {
-  const report = await checkBackend(plainBackend({ ...topLeft, emptyRow: () => NaN }), { ops: ['attention'], large: false });
+  const report = await checkBackend(plainBackend({ ...topLeft, emptyRow: () => NaN }), {
+    ops: ['attention'],
+    large: false,
+  });
   expect(report.failures.map(({ cause }) => cause.slice(0, 12))).toEqual(['top-left cau', 'fully masked']);
 });

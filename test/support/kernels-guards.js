@@ -38,8 +38,8 @@ export function withOut(call, result) {
   return { ...call, options: { ...call.options, out } };
 }
 
-function placeBetweenGuards(nk, array) {
-  const whole = nk.tensor(array.length + 2 * GUARD_LENGTH, { type: typeOf(array) });
+function placeBetweenGuards(nk, array, halfType = 'f16') {
+  const whole = nk.tensor(array.length + 2 * GUARD_LENGTH, { type: typeOf(array).replace('f16', halfType) });
   bytesOf(whole.data).fill(NAN_BYTE);
   whole.set(array, GUARD_LENGTH);
   return { whole, part: whole.subarray(GUARD_LENGTH, -GUARD_LENGTH), before: bytesOf(whole.data).slice() };
@@ -47,7 +47,12 @@ function placeBetweenGuards(nk, array) {
 
 /** On views of wasm memory between NaN guards. Only `out` and `residual` may change. */
 function runGuarded(nk, call, label) {
-  const placed = new Map(arraysIn(call).map((array) => [array, placeBetweenGuards(nk, array)]));
+  const placed = new Map(
+    arraysIn(call).map((array) => [
+      array,
+      placeBetweenGuards(nk, array, call.shape?.type === 'bf16' ? 'bf16' : undefined),
+    ]),
+  );
   const written = arraysIn([call.options?.out, call.options?.residual]);
   try {
     // A Tensor of f16 cannot stand for bf16, where its view can.

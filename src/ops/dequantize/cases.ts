@@ -30,7 +30,7 @@ export const dequantizeBlocksCases: Cases<DequantizeShape, Args, typeof dequanti
   sizes: ['rows', 'cols'],
   hard: DECODING_CASES,
   edges: [...FORMAT_EDGES, ...crossed<DequantizeShape>([...FORMAT_CASES, ...FORMAT_EDGES], [{ packed: true }])],
-  isValid: (shape) => isValidFormat(shape) && (!isDense(shape) || !!shape.packed),
+  isValid: (shape) => isValidFormat(shape) && (!(isDense(shape) || shape.ggmlType) || !!shape.packed),
   large: [
     ...stretched<DequantizeShape>(
       LARGE_FORMATS.map((format) => ({ ...format, rows: 3 })),
@@ -48,7 +48,7 @@ export const dequantizeBlocksCases: Cases<DequantizeShape, Args, typeof dequanti
   withHandles: (nk, [q, ...rest], { packed }, keep) => [packed ? keep(nk.pack(q)) : q, ...rest],
   query(shape) {
     const { rows, packed } = shape;
-    return { rows, ...formatQuery(shape), packed };
+    return { rows, ...formatQuery(shape), packed, halfZeroPoints: !packed && shape.halfZeroPoints };
   },
   logical: (shape) => ({ core: shape.rows * decodingOps(shape) }),
   bench: { uses: WEIGHT_SIZES, shape: (size) => ({ ...weightsOfSize(size), packed: true }) },

@@ -4,9 +4,11 @@ import type { Expected } from '../../reference/expected.js';
 import type { IgnoresOut } from '../../reference/inputs.js';
 import type { Mistakes } from '../../reference/mistake.js';
 import { misreadings } from '../../reference/weights/mistakes.js';
-import { readRowsAt, rowReader, type Weights } from '../../reference/weights/read.js';
+import { readRowsAt, rowReader } from '../../reference/weights/read.js';
+import { plainWeights, type StoredWeights } from '../../reference/weights/stored.js';
 
-export function dequantizeBlocks(q: Weights, options: IgnoresOut = {}): Expected {
+export function dequantizeBlocks(stored: StoredWeights, options: IgnoresOut = {}): Expected {
+  const q = plainWeights('q', stored);
   checkOptions(options, ['out']);
   return readRowsAt(rowReader('q', q), q, [...Array(q.rows).keys()]);
 }

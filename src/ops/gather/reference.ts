@@ -4,8 +4,10 @@ import { arrayOf, type IgnoresOut, type Numbers } from '../../reference/inputs.j
 import type { Mistakes } from '../../reference/mistake.js';
 import { misreadings } from '../../reference/weights/mistakes.js';
 import { readRowsAt, rowReader, type Weights } from '../../reference/weights/read.js';
+import { plainWeights, type StoredWeights } from '../../reference/weights/stored.js';
 
-export function gather(w: Weights, indices: Numbers, options: IgnoresOut = {}): Expected {
+export function gather(stored: StoredWeights, indices: Numbers, options: IgnoresOut = {}): Expected {
+  const w = plainWeights('w', stored);
   checkOptions(options, ['out']);
   const read = rowReader('w', w);
   const rows = Array.from(arrayOf('indices', indices), (row, i) => checkInteger(`indices[${i}]`, row, 0, w.rows - 1));

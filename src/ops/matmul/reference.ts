@@ -5,6 +5,7 @@ import { type IgnoresOut, type Numbers, readNumbers, readRows } from '../../refe
 import type { Mistakes } from '../../reference/mistake.js';
 import { misreadings } from '../../reference/weights/mistakes.js';
 import { isQuantized, rowReader, type Weights } from '../../reference/weights/read.js';
+import { plainWeights, type StoredWeights } from '../../reference/weights/stored.js';
 import { type Dialect, otherDialects } from '../qparams/reference.js';
 import { type ActivationOptions, type Activations, seenRows } from './reference-activations.js';
 
@@ -44,7 +45,8 @@ function zeroPointError(shifts: Float64Array, activationSums: number[], blockSiz
   return 2 * total + independentErrors(blockSize) * Math.sqrt(squares);
 }
 
-export function matmul(x: Numbers, w: Weights, options: MatmulOptions = {}): Expected {
+export function matmul(x: Numbers, stored: StoredWeights, options: MatmulOptions = {}): Expected {
+  const w = plainWeights('w', stored);
   checkOptions(options, ['activations', 'dialect', 'bias', 'codes', 'qparams', 'out']);
   const readWeights = rowReader('w', w);
   const bias = options.bias === undefined ? undefined : readNumbers('bias', options.bias);

@@ -26,7 +26,7 @@ export const packCases: Cases<WeightShape, [w: Weights], typeof dequantizeBlocks
   build: (shape, data) => [buildWeights(shape, data)],
   takesOut: false,
   contents: (nk, matrix: PackedMatrix) => nk.dequantizeBlocks(matrix),
-  query: (shape) => ({ rows: shape.rows, ...formatQuery(shape) }),
+  query: (shape) => ({ rows: shape.rows, ...formatQuery(shape), halfZeroPoints: shape.halfZeroPoints }),
   logical: () => ({ core: 0 }),
   bench: { uses: WEIGHT_SIZES, shape: weightsOfSize },
 };

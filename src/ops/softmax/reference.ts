@@ -1,8 +1,8 @@
 import { checkOptions } from '../../common/arguments.js';
-import { DIVISION_ERROR,expError,Sum } from '../../reference/error-model.js';
-import { type Expected,Outputs } from '../../reference/expected.js';
-import { type IgnoresOut,type Numbers,readRows } from '../../reference/inputs.js';
-import { byRow,type Mistakes,withValues } from '../../reference/mistake.js';
+import { DIVISION_ERROR, expError, Sum } from '../../reference/error-model.js';
+import { type Expected, Outputs } from '../../reference/expected.js';
+import { type IgnoresOut, type Numbers, readRows } from '../../reference/inputs.js';
+import { byRow, type Mistakes, withValues } from '../../reference/mistake.js';
 
 export interface RowOptions extends IgnoresOut {
   cols: number;

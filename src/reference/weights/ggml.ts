@@ -44,6 +44,11 @@ const largeWithMinimum = {
 const fiveBitsAt = (at: number) => (b: Uint8Array, i: number) =>
   nibble(b, at + 4, i, 16) + 16 * fieldAt(b, 8 * at + i, 1);
 
+/** Two bits of element i, of which the 32 bytes at `at` hold the first 128 and the next 32 bytes the others. */
+const twoBits = (b: Uint8Array, at: number, i: number): number =>
+  fieldAt(b, 4 * (at + 32 * Math.floor(i / 128) + (i % 32)) + Math.floor((i % 128) / 32), 2);
+
+/** The types that importGgml takes. */
 export type GgmlType = 'Q4_0' | 'Q4_1' | 'Q5_0' | 'Q5_1' | 'Q8_0' | 'Q4_K' | 'Q5_K' | 'Q6_K';
 
 export const GGML_TYPES: Record<GgmlType, BlockType> = {
@@ -66,10 +71,48 @@ export const GGML_TYPES: Record<GgmlType, BlockType> = {
     bits: 8,
     group: 16,
     zeroPoint: 32,
-    code(b, i) {
-      const highByte = 128 + 32 * Math.floor(i / 128) + (i % 32);
-      return nibble(b, 0, i, 64) + 16 * fieldAt(b, 4 * highByte + Math.floor((i % 128) / 32), 2);
-    },
+    code: (b, i) => nibble(b, 0, i, 64) + 16 * twoBits(b, 128, i),
     scale: (b, i) => half(b, 208) * signed(b[192 + Math.floor(i / 16)]),
   },
+};
+
+const IQ4_LEVELS = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
+
+/** Twice the value of a float with a sign, two bits of exponent and one of fraction. */
+function twiceFp4(bits: number): number {
+  const [exponent, fraction] = [(bits >> 1) % 4, bits % 2];
+  return (bits < 8 ? 1 : -1) * (exponent === 0 ? fraction : (2 + fraction) * 2 ** (exponent - 1));
+}
+
+/** Uneven levels are whole numbers, so they are read as 8-bit codes. */
+const levelsAt = (at: number, level: (index: number) => number) => ({
+  bits: 8 as const,
+  zeroPoint: 128,
+  code: (b: Uint8Array, i: number) => 128 + level(nibble(b, at, i, 16)),
+});
+
+export type PackableType = GgmlType | 'Q2_K' | 'Q3_K' | 'IQ4_NL' | 'IQ4_XS' | 'MXFP4';
+
+/** The types that `pack` takes. */
+export const PACKABLE_TYPES: Record<PackableType, BlockType> = {
+  ...GGML_TYPES,
+  Q2_K: {
+    ...{ values: 256, bytes: 84, halves: [80, 82], bits: 2, group: 16, zeroPoint: 0 },
+    code: (b, i) => twoBits(b, 16, i),
+    scale: (b, i) => half(b, 80) * (b[i >> 4] % 16),
+    offset: (b, i) => -half(b, 82) * (b[i >> 4] >> 4),
+  },
+  Q3_K: {
+    ...{ values: 256, bytes: 110, halves: [108], bits: 4, group: 16, zeroPoint: 4 },
+    code: (b, i) => twoBits(b, 32, i) + 4 * fieldAt(b, 8 * (i % 32) + (i >> 5), 1),
+    scale: (b, i) =>
+      half(b, 108) * (nibble(b, 96, i >> 4, 8) + 16 * fieldAt(b, 4 * (104 + ((i >> 4) % 4)) + (i >> 6), 2) - 32),
+  },
+  IQ4_NL: { ...small, bytes: 18, ...levelsAt(2, (index) => IQ4_LEVELS[index]) },
+  IQ4_XS: {
+    ...{ values: 256, bytes: 136, halves: [0], group: 32 },
+    ...levelsAt(8, (index) => IQ4_LEVELS[index]),
+    scale: (b, i) => half(b, 0) * (fieldAt(b, 8 + (i >> 5), 4) + 16 * fieldAt(b, 8 + (i >> 5), 2) - 32),
+  },
+  MXFP4: { ...small, bytes: 17, halves: [], ...levelsAt(1, twiceFp4), scale: (b) => 2 ** (b[0] - 128) },
 };

@@ -8,9 +8,10 @@ import {
 } from '../../formats/block-quantized.js';
 import { crossed, type Dimensions, type Named, REST, type Size } from '../cases/cases.js';
 import type { CaseData } from '../cases/data.js';
-import { encodeHalf, F16, roundToFormat, smallestNormal } from '../floats.js';
-import { GGML_TYPES, type GgmlType } from './ggml.js';
+import { BF16, encodeHalf, F16, roundToFormat, smallestNormal } from '../floats.js';
+import { PACKABLE_TYPES, type PackableType } from './ggml.js';
 import type { Weights } from './read.js';
+import type { StoredWeights } from './stored.js';
 
 export type WeightShape = {
   rows: number;
@@ -23,7 +24,11 @@ export type WeightShape = {
   offsets?: boolean;
   groupIndex?: boolean;
   /** 'irregular' has groups of uneven sizes, and float zero points beyond both ends of the codes. */
-  weights?: 'extreme-codes' | 'subnormal-scales' | 'zero-scales' | 'irregular';
+  weights?: 'extreme-codes' | 'subnormal-scales' | 'zero-scales' | 'irregular' | 'non-finite-scales';
+  /** These three forms are for nibblekit's own kernels alone. `type` goes with 32 `bits`. */
+  ggmlType?: PackableType;
+  type?: 'f16' | 'bf16';
+  halfZeroPoints?: boolean;
 };
 
 export const SIMPLEST_WEIGHTS: WeightShape = { rows: 1, cols: 1, bits: 4, blockSize: 32 };
@@ -71,6 +76,15 @@ export const FORMAT_EDGES: Named<WeightShape>[] = [
     { rows: 32, cols: 130, bits: 8, blockSize: 48, zeroPoints: 'float', offsets: true, weights: 'irregular' },
   ],
   ['group index', { rows: 19, cols: 70, groupIndex: true, zeroPoints: 'float', offsets: true, weights: 'irregular' }],
+  ['16-bit dense', { rows: 19, cols: 77, bits: 32, type: 'f16' }],
+  ['16-bit dense', { rows: 35, cols: 300, bits: 32, type: 'bf16' }],
+  ['half zero points', { rows: 19, cols: 77, zeroPoints: 'float', halfZeroPoints: true, halfScales: true }],
+  ['half zero points', { rows: 5, cols: 96, bits: 8, zeroPoints: 'float', halfZeroPoints: true }],
+  ...(Object.keys(PACKABLE_TYPES) as PackableType[]).flatMap((ggmlType): Named<WeightShape>[] => [
+    ['a GGUF type', { rows: 19, cols: 3 * PACKABLE_TYPES[ggmlType].values, ggmlType }],
+    ['subnormal scales', { rows: 3, cols: 256, ggmlType, weights: 'subnormal-scales' }],
+    ['non-finite scales', { rows: 3, cols: 256, ggmlType, weights: 'non-finite-scales' }],
+  ]),
   ['many panels', { rows: 200, cols: 1500, blockSize: 80 }],
 ];
 
@@ -101,25 +115,30 @@ export const isDense = ({ bits }: WeightShape): boolean => bits === 32;
 
 export const takesInt8Activations = (shape: WeightShape): boolean => !isDense(shape) && !shape.groupIndex;
 
-export const isValidFormat = (shape: WeightShape): boolean =>
-  !isDense(shape) || !(shape.zeroPoints || shape.halfScales || shape.offsets || shape.groupIndex || shape.weights);
+export function isValidFormat(shape: WeightShape): boolean {
+  const { ggmlType, weights } = shape;
+  const hasPlanes = shape.zeroPoints || shape.halfScales || shape.offsets || shape.groupIndex;
+  if ((shape.type && !isDense(shape)) || (shape.halfZeroPoints && shape.zeroPoints !== 'float')) return false;
+  if (ggmlType) return !hasPlanes && !isDense(shape) && shape.cols % PACKABLE_TYPES[ggmlType].values === 0;
+  return weights !== 'non-finite-scales' && !(isDense(shape) && (hasPlanes || weights));
+}
 
 /** The format as `estimate` takes it. */
-export const formatQuery = ({ cols, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex }: WeightShape) => ({
-  cols,
-  bits,
-  blockSize,
-  halfScales,
-  zeroPoints,
-  offsets,
-  groupIndex,
-});
+export function formatQuery(shape: WeightShape) {
+  const { cols, ggmlType, type, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex } = shape;
+  return ggmlType || type
+    ? { cols, ggmlType, type }
+    : { cols, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex };
+}
 
 /** What weights count as among the floats of a case. The reference decodes quantized ones a row at a time. */
 export const weightElements = (shape: WeightShape): number => (shape.rows * shape.cols) / (isDense(shape) ? 1 : 64);
 
 /** The logical operations of decoding one row. */
-export const decodingOps = (shape: WeightShape): number => (isDense(shape) ? 0 : shape.cols * (shape.offsets ? 3 : 2));
+export const decodingOps = (shape: WeightShape): number =>
+  isDense(shape)
+    ? 0
+    : shape.cols * (shape.offsets || (shape.ggmlType && 'offset' in PACKABLE_TYPES[shape.ggmlType]) ? 3 : 2);
 
 export const weightDimensions = (name: string, shape: WeightShape): Dimensions => ({
   [`${name}.data`]: isDense(shape) ? [shape.rows, REST] : [shape.rows, Math.ceil(shape.cols / shape.blockSize), REST],
@@ -150,9 +169,27 @@ function shuffledGroups({ cols, blockSize, weights }: WeightShape, data: CaseDat
   return Int32Array.from(draws, ({ group }) => group);
 }
 
+/** The forms that only nibblekit's own kernels are given, and which are therefore no part of a backend's `Weights`. */
+function buildStored({ rows, cols, ggmlType, type, weights }: WeightShape, data: CaseData): StoredWeights {
+  if (!ggmlType) {
+    const bits = Uint16Array.from(data.uniform(rows * cols), (value, i) =>
+      encodeHalf(i % 7 ? value : value / 2 ** 16, type === 'bf16' ? BF16 : F16),
+    );
+    return { rows, cols, type: type!, data: bits };
+  }
+  const { values, bytes, halves } = PACKABLE_TYPES[ggmlType];
+  const blocks = buildGgmlBlocks(ggmlType, (rows * cols) / values, data, weights === 'subnormal-scales');
+  // An infinity in row 1, and a NaN in row 2.
+  for (let row = 1; row < Math.min(rows, 3) && weights === 'non-finite-scales' && halves.length > 0; row++) {
+    blocks.set([row - 1, 0x7c], ((row * cols) / values) * bytes + halves.at(-row % halves.length)!);
+  }
+  return { ggmlType, rows, cols, data: blocks };
+}
+
 /** Padding is random too, since a kernel must ignore it. */
 export function buildWeights(shape: WeightShape, data: CaseData): Weights {
   const { rows, cols, bits, blockSize } = shape;
+  if (shape.ggmlType ?? shape.type) return buildStored(shape, data) as Weights;
   if (bits === 32) return { rows, cols, data: data.uniform(rows * cols) };
   const blocks = { rows, cols, bits, blockSize };
   const count = rows * blocksPerRow(blocks);
@@ -167,21 +204,30 @@ export function buildWeights(shape: WeightShape, data: CaseData): Weights {
     scales: scalesOf(shape, count, data),
   };
   if (shape.zeroPoints === 'packed') q.zeroPoints = bytes(zeroPointBytesPerRow(blocks), 0);
+  const zeroPoint = () => data.between(-beyond, 2 ** bits - 1 + beyond);
   if (shape.zeroPoints === 'float')
-    q.zeroPoints = data.array(count, () => data.between(-beyond, 2 ** bits - 1 + beyond));
+    q.zeroPoints = shape.halfZeroPoints ? data.halves(count, zeroPoint) : data.array(count, zeroPoint);
   if (shape.offsets) q.offsets = data.uniform(count);
   if (shape.groupIndex) q.groupIndex = shuffledGroups(shape, data);
   return q;
 }
 
 /** `count` of ggml's blocks: noise, with scales of a real size. */
-export function buildGgmlBlocks(type: GgmlType, count: number, data: CaseData, subnormalScales = false): Uint8Array {
-  const layout = GGML_TYPES[type];
+export function buildGgmlBlocks(
+  type: PackableType,
+  count: number,
+  data: CaseData,
+  subnormalScales = false,
+): Uint8Array {
+  const layout = PACKABLE_TYPES[type];
   const bytes = data.bytes(count * layout.bytes);
   const view = new DataView(bytes.buffer);
   for (const at of layout.halves) {
     const scales = data.halves(count, () => data.sign() * data.between(0.1, 1) * (subnormalScales ? 5e-5 : 0.02));
     scales.forEach((half, block) => view.setUint16(block * layout.bytes + at, half, true));
   }
+  // MXFP4's scale is a power of two, in the block's first byte.
+  for (let at = 0; type === 'MXFP4' && at < bytes.length; at += layout.bytes)
+    bytes[at] = data.integer(118, 124) - (subnormalScales ? 14 : 0);
   return bytes;
 }

@@ -114,6 +114,6 @@ export function onnxRuntimeBackend(ort, sessionOptions = {}) {
     argmax: (x, { cols }) =>
       run('ArgMax', [fed(x, x.length / cols, cols)], { attributes: { axis: 1 }, outputs: ['int64'] }),
 
-    add: (a, b) => run('Add', [fed(a, a.length), fed(b, b.length)]),
+    add: (a, b) => run('Add', [fed(a, a.length / b.length, b.length), fed(b, b.length)]),
   };
 }

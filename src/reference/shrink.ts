@@ -2,6 +2,8 @@ import { describeShape, type Shape } from './cases/cases.js';
 import { casesOf } from './operations.js';
 import type { Recipe } from './recipes.js';
 
+const LONG = 1024;
+
 /** Sizes below `size` at which kernels tend to change course: small ones, and either side of multiples of 16. */
 function ladder(least: number, size: number): number[] {
   const rungs = [0, 1, 2, 3, 4, 6, 8, 9];
@@ -39,9 +41,10 @@ export async function shrink(recipe: Recipe, stillFails: (recipe: Recipe) => Pro
   const features = Object.keys(shape).filter((key) => !cases.sizes.includes(key));
   for (let before; before !== shape;) {
     before = shape;
-    // Sizes go first, which makes every later try quick.
-    for (const key of cases.sizes) await lower(key);
+    // Long sizes go first, which makes every later try quick.
+    for (const key of cases.sizes) if ((shape[key] as number) > LONG) await lower(key);
     for (const key of features) await adopt(key, cases.simplest[key]);
+    for (const key of cases.sizes) await lower(key);
   }
   return { ...recipe, shape: Object.fromEntries(Object.entries(shape).filter(([, value]) => value !== undefined)) };
 }

@@ -2,7 +2,7 @@ import { checkLength, checkOptions } from '../../common/arguments.js';
 import { independentErrors, Sum } from '../../reference/error-model.js';
 import { type Expected, Outputs } from '../../reference/expected.js';
 import { type IgnoresOut, type Numbers, readNumbers, readRows } from '../../reference/inputs.js';
-import type { Mistakes } from '../../reference/mistake.js';
+import { type Mistakes, withValues } from '../../reference/mistake.js';
 import { misreadings } from '../../reference/weights/mistakes.js';
 import { isQuantized, rowReader, type Weights } from '../../reference/weights/read.js';
 import { plainWeights, type StoredWeights } from '../../reference/weights/stored.js';
@@ -88,13 +88,13 @@ export type Args = [
   options: { activations: Activations; dialect?: Dialect; bias?: Float32Array },
 ];
 
-const withoutColumnsFrom = (end: number, ...[x, w, options]: Args) =>
-  end < w.cols &&
-  matmul(
-    x.map((value, i) => (i % w.cols < end ? value : 0)),
-    w,
-    options,
-  );
+/** The activations are quantized whole, and then the products from column `end` on are left out. */
+function withoutColumnsFrom(end: number, ...[x, w, options]: Args) {
+  if (end >= w.cols) return false;
+  const rows = seenRows(readRows('x', x, w.cols, 'w.cols'), w, options);
+  const tail = matmul(rows.flatMap(({ values }) => [...values.fill(0, 0, end)]), w).values;
+  return withValues(matmul(x, w, options), (want, i) => want - tail[i]);
+}
 
 const droppedRemainders = Object.fromEntries(
   [2, 4, 8, 16].map((step) => [
@@ -112,6 +112,7 @@ export const mistakes: Mistakes<Args> = {
     (q, x, _, options) => matmul(x, q, options),
   ),
   ...droppedRemainders,
+  'dropped tail: the columns of a partial last block are left out': (x, w, options) => isQuantized(w) && withoutColumnsFrom(w.cols - (w.cols % w.blockSize), x, w, options),
   'the padding of the last block is multiplied with the next row of x': (x, w, options) => {
     if (!isQuantized(w) || w.groupIndex) return false;
     const cols = Math.ceil(w.cols / w.blockSize) * w.blockSize;

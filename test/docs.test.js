@@ -19,7 +19,7 @@ test("the README's example runs, and prints a profile", () => {
 test('the list of routes is the route table', () => {
   const listed = [...read('docs/counting.md').matchAll(/^\| `(\w+)` +\| `([\w-]+)` +\| (.*?) +\|$/gm)];
   expect(listed.map(([, op, route, condition]) => ({ op, route, condition }))).toEqual(
-    BUILDS[0].nk.routes().filter(({ route }) => route !== 'simd'),
+    BUILDS[0].nk.routes().filter(({ op, route }) => route !== 'simd' && op !== 'matmulEach'),
   );
 });
 

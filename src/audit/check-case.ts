@@ -87,7 +87,7 @@ export function checkCase(build: string, plain: Kernels, counter: Counter, entry
   );
   const entered = executed.kernels.filter((name) => name.startsWith('matmul'));
   expect(
-    isDeepStrictEqual(entered, op === 'matmul' ? matmulKernelsOf(work.route) : []),
+    isDeepStrictEqual(entered, op.startsWith('matmul') ? matmulKernelsOf(work.route) : []),
     `the route ran on ${entered.join(', ') || 'no kernel'}`,
   );
   expect(

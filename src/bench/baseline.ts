@@ -10,7 +10,7 @@ const LEAST_NOISE = 0.05;
 
 /** A matmul route's name begins with the activations that it takes, but for those of dense weights. */
 export const activationsOf = ({ op, route }: BenchRow): Activations | undefined =>
-  op === 'matmul' ? (ACTIVATIONS.find((form) => route.startsWith(`${form}-`)) ?? 'f32') : undefined;
+  op.startsWith('matmul') ? (ACTIVATIONS.find((form) => route.startsWith(`${form}-`)) ?? 'f32') : undefined;
 
 /** The route itself is no part of it, because a later release may take another for the same call. */
 export const caseKeyOf = (row: BenchRow): string => JSON.stringify([row.op, activationsOf(row), row.shape, row.tensor]);

@@ -80,8 +80,8 @@ export function residentCall(nk: Kernels, sample: Sample, keep: Keep): () => unk
   const [method, args] = [methodOf(nk, sample.op), residentArguments(nk, sample, keep)];
   if (!('contents' in casesOf(sample.op))) return () => method(...args);
   return () => {
-    const handle = method(...args) as { dispose(): void };
-    if (!args.includes(handle)) handle.dispose();
+    const handle = method(...args) as { dispose?(): void };
+    if (!args.includes(handle)) handle.dispose?.();
   };
 }
 

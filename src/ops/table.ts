@@ -14,6 +14,7 @@ import { geglu, GEGLU } from './geglu/op.js';
 import { GELU, gelu } from './gelu/op.js';
 import { IMPORT_GGML, importGgml } from './import-ggml/op.js';
 import { LAYER_NORM, layerNorm } from './layer-norm/op.js';
+import { MATMUL_EACH, matmulEach } from './matmul-each/op.js';
 import { matmul, MATMUL } from './matmul/op.js';
 import { mul, MUL } from './mul/op.js';
 import { pack, PACK } from './pack/op.js';
@@ -30,6 +31,7 @@ import { SWIGLU, swiglu } from './swiglu/op.js';
 
 export const OPERATIONS = {
   matmul: { model: MATMUL, method: matmul },
+  matmulEach: { model: MATMUL_EACH, method: matmulEach },
   quantizeBlocks: { model: QUANTIZE_BLOCKS, method: quantizeBlocks },
   quantizeGgml: { model: QUANTIZE_GGML, method: quantizeGgml },
   dequantizeBlocks: { model: DEQUANTIZE_BLOCKS, method: dequantizeBlocks },

@@ -12,6 +12,7 @@ import { gegluCases } from '../ops/geglu/cases.js';
 import { geluCases } from '../ops/gelu/cases.js';
 import { importGgmlCases } from '../ops/import-ggml/cases.js';
 import { layerNormCases } from '../ops/layer-norm/cases.js';
+import { matmulEachCases } from '../ops/matmul-each/cases.js';
 import { matmulCases } from '../ops/matmul/cases.js';
 import { mulCases } from '../ops/mul/cases.js';
 import { packCases } from '../ops/pack/cases.js';
@@ -28,6 +29,7 @@ import type { Cases } from './cases/cases.js';
 
 export const CASES = {
   matmul: matmulCases,
+  matmulEach: matmulEachCases,
   attention: attentionCases,
   appendCache: appendCacheCases,
   rmsNorm: rmsNormCases,
@@ -57,9 +59,10 @@ export const casesOf = (op: KernelOperation): Cases => CASES[op] as unknown as C
 
 export const KERNEL_OPERATIONS = Object.keys(CASES) as KernelOperation[];
 
-/** How a backend stores its weights and its cache is its own affair, so those two are not judged. */
-export type Operation = Exclude<KernelOperation, 'pack' | 'appendCache'>;
-export const OPERATIONS = KERNEL_OPERATIONS.filter((op) => op !== 'pack' && op !== 'appendCache');
+/** How a backend stores its weights and its cache is its own affair, and so is how it batches its matmuls. */
+const UNJUDGED = ['pack', 'appendCache', 'matmulEach'] as const;
+export type Operation = Exclude<KernelOperation, (typeof UNJUDGED)[number]>;
+export const OPERATIONS = KERNEL_OPERATIONS.filter((op): op is Operation => !UNJUDGED.some((name) => name === op));
 
 /** Every operation in float64, with the kernels' arguments. Weights are plain data, as given to `pack`. */
 export const reference = Object.fromEntries(OPERATIONS.map((op) => [op, CASES[op].reference])) as {

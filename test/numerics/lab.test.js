@@ -91,7 +91,7 @@ test('a change to a late matrix runs none of the matmuls before its block', asyn
   const workOf = async (target) => {
     const profile = nk.startProfile();
     await lab.measure({ target: { quantize: ({ name }) => (name === target ? { bits: 8 } : undefined) } });
-    return profile.stop().rows.reduce((sum, { op, logical }) => sum + (op === 'matmul' ? logical.core : 0), 0);
+    return profile.stop().rows.reduce((sum, { op, logical }) => sum + (op.startsWith('matmul') ? logical.core : 0), 0);
   };
   expect((await workOf('layers.1.w2')) / (await workOf('layers.0.q'))).toBeLessThan(0.6);
 });

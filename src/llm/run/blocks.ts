@@ -19,6 +19,10 @@ export interface Batch {
   attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
 }
 
+/** A caller who wraps `matmul` in the kernels that a model gets must see every product there. */
+const isMatmulWrapped = ({ matmul, matmulEach }: { matmul: object; matmulEach?: object }): boolean =>
+ (matmulEach as { standsFor?: object } | undefined)?.standsFor !== matmul;
+
 /** One pass of a batch through a network. */
 export class Blocks {
   /** The layer that is running. */
@@ -182,7 +186,13 @@ export class Blocks {
 
   /** One input times several matrices. */
   private project(input: Tensor, weights: Linear[], outputs: Tensor[]): void {
-    for (let i = 0; i < weights.length; i++) this.linear(input, weights[i], outputs[i]);
+    const { nk, watcher } = this.network;
+    const { activations } = weights[0];
+    if (watcher || isMatmulWrapped(nk) || weights.some((weight) => weight.activations !== activations)) {
+      return weights.forEach((weight, i) => this.linear(input, weight, outputs[i]));
+    }
+    const matrices = weights.map(({ matrix }) => matrix);
+    nk.matmulEach(input, matrices, { activations, bias: weights.map(({ bias }) => bias), out: outputs });
   }
 
   private rotateHeads(name: string, x: Tensor, heads: number, position: number): void {

@@ -103,7 +103,7 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   { name: 'f32-tile', condition: 'f32 activations', ...FLOAT },
 ];
 
-function shapeOf(
+export function matmulShapeOf(
   m: number,
   layout: PackedLayout,
   activations: unknown = 'f32',
@@ -126,7 +126,13 @@ export const MATMUL: OperationModel<MatmulQuery, MatmulShape, MatmulOperands> = 
   shapeOf(query) {
     const keys = ['m', 'rows', ...FORMAT_KEYS, 'activations', 'dialect', 'bias'] as const;
     const { m, rows, activations, dialect, bias = false } = checkOptions(query, keys, 'shape');
-    return shapeOf(checkInteger('m', m, 0), layoutOf(rows, query), activations, dialect, checkBoolean('bias', bias));
+    return matmulShapeOf(
+      checkInteger('m', m, 0),
+      layoutOf(rows, query),
+      activations,
+      dialect,
+      checkBoolean('bias', bias),
+    );
   },
   logical: ({ m, layout: { rows, cols }, bias }) => ({ core: 2 * m * rows * cols, bias: bias ? m * rows : 0 }),
   bytes({ m, layout: { rows, cols, rowBytes }, bias }) {
@@ -151,7 +157,7 @@ export function matmul(runtime: Runtime, x: Floats, w: PackedMatrix, options: Ma
   const input = operand(runtime, 'x', x, 'f32');
   const matrix = checkMatrix(runtime, 'w', w);
   const { layout } = matrix;
-  const shape = shapeOf(
+  const shape = matmulShapeOf(
     countRows('x', input.length, layout.cols, 'w.cols'),
     layout,
     activations,

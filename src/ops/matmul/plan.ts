@@ -64,3 +64,19 @@ export function planOf(shape: MatmulShape, forms: Forms): Plan {
     rowBytes: bytesOf(cols),
   };
 }
+
+/** Whether two products of one x can read the same prepared activations. */
+export function preparesAlike(a: MatmulShape, b: MatmulShape, forms: Forms): boolean {
+  const [first, second] = [a.layout.format, b.layout.format];
+  const [firstPlan, secondPlan] = [planOf(a, forms), planOf(b, forms)];
+  return (
+    first.blockSize === second.blockSize &&
+    first.centre === second.centre &&
+    !first.zeroPoints === !second.zeroPoints &&
+    a.layout.sliceColumns === b.layout.sliceColumns &&
+    rowKernelBits(a.layout) === rowKernelBits(b.layout) &&
+    firstPlan.form === secondPlan.form &&
+    firstPlan.flip === secondPlan.flip &&
+    firstPlan.runBlocks === secondPlan.runBlocks
+  );
+}

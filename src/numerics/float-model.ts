@@ -41,9 +41,11 @@ export function checkFloatModel(summary: ModelSummary): ModelConfig {
   return summary.config!;
 }
 
-/** The longest text that can be scored. */
-export const mostTokens = ({ maxContextLength, vocabSize }: ModelConfig): number =>
-  Math.min(maxContextLength, Math.floor(MAX_LOGITS / vocabSize));
+/** The longest text that can be scored. A change of RoPE after the first chunk would run the earlier chunks again. */
+export function mostTokens({ maxContextLength, vocabSize, longRope }: ModelConfig): number {
+  const untilChange = longRope && longRope.after >= CHUNK_LENGTH ? longRope.after : Infinity;
+  return Math.min(maxContextLength, Math.floor(MAX_LOGITS / vocabSize), untilChange);
+}
 
 /** How to load a model for texts of up to `tokens`. */
 export const lengthsFor = (tokens: number) => {

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { openLab } from '../../src/numerics/index.ts';
 import { blobOf, folderOf, load, logitsOf, nk, someIds, tokensOf } from '../llm/helpers.js';
+import { FAMILIES } from '../support/models-cases.js';
 import { ggufContents } from '../support/models-gguf.js';
 import { tinyModel } from '../support/models.js';
 import { IDS, labOf, scaledModel } from './helpers.js';
@@ -49,6 +50,22 @@ test.each([
       await scoresOf(model, { quantize: rule, activations }),
     );
   }
+});
+
+test.each(Object.keys(FAMILIES))('%s is measured as it runs, past its window and its first chunk', async (name) => {
+  const [model, ids] = [tinyModel({ ...FAMILIES[name], max_position_embeddings: 512 }), someIds(262)];
+  const lab = await labOf(model, { ids });
+  const quantize = ({ name }) => (name === 'layers.1.v' ? { bits: 4 } : undefined);
+  const [late] = await lab.measure({ late: { quantize } });
+  const [halves] = await (await labOf(model)).measure({ halves: { half: {} } });
+  expect(late).toMatchObject(await scoresOf(model, { quantize, activations: 'f32' }, ids));
+  expect([0 < halves.meanKL, halves.meanKL < 1e-4]).toEqual([true, true]);
+});
+
+test('a text may not reach the long factors of longrope in a later chunk', async () => {
+  const lengths = { original_max_position_embeddings: 300, max_position_embeddings: 512 };
+  const opening = labOf(tinyModel({ ...FAMILIES['Phi-4-mini'], ...lengths }), { ids: someIds(301) });
+  await expect(opening).rejects.toThrow(/number of ids must be .* 2 to 300/);
 });
 
 test('biases survive a variant', async () => {

@@ -72,7 +72,8 @@ describe('a trace', () => {
     expect(compareTrace(folder.trace, { ...pairs, 'layers.0.k': halves['layers.0.k'] }).first.name).toBe('layers.0.k');
   });
 
-  it('needs an exact KV cache', () => expect(traced(undefined, { cacheBits: 8 })).rejects.toThrow(/cacheBits must be 32/));
+  it('needs an exact KV cache', () =>
+    expect(traced(undefined, { cacheBits: 8 })).rejects.toThrow(/cacheBits must be 32/));
 
   it.each([[[]], [[1, 9999]], [undefined]])('refuses the prompt %j', async (prompt) =>
     expect(traceModel(await load(folderOf(llama)), prompt)).rejects.toThrow(/prompt/),

@@ -69,7 +69,11 @@ test('a backend that knows nothing of windows or repeated rows is told so, and o
   const unaware = await checkBackend({ attention, add: (a, b) => a.map((value, i) => value + b[i]) }, { large: false });
   expect(unaware).toMatchObject({
     ok: true,
-    notes: [expect.stringContaining('a window'), expect.stringContaining('a repeated row'), expect.stringContaining('a repeated element')],
+    notes: [
+      expect.stringContaining('a window'),
+      expect.stringContaining('a repeated row'),
+      expect.stringContaining('a repeated element'),
+    ],
   });
   const dropsWindow = (q, k, v, options) => attention(q, k, v, { ...options });
   expect((await checkBackend({ attention: dropsWindow }, { large: false })).failures).toMatchObject([

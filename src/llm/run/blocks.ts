@@ -21,7 +21,7 @@ export interface Batch {
 
 /** A caller who wraps `matmul` in the kernels that a model gets must see every product there. */
 const isMatmulWrapped = ({ matmul, matmulEach }: { matmul: object; matmulEach?: object }): boolean =>
- (matmulEach as { standsFor?: object } | undefined)?.standsFor !== matmul;
+  (matmulEach as { standsFor?: object } | undefined)?.standsFor !== matmul;
 
 /** One pass of a batch through a network. */
 export class Blocks {

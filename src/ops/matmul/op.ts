@@ -36,7 +36,7 @@ export interface MatmulQuery extends WeightShape, Omit<MatmulOptions, 'bias'> {
 const ACTIVATIONS: readonly Activations[] = ['f32', 'int8-block', 'int8-row'];
 const OPTION_KEYS = ['activations', 'dialect', 'bias', 'out'] as const;
 
-interface MatmulOperands {
+export interface MatmulOperands {
   x: Operand;
   target: Target;
 }

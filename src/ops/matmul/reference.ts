@@ -92,7 +92,10 @@ export type Args = [
 function withoutColumnsFrom(end: number, ...[x, w, options]: Args) {
   if (end >= w.cols) return false;
   const rows = seenRows(readRows('x', x, w.cols, 'w.cols'), w, options);
-  const tail = matmul(rows.flatMap(({ values }) => [...values.fill(0, 0, end)]), w).values;
+  const tail = matmul(
+    rows.flatMap(({ values }) => [...values.fill(0, 0, end)]),
+    w,
+  ).values;
   return withValues(matmul(x, w, options), (want, i) => want - tail[i]);
 }
 
@@ -112,7 +115,8 @@ export const mistakes: Mistakes<Args> = {
     (q, x, _, options) => matmul(x, q, options),
   ),
   ...droppedRemainders,
-  'dropped tail: the columns of a partial last block are left out': (x, w, options) => isQuantized(w) && withoutColumnsFrom(w.cols - (w.cols % w.blockSize), x, w, options),
+  'dropped tail: the columns of a partial last block are left out': (x, w, options) =>
+    isQuantized(w) && withoutColumnsFrom(w.cols - (w.cols % w.blockSize), x, w, options),
   'the padding of the last block is multiplied with the next row of x': (x, w, options) => {
     if (!isQuantized(w) || w.groupIndex) return false;
     const cols = Math.ceil(w.cols / w.blockSize) * w.blockSize;

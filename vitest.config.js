@@ -16,6 +16,8 @@ const heavy = (name, settings) => ({
 
 export default defineConfig({
   test: {
+    // The default leaves a core idle, which is half of a small machine.
+    maxWorkers: '100%',
     projects: [
       {
         test: {

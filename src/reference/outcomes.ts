@@ -38,8 +38,8 @@ export interface Fault<Case> {
   cases: Case[];
 }
 
-/** An error's message with its numbers left out. */
-export const kindOf = ({ error }: Outcome): string | undefined => error?.replace(/\d+/g, '');
+/** An error's message with its numbers and shapes left out. */
+export const kindOf = ({ error }: Outcome): string | undefined => error?.replace(/\d+( × )?/g, '');
 
 /** An error this many times its bound is no near miss, which any small change to the reference might reproduce. */
 const DECISIVE_RATIO = 3;

@@ -44,7 +44,7 @@ test('random shapes pass, and a seed repeats them', async () => {
 
 test.each([
   ['markdown', /^\| simd128 +\| add +\| simd +\|[^]*## What is not counted/m],
-  ['csv', /^build,op,route,.*\nsimd128,add,simd,ordinary,length=256,true,256,256,256,0,/],
+  ['csv', /^build,op,route,.*\nsimd128,add,simd,ordinary,repeats=1 length=256,true,256,256,256,0,/],
 ])('writes %s', async (format, pattern) => {
   expect((await nibblekit(['audit', '--op', 'add', '--format', format])).stdout).toMatch(pattern);
 });
@@ -60,14 +60,14 @@ describe('a planted fault fails, and its case is named', () => {
     [
       'one FLOP too many',
       'add',
-      /FAILED add length=256 .*257 FLOPs estimated, 256 executed/,
+      /FAILED add repeats=1 length=256 .*257 FLOPs estimated, 256 executed/,
       () => changeWork(ADD.routes[0], ({ core }) => ({ core: core + 1 })),
     ],
     [
       'a wrong logical count',
       'add',
       /logical count 512 \+ 0, not 256/,
-      () => vi.spyOn(ADD, 'logical').mockImplementation(({ length }) => ({ core: 2 * length })),
+      () => vi.spyOn(ADD, 'logical').mockImplementation(({ rows, cols }) => ({ core: 2 * rows * cols })),
     ],
     [
       'one integer operation too many',

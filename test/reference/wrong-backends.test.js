@@ -15,7 +15,7 @@ const topLeft = { lastKey: (query) => query };
 /** [the cause it must be given, the operation, the faulty steps, what the smallest failing shape must be] */
 const FAULTS = [
   ['swapped nibbles', 'matmul', swappedNibbles, { m: 1, rows: 1, activations: 'f32' }],
-  ['ignored zero points', 'matmul', ignoredZeroPoints, { m: 1, rows: 1, cols: 1 }],
+  ['ignored zero points', 'matmul', ignoredZeroPoints, { m: 1, rows: 1, zeroPoints: 'packed' }],
   ['unpadded zero points', 'matmul', unpaddedZeroPoints, { m: 1, rows: 2, zeroPoints: 'packed' }],
   [
     'zero points are one too high',

@@ -8,7 +8,8 @@ type EachShape = typeof matmulCases.simplest & { copies: number };
 
 const SIZES: Named<EachShape>[] = [
   ['one row', { m: 1, rows: 37, cols: 96, copies: 3, bias: true }],
-  ['tiles', { m: 13, rows: 19, cols: 77, copies: 2, zeroPoints: 'packed' }],
+  ['tiles', { m: 13, rows: 19, cols: 77, copies: 2 }],
+  ['zero points', { m: 13, rows: 19, cols: 77, copies: 2, zeroPoints: 'packed' }],
   ['one matrix', { m: 2, rows: 16, cols: 64 }],
   ['empty outputs', { m: 0, copies: 2 }],
   ['empty outputs', { rows: 0, copies: 2 }],
@@ -21,10 +22,7 @@ export const matmulEachCases: Cases<EachShape, Args, typeof matmul> = {
   simplest: { ...matmulCases.simplest, copies: 1 },
   sizes: matmulCases.sizes,
   hard: [],
-  edges: crossed<EachShape>(
-    SIZES,
-    ACTIVATIONS.map((activations) => ({ activations })),
-  ),
+  edges: crossed<EachShape>(SIZES, [...ACTIVATIONS.map((activations) => ({ activations })), { bits: 32 }]),
   isValid: (shape) => matmulCases.isValid!(shape),
   build: (shape, data) => matmulCases.build(shape, data),
   batched: ['x'],

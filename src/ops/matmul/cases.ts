@@ -12,9 +12,9 @@ import {
   WEIGHT_SIZES,
   weightDimensions,
   type WeightShape,
+  weightElements,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
-import { weightElements } from '../../reference/weights/samples.js';
 import { type Dialect, DIALECTS } from '../qparams/reference.js';
 import { buildSparse, LARGE_PRODUCTS, productsOfModel, ruleOfProduct, sparseProduct } from './cases-large.js';
 import { ACTIVATIONS, type Activations } from './reference-activations.js';
@@ -100,7 +100,7 @@ const EDGES = [
   ...products('zero points', [{ zeroPoints: 'float', offsets: true, blockSize: 48, cols: 600, bits: 8 }]),
   ...products('dialects', each('dialect', DIALECTS)),
   ...products('zero activation blocks', [{ cols: 128, x: 'zero-rows' }]),
-  ...products('tile boundaries in M', each('m', [2, 3, 11, 12, 13, 256, 257])),
+  ...products('tile boundaries in M', each('m', [2, 3, 5, 6, 7, 8, 9, 256, 257])),
   ...products('tile boundaries in N', each('rows', [3, 4, 5, 7, 8, 9, 15, 16, 17], { bias: true })),
   ...products(
     'tile boundaries in K',

@@ -5,7 +5,8 @@
 //
 // The layout is [run][row][slice], so that the tiles pass through one run of weights reading memory from front to back. A slice is
 // a header and then the codes of 16 or 32 columns, which stand for 0 past the last column. The byte forms get a byte for each.
-// The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad.
+// The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad. The magnitudes
+// form gets four magnitudes and then four signs for each quad.
 import { clamp, loadOrZero, magnitudeBits, ROUNDER, swapHalves, unsignedMaxAcross } from '../lanes';
 import { Matrix } from '../matrix';
 import { chooseQParams } from '../qparams';
@@ -27,6 +28,8 @@ export const ZERO_TERM: u32 = 8;
 export const PLACE: u32 = 12;
 /** Minus the row's zero point. */
 export const ROW_ZERO: u32 = 16;
+/** In its place for the magnitudes form: what the signs add to a block's term. It is part of that if all blocks share a zero point. */
+export const SIGN_TERM: u32 = 16;
 // @shared
 export const SLICE_HEADER: u32 = 20;
 
@@ -77,6 +80,20 @@ function storePairs(to: usize, width: u32, belowMask: v128, low: v128, high: v12
   v128.store(to + 16, second);
 }
 
+/** Stores 16 columns for the magnitudes form, and gives the sum of the negative ones. */
+// @inline
+function storeMagnitudes(to: usize, low: v128, high: v128): i32 {
+  const zero = i16x8.splat(0);
+  const codes = i8x16.narrow_i16x8_s(low, high);
+  const magnitudes = i8x16.abs(codes);
+  const signs = v128.xor(i8x16.lt_s(codes, zero), i8x16.splat(-128));
+  v128.store(to, v128.shuffle<u32>(magnitudes, signs, 0, 4, 1, 5));
+  v128.store(to + 16, v128.shuffle<u32>(magnitudes, signs, 2, 6, 3, 7));
+  const pairs = i32x4.extadd_pairwise_i16x8_s(i16x8.add(i16x8.min_s(low, zero), i16x8.min_s(high, zero)));
+  const halves = i32x4.add(pairs, swapHalves(pairs));
+  return i32x4.extract_lane(halves, 0) + i32x4.extract_lane(halves, 1);
+}
+
 // @inline
 function roundedCodes(byRow: bool, values: v128, inverse: v128, least: v128, most: v128): v128 {
   const scaled = f32x4.mul(values, inverse);
@@ -122,6 +139,7 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
   const blockSize: i32 = w.blockSize;
   const sliceColumns: i32 = product.sliceColumns;
   const asBytes = ASC_FEATURE_RELAXED_SIMD && takesBytes(form);
+  const asMagnitudes = ASC_FEATURE_RELAXED_SIMD && !byRow && form == DotForm.magnitudes;
   const factor: i32 = w.zeros ? -1 : product.flip - w.centre;
   const shift = byRow && asBytes ? zeroPoint : 0;
   const width = fieldBits(rowKernelBits(w));
@@ -144,6 +162,7 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
     let header: usize;
     let total = 0;
     let shifts = 0;
+    let negatives = 0;
     do {
       header = to;
       to += SLICE_HEADER;
@@ -160,7 +179,8 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
           );
           to += 16;
         } else {
-          storePairs(to, uncutWidth, belowMask, low, high);
+          if (asMagnitudes) negatives += storeMagnitudes(to, low, high);
+          else storePairs(to, uncutWidth, belowMask, low, high);
           to += 32;
         }
       }
@@ -176,7 +196,9 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
       store<i16>(header + ZERO_TERM + 2, (upper + halfShift) * factor);
       store<u32>(header + PLACE, (header == firstHeader ? 0 : CONTINUES) | (count > 0 ? UNFINISHED : 0));
     } while (count > 0);
-    if (!isNarrow(form)) store<i32>(firstHeader + ZERO_TERM, (total + shifts) * factor);
+    const signTerm = asMagnitudes ? 128 * total - negatives : 0;
+    if (asMagnitudes) store<i32>(firstHeader + SIGN_TERM, signTerm);
+    if (!isNarrow(form)) store<i32>(firstHeader + ZERO_TERM, (total + shifts) * factor + (w.zeros ? 0 : signTerm));
     store<f32>(header + SCALE, scale);
     store<f32>(header + SUM, <f32>total);
     if (byRow) store<i32>(header + ROW_ZERO, -zeroPoint);

@@ -19,7 +19,7 @@ export function isOneSlice<Blocks>(): bool {
 /** Whether an accumulator begins as the zero point's term and then takes a whole block. If not, the term joins after each slice. */
 // @inline
 export function startsWithTerm<Form, Blocks>(): bool {
-  return formOf<Form>() == DotForm.byte32 || (formOf<Form>() == DotForm.wide && !isOneSlice<Blocks>());
+  return formOf<Form>() == DotForm.wide ? !isOneSlice<Blocks>() : !isNarrow(formOf<Form>());
 }
 
 /** The term of zero points that differ by output. A narrow form has one for each half of a lane. */

@@ -17,12 +17,14 @@
 // src/ops/matmul/plan.ts takes them only where half a slice of the largest products stays below 2¹⁵.
 //
 // The byte forms are relaxed instructions, which all engines agree on only while each code is below 128. See device.ts for
-// codes of 8 bits.
+// codes of 8 bits. Where a CPU cannot take those, one activation row uses a fifth form, magnitudes, which swaps the operands: |x|
+// is below 128, and the sign of x moves onto the code. A code less 128 is a signed byte s, and flipping its bits gives -s - 1. So
+// a negative x yields x · s + x, and the block's term takes that x out again. Two such products just fit 16 bits.
 //
 // With one activation row there is no time to mask every code, so wide and short leave the higher fields in the lane. With codes
 // a and b of four bits, the lane is a + 16b and the shifted lane is b. Multiplying those by x and by y - 16x gives ax + by, so
 // the activations are prepared in that way. wide masks its lowest field all the same, because it takes a lane to be signed.
-import { Four, numberOf, One, Three, Two } from '../numbers';
+import { Five, Four, numberOf, One, Three, Two } from '../numbers';
 
 // @shared
 export const enum DotForm {
@@ -30,12 +32,14 @@ export const enum DotForm {
   short,
   byte16,
   byte32,
+  magnitudes,
 }
 
 export type Wide = One;
 export type Short = Two;
 export type Byte16 = Three;
 export type Byte32 = Four;
+export type Magnitudes = Five;
 
 // @inline
 export function formOf<Form>(): DotForm {
@@ -44,7 +48,7 @@ export function formOf<Form>(): DotForm {
 
 // @inline
 export function takesBytes(form: DotForm): bool {
-  return form >= DotForm.byte16;
+  return form == DotForm.byte16 || form == DotForm.byte32;
 }
 
 // @inline
@@ -63,6 +67,13 @@ export function dotAdd<Form>(x: v128, codes: v128, sum: v128, isFirst: bool): v1
     return isFirst ? products : i16x8.add(sum, products);
   }
   return isFirst ? i16x8.mul(x, codes) : i16x8.add(sum, i16x8.mul(x, codes));
+}
+
+/** One step of the magnitudes form. `signs` has 0x80 for each activation, or 0x7f where it is negative. */
+// @inline
+export function dotAddMagnitudes(magnitudes: v128, signs: v128, codes: v128, sum: v128): v128 {
+  if (!ASC_FEATURE_RELAXED_SIMD) return unreachable();
+  return i32x4.add(sum, widen(DotForm.byte16, i16x8.relaxed_dot_i8x16_i7x16_s(v128.xor(codes, signs), magnitudes)));
 }
 
 /** Two steps of the short form from operands of one byte. ARM multiplies, widens and adds those in one instruction each. */

@@ -7,9 +7,19 @@ import { numberOf } from '../numbers';
 import { codesOfQuad, uncutPairs } from '../weights/codes';
 import { Run } from '../weights/run';
 import { halvesAt, HALVES_BYTES } from '../weights/scales';
-import { CONTINUES, PLACE, SCALE, SLICE_HEADER, sliceBytes, SUM, UNFINISHED, ZERO_TERM } from './activations';
+import {
+  CONTINUES,
+  PLACE,
+  SCALE,
+  SIGN_TERM,
+  SLICE_HEADER,
+  sliceBytes,
+  SUM,
+  UNFINISHED,
+  ZERO_TERM,
+} from './activations';
 import { addBlock, addOffsetBlock, isOneSlice, startsWithTerm, withTerm, zeroPointsOf, zeroTerm } from './block-sums';
-import { dotAdd, DotForm, formOf, takesBytes } from './dot';
+import { dotAdd, dotAddMagnitudes, DotForm, formOf, takesBytes } from './dot';
 import { Product } from './product';
 
 // The scratch is a line of totals for each panel, two lines where a narrow form parks the sums of an unfinished block, and then
@@ -90,6 +100,10 @@ export function multiplyRow<Form, Bits, Blocks>(
           const zeroPoints = zeroPointsOf(form, i < 4 ? nearZeros : farZeros, i % 4);
           sums[i] = i32x4.mul(mayFlip<Form, Bits>() ? i32x4.sub(zeroPoints, i32x4.shr_u(flip, 24)) : zeroPoints, term);
         }
+        if (form == DotForm.magnitudes) {
+          const signTerm = loadSplat(x + SIGN_TERM);
+          for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = i32x4.add(sums[i], signTerm);
+        }
         advance(scratch, ZEROS, PANEL);
       } else {
         for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = term;
@@ -116,7 +130,12 @@ export function multiplyRow<Form, Bits, Blocks>(
           for (let i: u32 = 0; i < unrolled(8); i++) {
             if (i == 4) if (fence(x, 4 + group)) return;
             for (let step: u32 = 0; step < unrolled(4); step++) {
-              if (step < groupSteps<Form, Bits>()) {
+              if (form == DotForm.magnitudes) {
+                if (step % 2 == 1) {
+                  const codes = codesOfQuad(bits, i < 4 ? nearCodes : farCodes, i % 4, (first + step) / 2);
+                  sums[i] = dotAddMagnitudes(activations[step & 2], activations[step], codes, sums[i]);
+                }
+              } else if (step < groupSteps<Form, Bits>()) {
                 const codes = codesOfStep<Form, Bits>(i < 4 ? nearCodes : farCodes, i % 4, first + step, flip);
                 sums[i] = dotAdd<Form>(
                   activations[step],

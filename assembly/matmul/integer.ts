@@ -7,7 +7,7 @@ import { openCentredRun, openHalvesRun, Run, runBytes } from '../weights/run';
 import { unpack, Unpacked } from '../weights/unpack';
 import { bytesInRun, rowKernelBits } from './activations';
 import { AnySlices, OneSlice, zeroPointsOf } from './block-sums';
-import { Byte16, Byte32, dotAdd, DotForm, Short, takesBytes, Wide } from './dot';
+import { Byte16, Byte32, dotAdd, DotForm, Magnitudes, Short, takesBytes, Wide } from './dot';
 import { multiplyRow } from './integer-row';
 import { multiplyTile, TileRun } from './integer-tile';
 import { Product, writeTotals } from './product';
@@ -61,7 +61,8 @@ function multiplyRowRun(product: Product, near: Run, far: Run, x: usize, end: us
   if (product.form == DotForm.wide) multiplyRowAs<Wide>(product, near, far, x, end, totals);
   else if (!ASC_FEATURE_RELAXED_SIMD) multiplyRowAs<Short>(product, near, far, x, end, totals);
   else if (product.form == DotForm.byte16) multiplyRowAs<Byte16>(product, near, far, x, end, totals);
-  else multiplyRowAs<Byte32>(product, near, far, x, end, totals);
+  else if (product.form == DotForm.byte32) multiplyRowAs<Byte32>(product, near, far, x, end, totals);
+  else multiplyRow<Magnitudes, Eight, AnySlices>(product, near, far, x, end, totals);
 }
 
 /**

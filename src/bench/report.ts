@@ -5,6 +5,7 @@ import type { Kernels, Simd } from '../index.js';
 import type { DotFormName } from './dot-form.js';
 import type { Limits } from './limits.js';
 import type { Errors } from './plan.js';
+import { issueOf } from './roofs.js';
 
 export interface BenchRow extends Partial<Errors> {
   op: string;
@@ -89,7 +90,7 @@ export function checkBenchReport(report: BenchReport): BenchReport {
   rows.forEach((row, i) => {
     for (const key of ['ms', 'msLow', 'msHigh'] as const) checkPositive(`rows[${i}].${key}`, row?.[key]);
     for (const key of ['logicalOps', 'bytes'] as const) checkFinite(`rows[${i}].${key}`, row[key], 0);
-    if (limits && row.dot && row.dot !== 'wide') checkPositive(`limits.${row.dot}`, limits[row.dot]);
+    if (limits && row.dot) checkPositive(`limits.${issueOf(row)}`, limits[issueOf(row)]);
     for (const key of ['op', 'route', 'shape'] as const) checkText(`rows[${i}].${key}`, row[key]);
   });
   return report;

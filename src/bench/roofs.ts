@@ -18,7 +18,8 @@ export type Roofs = Required<Limits>;
 export const intensityOf = ({ logicalOps, bytes }: BenchRow): number => logicalOps / bytes;
 
 export function issueOf(row: BenchRow): keyof typeof ISSUES {
-  if (row.dot) return row.dot === 'wide' ? 'wideDot' : row.dot;
+  // The magnitudes form has as many multiplies, and as many instructions, for each product as the wide one.
+  if (row.dot) return row.dot === 'wide' || row.dot === 'magnitudes' ? 'wideDot' : row.dot;
   const activations = activationsOf(row) ?? 'f32';
   if (activations === 'f32') return 'float';
   // The rule of the first release.

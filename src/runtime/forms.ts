@@ -12,7 +12,7 @@ export interface Forms {
 export type FormNames = {
   /** The integer dot product for small codes. */
   readonly dot: keyof typeof DotForm;
-  /** How the byte dot product takes codes of 8 bits. Where it is 'unusable', they go to the 'wide' form. */
+  /** How the byte dot product takes codes of 8 bits. Where it is 'unusable', they take a slower form. */
   readonly highCodes: keyof typeof HighCodes;
   /** Activation rows by outputs. */
   readonly tile: string;

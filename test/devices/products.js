@@ -69,8 +69,8 @@ export function extremeProducts(ggmlBlock) {
     Float32Array.from({ length: m * COLS }, (_, i) =>
       ACTIVATION_ROWS[Math.floor(i / COLS) % ACTIVATION_ROWS.length](i % COLS, random),
     );
-  // One row; every kind of row, still on the one-row kernel; and tiles, the last of them partial.
-  const inputs = [1, ACTIVATION_ROWS.length, 13].map(rowsOf);
+  // One row; every extreme row, still on the one-row kernel; and tiles, the last of them partial.
+  const inputs = [1, 5, 13].map(rowsOf);
   return formats.flatMap(([name, weights]) =>
     ['int8-block', 'int8-row'].flatMap((activations) =>
       inputs.map((x) => ({ label: `${name}, ${activations}, M ${x.length / COLS}`, x, weights, activations })),

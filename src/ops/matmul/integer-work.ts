@@ -19,10 +19,11 @@ export function preparingWork(shape: MatmulShape, forms: Forms): Work {
   const byRow = activations === 'int8-row';
   const cancelsFields = !takesBytes(form) && !isTiled(shape) && (form === DotForm.short || rowKernelBits(layout) <= 4);
   const addsZeroPoint = byRow && takesBytes(form);
+  const sumsNegatives = form === DotForm.magnitudes;
   const parameters = byRow ? DIALECT_FLOPS[dialect] + Math.ceil(layout.blocks / runBlocks) : 2 * layout.blocks;
   return {
     quantize: m * (2 * columns + parameters),
-    intOps: m * columns * (2 + (cancelsFields || addsZeroPoint ? 1 : 0) + 8 / layout.sliceColumns),
+    intOps: m * columns * (2 + (cancelsFields || addsZeroPoint || sumsNegatives ? 1 : 0) + 8 / layout.sliceColumns),
   };
 }
 
@@ -40,6 +41,7 @@ function outputIntOps(shape: MatmulShape, form: DotForm): number {
     const perSlice = (form === DotForm.short ? 1 : 3) - 2 + (addsZeroTerm ? 2 : 0) + (multipliesZeros ? 2 : 0);
     return 2 * columns + slices * perSlice + (slices - blocks) + rowZeroTerm;
   }
+  if (form === DotForm.magnitudes) return 2.5 * columns + (multipliesZeros ? 2 * blocks : 0);
   if (form === DotForm.wide && isTiled(shape) && layout.format.blockSize === layout.sliceColumns)
     return 2 * columns - blocks;
   const flipsZeros = form === DotForm.byte32 && !isTiled(shape) && layout.format.bits === 8;

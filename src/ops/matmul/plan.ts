@@ -22,7 +22,7 @@ const UNPACKED_ROW_RUN = 256;
 /** The one-row kernel stops this often, to have the next scales decoded. */
 const ROW_RUN = 4096;
 
-export const takesBytes = (form: DotForm): boolean => form >= DotForm.byte16;
+export const takesBytes = (form: DotForm): boolean => form === DotForm.byte16 || form === DotForm.byte32;
 export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
 
 /** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
@@ -38,11 +38,17 @@ function fitsNarrow({ sliceColumns, format }: PackedLayout, largestActivation: n
 function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotForm {
   const { layout } = shape;
   const byRow = shape.activations === 'int8-row';
-  // The short form's tile needs activations of one byte, which a row's zero point rules out.
-  if (!isRelaxed) return dot === DotForm.short && !byRow && fitsNarrow(layout, 127) ? DotForm.short : DotForm.wide;
+  if (!isRelaxed) {
+    // The short form needs activations of one byte, which a row's zero point rules out. With one row it saves a mask on any CPU.
+    const prefersShort = !byRow && (dot === DotForm.short || !isTiled(shape));
+    return prefersShort && fitsNarrow(layout, 127) ? DotForm.short : DotForm.wide;
+  }
   // A row's zero point needs the sums of the codes, which only unpacking has time for.
   if (byRow && !isTiled(shape)) return DotForm.wide;
-  if (layout.format.largestCode > 127) return highCodes === HighCodes.unusable ? DotForm.wide : DotForm.byte32;
+  if (layout.format.largestCode > 127) {
+    if (highCodes !== HighCodes.unusable) return DotForm.byte32;
+    return isTiled(shape) ? DotForm.wide : DotForm.magnitudes;
+  }
   return dot === DotForm.byte32 || fitsNarrow(layout, byRow ? 128 : 127) ? dot : DotForm.wide;
 }
 

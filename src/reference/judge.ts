@@ -1,6 +1,6 @@
 // Judges what one call returned, and tells whether a known mistake reproduces a wrong answer.
 import type { Call } from './backend.js';
-import type { Tolerance } from './bounds.js';
+import { LIMITS, type Tolerance } from './bounds.js';
 import type { Shape } from './cases/cases.js';
 import { compareParts, type Comparison, isExpected, namedResults, type Part, readResult } from './compare.js';
 import type { Expected } from './expected.js';
@@ -31,7 +31,7 @@ export function standardOf({ op, args }: Call, shape: Shape, tolerance: Required
       rule === 'equality'
         ? results.map(([name, expected]): Results[number] => [name, { ...expected, exact: true }])
         : results,
-    heldTo: rule === 'f32' ? ({ precision: 'f32' } satisfies Tolerance) : tolerance,
+    heldTo: rule === 'f32' ? ({ precision: 'f32', accumulate: 'f32' } as const) : tolerance,
     isStrict: rule !== undefined,
   };
 }
@@ -42,7 +42,7 @@ const pair = (got: ResultByName, expected: Results): Part[] =>
 type Read = Part & { got: Float64Array };
 
 /** Mistakes that any operation can make, told from the outputs alone. */
-function generalCauses(parts: Read[], tolerance: Tolerance): string[] {
+function generalCauses(parts: Read[], tolerance: Required<Tolerance>, isStrict: boolean): string[] {
   const transposed = (part: Read): Part => {
     const [rows, cols = 1] = part.expected.shape;
     return { ...part, got: part.got.map((_, i) => part.got[(i % cols) * rows + Math.floor(i / cols)]) };
@@ -51,8 +51,10 @@ function generalCauses(parts: Read[], tolerance: Tolerance): string[] {
     ...part,
     expected: withValues(part.expected, (want, i) => (part.got[i] === 0 ? 0 : want)),
   });
+  // The answer to an exact sum is a small integer, which says nothing of the precision that made it.
   const isIn = (precision: 'f16' | 'bf16') =>
-    tolerance.precision !== precision &&
+    !isStrict &&
+    LIMITS[precision].roundoff > LIMITS[tolerance.precision].roundoff &&
     parts.every(({ got }) =>
       got.every((value) => Object.is(value, roundToFormat(value, precision === 'f16' ? F16 : BF16))),
     ) &&
@@ -89,7 +91,7 @@ export function judge(
   if (comparison.ok) return { comparison };
   const answers = new Map(results.map(([name], i) => [name, parts[i].got]));
   const places = describePlaces(wrong);
-  const general = generalCauses(parts, heldTo);
+  const general = generalCauses(parts, heldTo, isStrict);
   return {
     comparison,
     evidence: { places, ...suspicion(call, answers, general, tolerance, isStrict ? comparison.nmse / 2 : undefined) },

@@ -93,9 +93,11 @@ export function ruleOfProduct(shape: MatmulShape, { accumulate }: Required<Toler
   return shape.activations === 'f32' ? 'equality' : 'f32';
 }
 
+const rowScaleColumn = (cols: number): number => 2 * Math.floor(0.45 * cols);
+
 /** The two columns of each block, or of the row, whose activations make an int8 scale 1. Their weights are 0. */
 function setsScale({ activations, cols, blockSize }: MatmulShape, col: number): boolean {
-  if (activations === 'int8-row') return col >> 1 === Math.floor(0.45 * cols);
+  if (activations === 'int8-row') return col - (col % 2) === rowScaleColumn(cols);
   return activations === 'int8-block' && col % blockSize < 2;
 }
 
@@ -120,14 +122,21 @@ function sparseWeights(shape: MatmulShape, data: CaseData): Weights {
 
   const format = { rows, cols, bits, blockSize };
   const blocks = blocksPerRow(format);
-  const zeros = data.array(rows * blocks, () =>
-    shape.zeroPoints ? data.integer(1, Math.min(9, 2 ** bits - 2)) : 2 ** (bits - 1),
+  // The activations that set a row's scale do not cancel, and in bf16 only a power of two multiplies them exactly.
+  const setsRowScale = (i: number) =>
+    shape.activations === 'int8-row' && i % blocks === Math.floor(rowScaleColumn(cols) / blockSize);
+  const zeros = data.array(rows * blocks, (i) =>
+    !shape.zeroPoints ? 2 ** (bits - 1) : setsRowScale(i) ? 1 : data.integer(1, Math.min(9, 2 ** bits - 2)),
   );
-  const scale = () => data.sign() * data.integer(1, 2);
+  const scales = data.array(rows * blocks, () => data.sign() * data.integer(1, 2));
+  // Some blocks have their codes raised by 1, and an offset that takes them down again.
+  const raised = data.array(rows * blocks, (i) => (shape.offsets && !setsRowScale(i) ? data.integer(0, 1) : 0));
+  const codeOfZero = (i: number) => zeros[i] + raised[i];
   return {
     ...format,
-    data: packCodes(format, (row, col) => zeros[row * blocks + Math.floor(col / blockSize)] + step(row, col)),
-    scales: shape.halfScales ? data.halves(rows * blocks, scale) : data.array(rows * blocks, scale),
+    data: packCodes(format, (row, col) => codeOfZero(row * blocks + Math.floor(col / blockSize)) + step(row, col)),
+    scales: shape.halfScales ? data.halves(rows * blocks, (i) => scales[i]) : scales,
+    ...(shape.offsets && { offsets: raised.map((by, i) => by && -scales[i]) }),
     ...(shape.zeroPoints && {
       zeroPoints:
         shape.zeroPoints === 'packed' ? packZeroPoints(format, (row, block) => zeros[row * blocks + block]) : zeros,

@@ -128,7 +128,7 @@ export const matmulCases: Cases<MatmulShape, Args, typeof matmul> = {
   edges: EDGES,
   isValid: (shape) =>
     isValidFormat(shape) &&
-    !(shape.sparse && (shape.offsets || shape.groupIndex)) &&
+    !(shape.sparse && ((shape.offsets && shape.bits === 2) || shape.groupIndex)) &&
     (shape.activations === 'f32' || takesInt8Activations(shape)) &&
     (shape.activations === 'int8-row' || !shape.dialect),
   large: LARGE_PRODUCTS,

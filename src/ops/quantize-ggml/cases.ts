@@ -1,7 +1,6 @@
 import { ENCODINGS, QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
 import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
-import type { Pattern } from '../../reference/cases/data.js';
-import type { CaseData } from '../../reference/cases/data.js';
+import type { CaseData, Pattern } from '../../reference/cases/data.js';
 import { LARGE, stretched } from '../../reference/cases/large.js';
 import { type Args, quantizeGgml } from './reference.js';
 
@@ -11,13 +10,18 @@ const colsOf = ({ ggmlType, blocks }: GgmlShape): number => blocks * ENCODINGS[g
 const TYPES = QUANTIZER_TYPES.map((ggmlType) => ({ ggmlType }));
 const TYPE_FOR_BITS = { 2: 'Q2_K', 4: 'Q4_0', 8: 'Q8_0', 32: 'Q8_0' } as const;
 
-/** Weights that Q4_0 holds exactly, with its lowest level and a 1 in each block. No search can have a tie on them. */
-function onLevels(length: number, data: CaseData): Float32Array {
+/**
+ * Weights that Q4_0 holds exactly, with its lowest level and a 1 in each block, so that no search can have a tie. Only those of
+ * no importance lie off the levels, and would pull the scale away if they counted.
+ */
+function onLevels(rows: number, cols: number, data: CaseData): [w: Float32Array, importance: Float32Array] {
+  const importance = data.array(cols, (col) => (col % 32 < 2 ? 1 : data.integer(0, 1)));
   let scale = 0;
-  return data.array(length, (i) => {
+  const w = data.array(rows * cols, (i) => {
     if (i % 32 === 0) scale = data.sign() * 2 ** data.integer(-6, -2);
-    return scale * ([-8, 1][i % 32] ?? data.integer(-7, 7));
+    return scale * ([-8, 1][i % 32] ?? data.integer(-7, 6) + (importance[i % cols] ? 0 : 0.25));
   });
+  return [w, importance];
 }
 
 export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
@@ -45,9 +49,13 @@ export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
   large: stretched<GgmlShape>([{ weighted: true, w: 'levels' }], { rows: [1061], blocks: [LARGE.width[1] / 32] }),
   build(shape, data) {
     const cols = colsOf(shape);
+    const { ggmlType } = shape;
+    if (shape.w === 'levels') {
+      const [w, importance] = onLevels(shape.rows, cols, data);
+      return [w, { ggmlType, cols, importance }];
+    }
     const importance = shape.weighted && { importance: data.array(cols, () => 2 ** data.between(-4, 4)) };
-    const w = shape.w === 'levels' ? onLevels(shape.rows * cols, data) : data.rows(shape.rows, cols, shape.w);
-    return [w, { ggmlType: shape.ggmlType, cols, ...importance }];
+    return [data.rows(shape.rows, cols, shape.w), { ggmlType, cols, ...importance }];
   },
   dimensions: (shape) => ({ w: [REST, colsOf(shape)] }),
   batched: ['w'],

@@ -88,7 +88,11 @@ export class CaseData extends Random {
       if (pattern === 'large-mean') row.set(row.map((value) => this.round(value + sign * this.largeMean)));
       if (pattern === 'one-sided') row.set(row.map((value) => sign * Math.abs(value)));
       if (pattern === 'zero-rows') row.fill(0, 0, index % 2 ? cols / 2 : cols);
-      if (pattern === 'peaks') this.places(2, cols, index).forEach((at, i) => (row[at] = (i ? -3 : 4) * sign));
+      if (pattern === 'peaks') {
+        // Rows differ in their range, so that the result of one cannot pass for another's.
+        const size = sign * 2 ** this.integer(0, 3);
+        this.places(2, cols, index).forEach((at, i) => (row[at] = (i ? -3 : 4) * size));
+      }
       // Past 256, where a square overflows f16.
       const outliers = pattern === 'outliers' ? Math.ceil(cols / 64) : 0;
       for (let i = 0; i < outliers; i++) row[this.integer(0, cols - 1)] = this.round(sign * this.between(300, 600));

@@ -121,6 +121,15 @@ describe.each(Object.keys(ROUNDINGS))('%s', (precision) => {
     expect(missed).toEqual([]);
   });
 
+  test.each(['rmsNorm', 'layerNorm', 'softmax', 'attention'])('%s may not drop any one tile of a sum', (op) => {
+    const start = TILE * new Random(2).integer(8, 255);
+    const terms = (all) => all.map((term, k) => (k >= start && k < start + TILE ? 0 : term));
+    const trials = recipesOf(op, 1, tolerance)
+      .filter(({ shape }) => (shape.keys ?? shape.cols) > start)
+      .map((recipe) => trialOf(recipe, tolerance, style));
+    expect(trials.some((trial) => trial.fails(trial.run(trial.args(), { terms })))).toBe(true);
+  });
+
   test('matmul may not drop any one tile of K, or add its bias twice where K is split', async () => {
     const start = TILE * new Random(2).integer(8, 127);
     const shapes = { matmul: [{ m: 1, rows: 64, cols: 4096, bias: true }] };

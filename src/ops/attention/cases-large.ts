@@ -46,6 +46,8 @@ export const LARGE_ATTENTION: Named<AttentionShape>[] = [
     { heads: LARGE.heads },
   ),
   ...stretched<AttentionShape>(each({ queries: 2, keys: 5, heads: 2, kvHeads: 1 }), { headDim: LARGE.headDim }),
+  // In its sparse form, these are enough channels for every tile of keys to be seen, even in bf16.
+  ['large keys', { queries: 1, keys: LARGE.keys[0], heads: 36, kvHeads: 9, headDim: 8, causal: true }],
   ['a long prompt', { queries: 1061, keys: 1061, heads: 1, headDim: 2, causal: true }],
   ['a long prompt', { queries: 300, keys: 333, heads: 1, headDim: 4, causal: true, window: 130 }],
 ];
@@ -90,7 +92,7 @@ export function sparseQueriesAndKeys(shape: AttentionShape, data: CaseData): Flo
         0,
         ...(window < keys ? Array.from({ length: keys / window }, (_, i) => (i + 1) * window - 1) : []),
       ];
-      const seen = new Set([...certain, ...data.places(sparse, keys, channel)]);
+      const seen = new Set([...certain, ...data.places(sparse, keys, kvHead * channels + channel)]);
       for (let key = 0; key < keys; key++) {
         const row = headMajor ? kvHead * keys + key : key * kvHeads + kvHead;
         k[row * headDim + channel] = seen.has(key) ? 0 : data.round(HIDDEN * data.between(1, 2));

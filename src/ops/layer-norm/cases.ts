@@ -1,7 +1,6 @@
 import { type Cases, crossed } from '../../reference/cases/cases.js';
 import { BY_ROWS, ROW_EDGES } from '../../reference/cases/shapes.js';
-import { buildNorm, NORM_CASES, NORM_SHAPES, type NormShape } from '../rms-norm/cases.js';
-import { largeNorms } from '../rms-norm/cases.js';
+import { buildNorm, largeNorms, NORM_CASES, NORM_SHAPES, type NormShape } from '../rms-norm/cases.js';
 import { type Args, layerNorm, mistakes } from './reference.js';
 
 type LayerNormShape = NormShape & { bias?: boolean };

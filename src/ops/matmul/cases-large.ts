@@ -48,6 +48,7 @@ export const LARGE_PRODUCTS: Named<MatmulShape>[] = [
     [
       ['many whole tiles', { m: 64, rows: 128, cols: 256, bias: true }],
       ['many partial tiles', { m: 133, rows: 69, cols: 300, bias: true }],
+      ['many partial tiles', { m: 261, rows: 277, cols: 32, bias: true }],
     ],
     [{}, INT8_BLOCK, { bits: 32 }],
   ),

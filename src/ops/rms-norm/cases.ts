@@ -1,6 +1,5 @@
 import { type Cases, crossed, type Named, REST } from '../../reference/cases/cases.js';
-import { type CaseData, type Pattern } from '../../reference/cases/data.js';
-import { piecesOf } from '../../reference/cases/data.js';
+import { type CaseData, type Pattern, piecesOf } from '../../reference/cases/data.js';
 import { LARGE, sparseRows, stretched } from '../../reference/cases/large.js';
 import { BY_ROWS, ROW_CASES, ROW_EDGES, type RowShape } from '../../reference/cases/shapes.js';
 import { type Args, mistakes, rmsNorm } from './reference.js';

@@ -11,6 +11,13 @@ const JITTER = 0.15;
 /** The step of a 'small' row. ExecuTorch raises it to its floor, and thirds of that are no ties. */
 const SMALL_STEP = EXECUTORCH_SMALLEST_SCALE / 3;
 
+const SPECIAL_ROWS = 3;
+/** The fewest neighbouring terms that a kernel is likely to lose at once. */
+const TILE = 32;
+
+/** How many rows of `count` places each it takes for every tile of a row to get one. */
+export const rowsToCover = (count: number, length: number): number => SPECIAL_ROWS + Math.ceil(length / count / TILE);
+
 export function piecesOf(values: Float32Array, width: number): Float32Array[] {
   const count = Math.ceil(values.length / width);
   return Array.from({ length: count }, (_, i) => values.subarray(i * width, (i + 1) * width));
@@ -45,7 +52,8 @@ export class CaseData extends Random {
 
   /**
    * Up to `count` distinct places in a row of `length`, the last always first among them in row 0. Rows 1 and 2 start
-   * with either side of the powers of two, where kernels split their work, and the rest are spread evenly.
+   * with either side of the powers of two, where kernels split their work, and the rest are spread evenly. Each later
+   * row has its places one tile on from those of the row before, so that `rowsToCover` rows leave no tile without one.
    */
   places(count: number, length: number, row: number): number[] {
     const places = new Set(row === 0 ? [length - 1] : []);
@@ -53,7 +61,11 @@ export class CaseData extends Random {
       if (row === 1 || row === 2) places.add(power + 1 - row);
     }
     const spread = Math.min(count, length) - places.size;
-    for (let i = 0; i < spread; i++) places.add(Math.floor(((i + this.next()) * length) / spread));
+    const gap = length / spread;
+    for (let i = 0; i < spread; i++) {
+      const offset = row < SPECIAL_ROWS ? this.next() * gap : ((row - SPECIAL_ROWS) * TILE) % gap;
+      places.add(Math.floor(i * gap + offset));
+    }
     return [...places];
   }
 

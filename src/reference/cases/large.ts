@@ -1,6 +1,7 @@
 // GPU kernels go wrong at the edges of their tiles, workgroups and splits, which only large operands reach.
 import type { Tolerance } from '../bounds.js';
 import type { Named } from './cases.js';
+import { rowsToCover } from './data.js';
 
 /** Just past the sizes of an 8B Llama and of long prompts. Each is first ragged, and then a multiple of 128. */
 export const LARGE = {
@@ -30,9 +31,15 @@ export function visibleTerms({ precision, accumulate }: Required<Tolerance>): nu
   return Math.min(terms[precision], terms[accumulate]);
 }
 
+/** Enough to cover every tile of a row as wide as a model, though not of a vocabulary. */
+const MOST_SPARSE_ELEMENTS = 2.2e6;
+
 /** For an operation that sums along its rows. `sparse` is how many terms of a row are not zero. */
-export const sparseRows = ({ cols }: { cols: number }, tolerance: Required<Tolerance>) =>
-  cols > SHORT_SUM ? { sparse: visibleTerms(tolerance) } : undefined;
+export function sparseRows({ rows, cols }: { rows: number; cols: number }, tolerance: Required<Tolerance>) {
+  if (cols <= SHORT_SUM) return undefined;
+  const sparse = visibleTerms(tolerance);
+  return { sparse, rows: Math.max(rows, Math.min(rowsToCover(sparse, cols), Math.floor(MOST_SPARSE_ELEMENTS / cols))) };
+}
 
 /** The rows of a model's calls: one token when it decodes, and a short prompt. */
 export const MODEL_TOKENS = [1, 16];

@@ -7,7 +7,7 @@ import { layers } from './eslint.layers.js';
 export default defineConfig(
   globalIgnores(['**/dist', 'build', 'src/generated']),
   js.configs.recommended,
-  { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { languageOptions: { globals: { ...globals.node, ...globals.browser } }, rules: { 'no-duplicate-imports': 'error' } },
   {
     files: ['src/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],

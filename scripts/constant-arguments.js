@@ -9,8 +9,9 @@ import {
   getConstValueI32,
   getExpressionId,
   Local,
+  NodeKind,
+  operatorTokenToString,
 } from 'assemblyscript';
-import { NodeKind, operatorTokenToString } from 'assemblyscript';
 import { isOurs, walk } from './syntax.js';
 
 const { makeCallInline, compileFunctionBody } = Compiler.prototype;

@@ -1,7 +1,12 @@
 // Single codes in packed bytes, for layouts that are converted once and need no speed.
 import { tagOf } from '../common/arguments.js';
-import { blocksPerRow, codeBytesPerRow, zeroPointBytesPerRow } from './block-quantized.js';
-import type { BlockQuantized, BlockShape } from './block-quantized.js';
+import {
+  type BlockQuantized,
+  type BlockShape,
+  blocksPerRow,
+  codeBytesPerRow,
+  zeroPointBytesPerRow,
+} from './block-quantized.js';
 import { floatAt } from './floats.js';
 
 /** Field `index` of `bits` bits, the first field of a byte in its lowest bits. */

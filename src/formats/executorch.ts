@@ -3,8 +3,14 @@ import { checkBoolean, checkChoice, checkInteger, checkLength, checkOptions, out
 import { blocksPerRow, type BlockQuantized } from './block-quantized.js';
 import { codeAt, fieldAt, packFields, zeroPointAt } from './codes.js';
 import { floatAt } from './floats.js';
-import { checkArray, checkExportable, checkScales, pickScales, toBlockQuantized } from './grouped-matrix.js';
-import type { Scales } from './grouped-matrix.js';
+import {
+  checkArray,
+  checkExportable,
+  checkScales,
+  pickScales,
+  type Scales,
+  toBlockQuantized,
+} from './grouped-matrix.js';
 
 interface Groups {
   rows: number;

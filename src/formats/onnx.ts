@@ -3,8 +3,15 @@
 import { checkChoice, checkInteger, checkLength, checkOptions, wrongType } from '../common/arguments.js';
 import { blocksPerRow, type BlockQuantized } from './block-quantized.js';
 import { codeAt, fieldAt, packFields, zeroPointAt } from './codes.js';
-import { checkArray, checkExportable, checkScales, isCode, pickScales, toBlockQuantized } from './grouped-matrix.js';
-import type { Scales } from './grouped-matrix.js';
+import {
+  checkArray,
+  checkExportable,
+  checkScales,
+  isCode,
+  pickScales,
+  type Scales,
+  toBlockQuantized,
+} from './grouped-matrix.js';
 
 export interface OnnxInt4 {
   type: 'int4' | 'uint4';

@@ -2,8 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
 import { DOT_BUILDS, RELAXED_FORMS, SIMD128_FORMS } from '../support/kernels-dot-forms.js';
 import { check, run } from '../support/kernels-guards.js';
-import { activationsFor, ALL_FORMATS, DIALECTS, QUANTIZED_FORMATS } from '../support/kernels-weights.js';
-import { randomWeights, sliceRows } from '../support/kernels-weights.js';
+import {
+  activationsFor,
+  ALL_FORMATS,
+  DIALECTS,
+  QUANTIZED_FORMATS,
+  randomWeights,
+  sliceRows,
+} from '../support/kernels-weights.js';
 import { allFinite, expectSameBits, filled, NON_FINITE, range, rowOf } from '../support/kernels.js';
 
 const ACTIVATIONS = ['f32', 'int8-block', 'int8-row'];

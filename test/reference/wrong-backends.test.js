@@ -113,7 +113,7 @@ test('a fault that only large cases have is reported with its pattern', async ()
   const { failures } = await checkBackend(backend, { ops: ['layerNorm'] });
   expect(failures).toMatchObject([{ cause: undefined, shape: { rows: 1, cols: 2049, bias: true } }]);
   expect(failures[0].pattern.join('\n')).toMatch(
-    /fails only with: cols ≥ 2049, bias\n.*\n.*all rows, \d+ of the \d+ columns, between 2048 and/,
+    /fails only with: cols ≥ 2049, bias\n.*\n.*all rows, columns 2048 to 16420 \(0 to 2047 are right\)/,
   );
 });
 

@@ -3,8 +3,16 @@ import { allChoicesOf, casesAmong, planRows, withBaseline } from '../../bench/ba
 import type { Choices } from '../../bench/choices.js';
 import { measure } from '../../bench/measure.js';
 import { type BenchCase, planCases } from '../../bench/plan.js';
-import { type BenchReport, benchReport, checkBenchReport, columnsFor } from '../../bench/report.js';
-import { benchCsv, describeBuild, describeDevice, deviceOf } from '../../bench/report.js';
+import {
+  benchCsv,
+  benchReport,
+  type BenchReport,
+  checkBenchReport,
+  columnsFor,
+  describeBuild,
+  describeDevice,
+  deviceOf,
+} from '../../bench/report.js';
 import { markdownTable, printable, textTable } from '../../common/table.js';
 import { createKernels, type KernelOptions, type Kernels } from '../../index.js';
 import { readJsonFile } from '../text-file.js';

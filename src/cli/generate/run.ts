@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
 import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../index.js';
-import { ContextFullError, inspectModel, loadModel } from '../../llm/index.js';
-import type {
-  GeneratedToken,
-  GenerateOptions,
-  LoadOptions,
-  Model,
-  QuantizeOptions,
-  SessionStats,
+import {
+  ContextFullError,
+  type GeneratedToken,
+  type GenerateOptions,
+  inspectModel,
+  loadModel,
+  type LoadOptions,
+  type Model,
+  type QuantizeOptions,
+  type SessionStats,
 } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';

@@ -1,24 +1,24 @@
 // Runs what the flags ask for on an open lab, into the report that users store.
 import type { Activations, Bits, KernelOptions } from '../../index.js';
 import type { QuantizerType } from '../../formats/ggml-encodings.js';
-import { planAttentionBuffer, PRESETS, sweepNormForms } from '../../numerics/index.js';
-import type {
-  AttentionBuffer,
-  AttentionBufferOptions,
-  FileScore,
-  HalfOptions,
-  Headroom,
-  Lab,
-  Measurement,
-} from '../../numerics/index.js';
-import type {
-  NormSweepRow,
-  RecipeOptions,
-  RecipeResult,
-  Sensitivity,
-  SensitivityOptions,
-  Split,
-  Variant,
+import {
+  type AttentionBuffer,
+  type AttentionBufferOptions,
+  type FileScore,
+  type HalfOptions,
+  type Headroom,
+  type Lab,
+  type Measurement,
+  type NormSweepRow,
+  planAttentionBuffer,
+  PRESETS,
+  type RecipeOptions,
+  type RecipeResult,
+  type Sensitivity,
+  type SensitivityOptions,
+  type Split,
+  sweepNormForms,
+  type Variant,
 } from '../../numerics/index.js';
 import { sourceOptions } from '../model-source.js';
 

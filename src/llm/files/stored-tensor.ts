@@ -1,12 +1,12 @@
-import { ggmlBlock } from '../../index.js';
-import type {
-  DenseWeights,
-  GgmlBlock,
-  GgmlWeights,
-  HalfWeights,
-  Kernels,
-  PackableGgmlType,
-  WeightShape,
+import {
+  type DenseWeights,
+  type GgmlBlock,
+  ggmlBlock,
+  type GgmlWeights,
+  type HalfWeights,
+  type Kernels,
+  type PackableGgmlType,
+  type WeightShape,
 } from '../../index.js';
 import type { ByteSource } from './byte-source.js';
 

@@ -1,7 +1,13 @@
 // A com.microsoft.MatMulNBits node: Y = A · dequantized(B)ᵀ + bias, with the inputs below.
 import { wrongType } from '../../common/arguments.js';
-import { blocksPerRow, checkBlockQuantized, checkBlockShape } from '../../formats/block-quantized.js';
-import { codeBytesPerRow, zeroPointBytesPerRow, type BlockShape } from '../../formats/block-quantized.js';
+import {
+  type BlockShape,
+  blocksPerRow,
+  checkBlockQuantized,
+  checkBlockShape,
+  codeBytesPerRow,
+  zeroPointBytesPerRow,
+} from '../../formats/block-quantized.js';
 import type { BlockQuantized } from '../../index.js';
 import { lengthOf, typeNameOf, type Constants, type TypeName } from './constants.js';
 import type { NodeProto, TensorProto } from './proto.js';

@@ -1,7 +1,6 @@
 import { checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
 import { ElementCode } from '../../generated/kernels.js';
-import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
-import type { ArrayOf } from '../../runtime/elements.js';
+import { type ArrayOf, ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Convertible } from '../../runtime/tensor.js';

@@ -1,7 +1,6 @@
 import { type Cases, REST } from '../../reference/cases/cases.js';
 import { BY_ROWS } from '../../reference/cases/shapes.js';
-import { CODE_CASES, type CodesShape, SIMPLEST_CODES } from '../qparams/cases.js';
-import { LARGE_CODES } from '../qparams/cases.js';
+import { CODE_CASES, type CodesShape, LARGE_CODES, SIMPLEST_CODES } from '../qparams/cases.js';
 import { zeroPointsOf } from '../quantize-per-row/cases.js';
 import { type Args, dequantizePerRow, mistakes } from './reference.js';
 

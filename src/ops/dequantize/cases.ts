@@ -10,13 +10,13 @@ import {
   formatQuery,
   isDense,
   isValidFormat,
+  LARGE_FORMATS,
   SIMPLEST_WEIGHTS,
   WEIGHT_SIZES,
   weightDimensions,
   type WeightShape,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
-import { LARGE_FORMATS } from '../../reference/weights/samples.js';
 import { type Args, dequantizeBlocks, mistakes } from './reference.js';
 
 /** `packed` hands nibblekit's own kernel a PackedMatrix. */

@@ -7,14 +7,14 @@ import {
   FORMAT_EDGES,
   formatQuery,
   isValidFormat,
+  LARGE_FORMATS,
   SIMPLEST_WEIGHTS,
   WEIGHT_SIZES,
   weightDimensions,
+  weightElements,
   type WeightShape,
   weightsOfSize,
 } from '../../reference/weights/samples.js';
-import { LARGE_FORMATS } from '../../reference/weights/samples.js';
-import { weightElements } from '../../reference/weights/samples.js';
 import { type Args, gather, mistakes } from './reference.js';
 
 type GatherShape = WeightShape & { count: number };

@@ -1,5 +1,4 @@
-import { type Cases, crossed, REST } from '../../reference/cases/cases.js';
-import type { Named } from '../../reference/cases/cases.js';
+import { type Cases, crossed, type Named, REST } from '../../reference/cases/cases.js';
 import { LARGE } from '../../reference/cases/large.js';
 import { GGML_TYPES, type GgmlType } from '../../reference/weights/ggml.js';
 import { buildGgmlBlocks } from '../../reference/weights/samples.js';

@@ -1,8 +1,7 @@
 import type { Cases } from '../../reference/cases/cases.js';
 import type { CaseData } from '../../reference/cases/data.js';
 import { BY_ROWS } from '../../reference/cases/shapes.js';
-import { CODE_CASES, type CodesShape, RANGES, SIMPLEST_CODES } from '../qparams/cases.js';
-import { LARGE_CODES } from '../qparams/cases.js';
+import { CODE_CASES, type CodesShape, LARGE_CODES, RANGES, SIMPLEST_CODES } from '../qparams/cases.js';
 import { type Args, mistakes, quantizePerRow } from './reference.js';
 
 export function zeroPointsOf({ rows, range }: CodesShape, data: CaseData): Int32Array {

@@ -3,8 +3,15 @@
 //   SOURCE/files/NAME/VERSION/N   piece N of a file
 import type { ByteSource } from '../byte-source.js';
 import { SourceError } from '../source-error.js';
-import { parseRecord, PIECE_BYTES } from './store.js';
-import type { Entry, EntryRecord, FileRecord, PartialFile, Store } from './store.js';
+import {
+  type Entry,
+  type EntryRecord,
+  type FileRecord,
+  parseRecord,
+  type PartialFile,
+  PIECE_BYTES,
+  type Store,
+} from './store.js';
 
 const ROOT = 'https://nibblekit.invalid/';
 const under = (...parts: string[]): string => ROOT + parts.map((part) => `${encodeURIComponent(part)}/`).join('');

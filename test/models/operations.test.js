@@ -39,7 +39,9 @@ test("the reference is PyTorch's float64, and accepts its float32", () => {
 test.each(BUILDS)("$name is as near to PyTorch's float64 as its float32 is, but for a few roundings", ({ nk }) => {
   calls.forEach((call, i) => {
     const [single, double] = answers[i];
-    const roundings = 2 ** -22 * Math.max(...double.map(Math.abs));
+    // Attention's terms cancel, so its sums round at the size of those and not at that of the result.
+    const sizes = call.op === 'attention' ? expectedOf(call).magnitude : double.map(Math.abs);
+    const roundings = 2 ** -22 * Math.max(...sizes);
     const allowed = largestError(single, double) + roundings;
     expect(largestError(runPlain(nk, call), double), labelOf(call)).toBeLessThanOrEqual(allowed);
   });

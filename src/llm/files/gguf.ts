@@ -33,7 +33,10 @@ function rangeServer(source: ByteSource, start: Uint8Array) {
 // The address is never fetched: it only makes the parser call `serve`.
 const ADDRESS = 'https://gguf.invalid/';
 
-/** A sound file's metadata with the type of each value, and the bytes of the file up to its end. */
+/**
+ * A sound file's metadata with the type of each value, and the bytes of the file up to its end.
+ * @internal Its type is that of a library which users do not install.
+ */
 export async function readTypedMetadata(source: ByteSource) {
   const { serve } = rangeServer(source, new Uint8Array(0));
   const { typedMetadata, tensorInfoByteRange } = await gguf(ADDRESS, { fetch: serve, typedMetadata: true });

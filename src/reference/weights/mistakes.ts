@@ -36,10 +36,14 @@ function withoutLastBlock(q: BlockQuantized): BlockQuantized {
 const packedZeroPoints = (q: BlockQuantized) => q.zeroPoints instanceof Uint8Array && q.zeroPoints;
 /** The field at the other end of the same byte. */
 const mirrored = (index: number, bits: number): number => index ^ (8 / bits - 1);
+const swappedZeroPoints = (q: BlockQuantized) =>
+  packedZeroPoints(q) && withZeroPoints(q, (row, block) => zeroPointAt(q, row, mirrored(block, q.bits)));
 
 const MISREADINGS: Record<string, (q: BlockQuantized) => BlockQuantized | undefined | false> = {
   'swapped nibbles: the first code of a byte is in its low bits': (q) =>
     q.bits < 8 && withColumns(q, (col) => mirrored(col, q.bits)),
+  'swapped nibbles, of codes and zero points alike: the first of a byte is in its low bits': (q) =>
+    q.bits < 8 && withColumns(swappedZeroPoints(q) || q, (col) => mirrored(col, q.bits)),
   "GGUF's nibble order: byte j holds codes 2j and 2j + 1 here, not j and j + 16": (q) =>
     q.bits === 4 &&
     q.blockSize % 32 === 0 &&
@@ -61,8 +65,7 @@ const MISREADINGS: Record<string, (q: BlockQuantized) => BlockQuantized | undefi
     const bytes = packedZeroPoints(q);
     return bytes && withZeroPoints(q, (_row, _block, at) => fieldAt(bytes, at, q.bits));
   },
-  'swapped zero points: the first of a byte is in its low bits': (q) =>
-    packedZeroPoints(q) && withZeroPoints(q, (row, block) => zeroPointAt(q, row, mirrored(block, q.bits))),
+  'swapped zero points: the first of a byte is in its low bits': swappedZeroPoints,
   'no zero point is subtracted: without zeroPoints it is 2^(bits - 1)': (q) => withZeroPoints(q, () => 0),
   'ignored offsets': (q) => q.offsets && { ...q, offsets: undefined },
   'ignored groupIndex': (q) => q.groupIndex && { ...q, groupIndex: undefined },

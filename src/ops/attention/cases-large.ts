@@ -92,7 +92,9 @@ export function sparseQueriesAndKeys(shape: AttentionShape, data: CaseData): Flo
         0,
         ...(window < keys ? Array.from({ length: keys / window }, (_, i) => (i + 1) * window - 1) : []),
       ];
-      const seen = new Set([...certain, ...data.places(sparse, keys, kvHead * channels + channel)]);
+      // A mask's entry for one key may happen to change little, so the ragged end has several.
+      const end = shape.mask ? [keys - 1 - channel, keys - 1 - channels - channel] : [];
+      const seen = new Set([...certain, ...end, ...data.places(sparse, keys, kvHead * channels + channel)]);
       for (let key = 0; key < keys; key++) {
         const row = headMajor ? kvHead * keys + key : key * kvHeads + kvHead;
         k[row * headDim + channel] = seen.has(key) ? 0 : data.round(HIDDEN * data.between(1, 2));

@@ -44,27 +44,28 @@ export function openHalvesRun(run: Run, w: Matrix, panel: u32, block: u32): bool
   return true;
 }
 
-/** The integer kernels subtract a whole number from each code. Whatever else the zero point holds moves into the offset. */
-export function openCentredRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
-  openRun(run, w, panel, block, count);
+/** offset - rest · scale, where the rest of the zero point is its fraction, or else what all blocks have beyond the centre. */
+// @inline
+function centre(hasFractions: bool, run: Run, w: Matrix, count: u32, to: usize): void {
   const fractions = run.fractions;
-  if (!fractions && w.centre == w.zeroPoint) return;
   const scales = run.scales;
   const offsets = run.offsets;
-  const centred = changetype<usize>(run) + (1 + count) * LINE;
   const shared = f32x4.splat(<f32>(<i32>(w.zeroPoint - w.centre)));
   for (let at: usize = 0; at < count * LINE; at += LINE) {
     for (let part: u32 = 0; part < unrolled(4); part++) {
-      const rest = f32x4.mul(
-        fractions ? v128.load(fractions + at, part * 16) : shared,
-        v128.load(scales + at, part * 16),
-      );
-      v128.store(
-        centred + at,
-        f32x4.sub(offsets ? v128.load(offsets + at, part * 16) : f32x4.splat(0), rest),
-        part * 16,
-      );
+      const rest = hasFractions ? v128.load(fractions + at, part * 16) : shared;
+      // Only formats with offsets have a centre of their own.
+      const offset = !hasFractions || offsets ? v128.load(offsets + at, part * 16) : f32x4.splat(0);
+      v128.store(to + at, f32x4.sub(offset, f32x4.mul(rest, v128.load(scales + at, part * 16))), part * 16);
     }
   }
-  run.offsets = centred;
+  run.offsets = to;
+}
+
+/** The integer kernels subtract a whole number from each code. Whatever else the zero point holds moves into the offset. */
+export function openCentredRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
+  openRun(run, w, panel, block, count);
+  const centred = changetype<usize>(run) + (1 + count) * LINE;
+  if (run.fractions) centre(true, run, w, count, centred);
+  else if (w.centre != w.zeroPoint) centre(false, run, w, count, centred);
 }

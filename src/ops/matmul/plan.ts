@@ -1,8 +1,9 @@
 // How an int8 matmul runs on this device: which form of assembly/matmul/dot.ts, and in what pieces.
 import { roundUp } from '../../common/multiples.js';
-import { DotForm, HighCodes, SLICE_HEADER, SUPERBLOCK } from '../../generated/kernels.js';
+import { Coding, DotForm, HighCodes, SLICE_HEADER, SUPERBLOCK } from '../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
 import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
+import { hasOffsets, isCentred } from '../../weights/work.js';
 import { isTiled, type MatmulShape } from './product.js';
 
 export interface Plan {
@@ -19,8 +20,10 @@ export interface Plan {
 /** Unpacked codes share the L1 cache with the activations that pass by them. */
 const TILE_RUN_BYTES = 1024;
 const UNPACKED_ROW_RUN = 256;
-/** The one-row kernel stops this often, to have the next scales decoded. */
-const ROW_RUN = 4096;
+/** The one-row kernel stops this often to have the next scales decoded. Longer stops let the streams from memory run dry. */
+const DECODED_ROW_RUN = 512;
+/** Where it reads the scales as they are. */
+const PLAIN_ROW_RUN = 4096;
 
 export const takesBytes = (form: DotForm): boolean => form === DotForm.byte16 || form === DotForm.byte32;
 export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
@@ -52,13 +55,19 @@ function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotFo
   return dot === DotForm.byte32 || fitsNarrow(layout, byRow ? 128 : 127) ? dot : DotForm.wide;
 }
 
+function rowRunOf(layout: PackedLayout): number {
+  const { bits, coding } = layout.format;
+  if (rowKernelBits(layout) !== bits) return UNPACKED_ROW_RUN;
+  const isDecoded = isTwoLevel(coding) || (coding === Coding.f16 && hasOffsets(layout)) || isCentred(layout);
+  return isDecoded ? DECODED_ROW_RUN : PLAIN_ROW_RUN;
+}
+
 export function planOf(shape: MatmulShape, forms: Forms): Plan {
   const { layout } = shape;
   const { cols, blocks, sliceColumns, format } = layout;
   const form = formOf(shape, forms);
   const codeBytes = takesBytes(form) ? 1 : 2;
-  const rowRun = rowKernelBits(layout) === format.bits ? ROW_RUN : UNPACKED_ROW_RUN;
-  const runs = Math.ceil(cols / (isTiled(shape) ? TILE_RUN_BYTES / codeBytes : rowRun));
+  const runs = Math.ceil(cols / (isTiled(shape) ? TILE_RUN_BYTES / codeBytes : rowRunOf(layout)));
   const runBlocks = roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1);
   const bytesOf = (columns: number) => Math.ceil(columns / sliceColumns) * (SLICE_HEADER + sliceColumns * codeBytes);
   return {

@@ -20,10 +20,9 @@ export interface Plan {
 /** Unpacked codes share the L1 cache with the activations that pass by them. */
 const TILE_RUN_BYTES = 1024;
 const UNPACKED_ROW_RUN = 256;
-/** The one-row kernel stops this often to have the next scales decoded. Longer stops let the streams from memory run dry. */
-const DECODED_ROW_RUN = 512;
-/** Where it reads the scales as they are. */
-const PLAIN_ROW_RUN = 4096;
+/** The one-row kernel stops to have this many blocks' scales decoded. Longer stops let the streams from memory run dry. */
+const DECODED_BLOCKS = 16;
+const LONGEST_ROW_RUN = 4096;
 
 export const takesBytes = (form: DotForm): boolean => form === DotForm.byte16 || form === DotForm.byte32;
 export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
@@ -56,10 +55,10 @@ function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotFo
 }
 
 function rowRunOf(layout: PackedLayout): number {
-  const { bits, coding } = layout.format;
+  const { bits, blockSize, coding } = layout.format;
   if (rowKernelBits(layout) !== bits) return UNPACKED_ROW_RUN;
   const isDecoded = isTwoLevel(coding) || (coding === Coding.f16 && hasOffsets(layout)) || isCentred(layout);
-  return isDecoded ? DECODED_ROW_RUN : PLAIN_ROW_RUN;
+  return isDecoded ? Math.min(DECODED_BLOCKS * blockSize, LONGEST_ROW_RUN) : LONGEST_ROW_RUN;
 }
 
 export function planOf(shape: MatmulShape, forms: Forms): Plan {

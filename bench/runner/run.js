@@ -73,6 +73,8 @@ console.log(`${MACHINE}. Prefill / decode; medians of ${rounds} rounds, with the
 if (!HAS_NATIVE) console.log('No node-llama-cpp: run `npm run bench:install-llama` to add it.');
 for (const name of chosen) {
   const [measure, { type = 'q4_0', ...settings } = {}] = ROWS[name];
+  // llama.cpp does not open a file with no vocabulary.
+  if (values['llama-1b'] && measure === compareRow) settings.native = false;
   const file = given ?? smollm2(type);
   console.log(`\n${name}`);
   if (!given && !existsSync(file)) {

@@ -10,11 +10,19 @@ import type { Failure, Pool } from './pool.js';
 import type { Store } from './store.js';
 
 /** Multiply-adds below which handing work to other threads costs more than it saves. */
-const LEAST_SHARED_WORK = 200_000;
-/** Each chunk starts its streams from memory anew. */
-const LEAST_CHUNK_WORK = 120_000;
+const LEAST_SHARED_WORK = 100_000;
+const LEAST_CHUNK_WORK = 40_000;
+/** Each chunk starts its streams from memory anew, so a thread gets a second one only if both can be this large. */
+const GOOD_CHUNK_WORK = 800_000;
 /** Enough that a thread which falls behind leaves the others little to wait for. */
-const CHUNKS_PER_THREAD = 12;
+const MOST_CHUNKS_PER_THREAD = 12;
+
+/** The units of a chunk, such that every thread gets as many chunks. */
+function chunkUnits(units: number, unitWork: number, threads: number): number {
+  const goodChunks = Math.floor((units * unitWork) / threads / GOOD_CHUNK_WORK);
+  const chunks = threads * Math.min(Math.max(goodChunks, 1), MOST_CHUNKS_PER_THREAD);
+  return Math.ceil(Math.max(units / chunks, LEAST_CHUNK_WORK / unitWork));
+}
 
 /** What an instance does when it loses its workers. */
 interface Fallback {
@@ -121,7 +129,7 @@ export class Runtime implements Owner {
     for (let i = 0, at = this.job / 4; i < job.length; i++) words[at + i] = job[i];
 
     if (pool !== undefined) {
-      const chunk = Math.ceil(Math.max(units / (pool.threads * CHUNKS_PER_THREAD), LEAST_CHUNK_WORK / unitWork));
+      const chunk = chunkUnits(units, unitWork, pool.threads);
       const failure = pool.run(kernel, units, chunk, scratch, scratchStep, this.job);
       if (failure !== undefined) this.loseWorkers(failure);
     }

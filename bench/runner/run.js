@@ -29,6 +29,7 @@ const USUAL = {
   memory: [measureWasmMemory, { type: 'q4_k_m', cacheBits: 8 }],
 };
 const ONLY_BY_NAME = {
+  'simd128-q4_k_m': [compareRow, { type: 'q4_k_m', simd: 'simd128', native: false }],
   'q4_0-2000-16': [compareRow, { prompt: 2000, cacheBits: 16, native: false }],
   'q4_0-2000-32': [compareRow, { prompt: 2000, native: false }],
   'threads-2000': [compareThreads, { prompt: 2000, cacheBits: 8 }],

@@ -35,7 +35,7 @@ const HEADS = { heads: 6, kvHeads: 2, headDim: 64 };
 function buildMask({ queries, keys, mask, emptyRows, hidesNothing, hiddenKeys = 0 }: AttentionShape, data: CaseData) {
   const visible = Uint8Array.from({ length: queries * keys }, (_, i) => {
     const [query, key] = [Math.floor(i / keys), i % keys];
-    if (key < hiddenKeys || (emptyRows && query % 2 === 0)) return 0;
+    if (key < hiddenKeys || (emptyRows && !hidesNothing && query % 2 === 0)) return 0;
     return hidesNothing || key === hiddenKeys || data.next() < 0.6 ? 1 : 0;
   });
   if (mask === 'boolean') return visible;

@@ -35,8 +35,9 @@ test.each([
   const model = join(stories260k(), 'stories260k-f32.gguf');
   const { code, stderr } = await nibblekit(['quantize', '--model', model, ...choice, '--out', out]);
   expect(code, stderr).toBe(0);
-  const flags = ['-m', out, '-p', 'Once upon a time', '-n', '8', '--temp', '0', '-t', '1', '-no-cnv'];
-  expect(execFileSync(tool('llama-completion'), flags, { encoding: 'utf8', stdio: 'pipe' })).toContain(
+  // llama-completion prints from another thread, and may exit before its last tokens are out.
+  const flags = ['-m', out, '-n', '8', 'Once upon a time'];
+  expect(execFileSync(tool('llama-simple'), flags, { encoding: 'utf8', stdio: 'pipe' })).toContain(
     'Once upon a time, there was a little girl',
   );
 });

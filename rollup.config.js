@@ -24,6 +24,12 @@ const keepEntriesApart = (self) => ({
   },
 });
 
+/** The type declarations carry these comments, and the core's download has a limit. */
+const dropDocComments = {
+  name: 'drop-doc-comments',
+  renderChunk: (code) => code.replace(/^ *\/\*\*[^]*?\*\/\n/gm, ''),
+};
+
 const plugins = (name, { browser = true, minify = false } = {}) => [
   nodeResolve({ browser, preferBuiltins: !browser }),
   commonjs(),
@@ -42,7 +48,7 @@ const entry = (name, input) => ({
   output: { file: `dist/${name}.js`, inlineDynamicImports: true },
   makeAbsoluteExternalsRelative: false,
   treeshake,
-  plugins: [keepEntriesApart(name), ...plugins(name)],
+  plugins: [keepEntriesApart(name), ...plugins(name), name === 'index' && dropDocComments],
 });
 
 const cli = {

@@ -111,6 +111,13 @@ export function transposed(a: v128, b: v128, c: v128, d: v128, lane: u32): v128 
   return lane % 2 == 0 ? v128.shuffle<u64>(first, second, 0, 2) : v128.shuffle<u64>(first, second, 1, 3);
 }
 
+/** Every index is below 16, where all engines agree. */
+// @inline
+export function lookUp(table: v128, indices: v128): v128 {
+  if (ASC_FEATURE_RELAXED_SIMD) return i8x16.relaxed_swizzle(table, indices);
+  return i8x16.swizzle(table, indices);
+}
+
 /** Adds four floats to those in memory. */
 // @inline
 export function addTo(total: usize, sum: v128): void {

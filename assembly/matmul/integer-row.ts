@@ -2,14 +2,15 @@
 // The panels lie far apart, because a core reads two streams from memory faster than one. block-sums.ts gives the formula,
 // weights/codes.ts and activations.ts the layouts, and dot.ts the overflow bounds.
 import { fence, loadSplat, unrolled, vectors } from '../lanes';
-import { LINE, PANEL } from '../matrix';
+import { Coding, LINE, PANEL } from '../matrix';
 import { numberOf } from '../numbers';
 import { codesOfQuad, uncutPairs } from '../weights/codes';
 import { Run } from '../weights/run';
-import { halvesAt, HALVES_BYTES } from '../weights/scales';
+import { SUPERBLOCK } from '../weights/scales';
 import {
   CONTINUES,
   PLACE,
+  rowKernelBits,
   SCALE,
   SIGN_TERM,
   SLICE_HEADER,
@@ -18,21 +19,30 @@ import {
   UNFINISHED,
   ZERO_TERM,
 } from './activations';
-import { addBlock, addOffsetBlock, isOneSlice, startsWithTerm, withTerm, zeroPointsOf, zeroTerm } from './block-sums';
+import { isOneSlice, startsWithTerm, withTerm, zeroPointsOf, zeroTerm } from './block-sums';
 import { dotAdd, dotAddMagnitudes, DotForm, formOf, takesBytes } from './dot';
 import { Product } from './product';
+import { addRowBlock, codingOf, hasOffsets, scaleBytesOf, takesWay, Way, wayOf } from './row-scales';
 
 // The scratch is a line of totals for each panel, two lines where a narrow form parks the sums of an unfinished block, and then
-// the pointers that only some formats need, since x86 has no registers left for them. Each is the near panel's and the far one's.
+// what only some formats need, since x86 has no registers left for it. The first three are the near panel's and the far one's.
 const PARKED: u32 = 2 * LINE;
 const ZEROS: u32 = 4 * LINE;
-const OFFSETS: u32 = ZEROS + 8;
+/** How far a block's offsets lie from its scales. */
+const TO_OFFSETS: u32 = ZEROS + 8;
+/** The lines of the run's first superblock. */
+const SUPERBLOCKS: u32 = TO_OFFSETS + 8;
+/** Grows with each block, by two lines in a superblock. */
+const PROGRESS: u32 = SUPERBLOCKS + 8;
+const CENTRE: u32 = PROGRESS + 4;
+/** The flags below. */
+const FORMAT: u32 = CENTRE + 4;
 
 // Flags beside those of a slice's PLACE, so that one register decides every branch.
 const HAS_ZEROS: u32 = 4;
-const HAS_HALVES: u32 = 8;
-const HAS_OFFSETS: u32 = 16;
-const IS_HALF_SLICE: u32 = 32;
+const IS_HALF_SLICE: u32 = 8;
+/** Each way of row-scales.ts has a flag, from this one up. A kernel's last way needs no test. */
+const FIRST_WAY: u32 = 16;
 
 /** A slice is taken in groups of steps that share their lines of codes, and whose activations fit the registers. */
 // @inline
@@ -53,16 +63,45 @@ function codesOfStep<Form, Bits>(at: usize, part: u32, step: u32, flip: v128): v
   return mayFlip<Form, Bits>() ? v128.xor(codes, flip) : codes;
 }
 
-/** Codes of 6 bits always go in slices of 16 columns, and those of 5 bits in slices of 32. */
+/** Codes of 6 bits always go in slices of 16 columns. For the other widths, see `takesOneSlice`. */
 // @inline
-function isHalfSlice(bits: u32, flags: u32): bool {
-  return bits == 6 || (bits != 5 && (flags & IS_HALF_SLICE) != 0);
+function isHalfSlice<Bits, Blocks>(flags: u32): bool {
+  const bits = numberOf<Bits>();
+  return bits == 6 || ((bits == 2 || !isOneSlice<Blocks>()) && (flags & IS_HALF_SLICE) != 0);
+}
+
+/** Whether the blocks of a matrix take a kernel for one slice. Those of 4, 5 and 8 bits are built for 32 columns alone. */
+// @inline
+export function takesOneSlice(product: Product): bool {
+  const bits = rowKernelBits(product.w);
+  return product.w.blockSize == (bits == 2 || bits == 6 ? product.sliceColumns : 32);
+}
+
+/** Codes of 5 and 6 bits never have a plane of zero points. */
+// @inline
+function hasZeros(bits: u32, flags: u32): bool {
+  return bits != 5 && bits != 6 && (flags & HAS_ZEROS) != 0;
 }
 
 // @inline
-function advance(scratch: usize, pointers: u32, bytes: u32): void {
-  store<usize>(scratch, load<usize>(scratch, pointers) + bytes, pointers);
-  store<usize>(scratch, load<usize>(scratch, pointers + 4) + bytes, pointers + 4);
+function advanceZeros(scratch: usize): void {
+  store<usize>(scratch, load<usize>(scratch, ZEROS) + PANEL, ZEROS);
+  store<usize>(scratch, load<usize>(scratch, ZEROS + 4) + PANEL, ZEROS + 4);
+}
+
+/** Comes before each call of a kernel. It is apart from them so that they need not each have a copy. */
+// @inline
+export function startRowScratch(scratch: usize, product: Product, near: Run, far: Run): void {
+  for (let panel: u32 = 0; panel < unrolled(2); panel++) {
+    const run = panel == 0 ? near : far;
+    store<usize>(scratch, run.zeros, ZEROS + panel * 4);
+    store<usize>(scratch, run.offsets - run.scales, TO_OFFSETS + panel * 4);
+    store<usize>(scratch, changetype<usize>(run) + LINE, SUPERBLOCKS + panel * 4);
+  }
+  store<u32>(scratch, 0, PROGRESS);
+  store<f32>(scratch, <f32>(<i32>(product.w.centre - product.w.zeroPoint)), CENTRE);
+  const way = FIRST_WAY << wayOf(near.coding, near.offsets != 0);
+  store<u32>(scratch, way | (near.zeros ? HAS_ZEROS : 0) | (product.sliceColumns == 16 ? IS_HALF_SLICE : 0), FORMAT);
 }
 
 export function multiplyRow<Form, Bits, Blocks>(
@@ -76,24 +115,21 @@ export function multiplyRow<Form, Bits, Blocks>(
   const form = formOf<Form>();
   const bits = numberOf<Bits>();
   const halfSteps: u32 = takesBytes(form) ? 4 : 8;
-  const halfCodeBytes = 16 * bits * (PANEL / 8);
   const flip = i8x16.splat(<i8>product.flip);
   const sums = vectors(8);
   const activations = vectors(4);
-  const format: u32 =
-    (near.zeros ? HAS_ZEROS : 0) |
-    (near.hasHalves ? HAS_HALVES : 0) |
-    (near.offsets ? HAS_OFFSETS : 0) |
-    (product.sliceColumns == 16 ? IS_HALF_SLICE : 0);
+  const format = load<u32>(scratch, FORMAT);
+  const columns: u32 = isHalfSlice<Bits, Blocks>(format) ? 16 : 32;
+  const codeBytes = columns * bits * (PANEL / 8);
+  const activationBytes = sliceBytes(form, columns);
   let nearCodes = near.codes;
   let farCodes = far.codes;
   let nearScales = near.scales;
   let farScales = far.scales;
-  v128.store(scratch, i32x4(<i32>near.zeros, <i32>far.zeros, <i32>near.offsets, <i32>far.offsets), ZEROS);
   do {
     if (startsWithTerm<Form, Blocks>()) {
       const term = loadSplat(x + ZERO_TERM);
-      if (format & HAS_ZEROS) {
+      if (hasZeros(bits, format)) {
         const nearZeros = v128.load(load<usize>(scratch, ZEROS));
         const farZeros = v128.load(load<usize>(scratch, ZEROS + 4));
         for (let i: u32 = 0; i < unrolled(8); i++) {
@@ -104,7 +140,7 @@ export function multiplyRow<Form, Bits, Blocks>(
           const signTerm = loadSplat(x + SIGN_TERM);
           for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = i32x4.add(sums[i], signTerm);
         }
-        advance(scratch, ZEROS, PANEL);
+        advanceZeros(scratch);
       } else {
         for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = term;
       }
@@ -119,9 +155,9 @@ export function multiplyRow<Form, Bits, Blocks>(
         const first = group * groupSteps<Form, Bits>();
         if (first < (bits == 6 ? halfSteps : 2 * halfSteps)) {
           if (first == halfSteps) {
-            if (isHalfSlice(bits, flags)) break;
+            if (isHalfSlice<Bits, Blocks>(flags)) break;
           }
-          if (group > 0 && (first != halfSteps || bits == 5)) {
+          if (group > 0 && (first != halfSteps || (isOneSlice<Blocks>() && bits != 2))) {
             if (fence(x, group)) return;
           }
           for (let step: u32 = 0; step < unrolled(4); step++) {
@@ -151,7 +187,7 @@ export function multiplyRow<Form, Bits, Blocks>(
 
       if (!startsWithTerm<Form, Blocks>()) {
         const term = loadSplat(x + ZERO_TERM);
-        if (flags & HAS_ZEROS) {
+        if (hasZeros(bits, flags)) {
           const nearZeros = v128.load(load<usize>(scratch, ZEROS));
           const farZeros = v128.load(load<usize>(scratch, ZEROS + 4));
           for (let i: u32 = 0; i < unrolled(8); i++) {
@@ -161,7 +197,7 @@ export function multiplyRow<Form, Bits, Blocks>(
               zeroTerm(form, zeroPointsOf(form, i < 4 ? nearZeros : farZeros, i % 4), term),
             );
           }
-          if (isOneSlice<Blocks>() || !(flags & UNFINISHED)) advance(scratch, ZEROS, PANEL);
+          if (isOneSlice<Blocks>() || !(flags & UNFINISHED)) advanceZeros(scratch);
         } else {
           for (let i: u32 = 0; i < unrolled(8); i++) sums[i] = withTerm(form, sums[i], term);
         }
@@ -173,54 +209,33 @@ export function multiplyRow<Form, Bits, Blocks>(
         }
       }
 
-      if (isHalfSlice(bits, flags)) {
-        nearCodes += halfCodeBytes;
-        farCodes += halfCodeBytes;
-        x += sliceBytes(form, 16);
-      } else {
-        nearCodes += 2 * halfCodeBytes;
-        farCodes += 2 * halfCodeBytes;
-        x += sliceBytes(form, 32);
-      }
+      nearCodes += codeBytes;
+      farCodes += codeBytes;
+      x += activationBytes;
     } while (!isOneSlice<Blocks>() && flags & UNFINISHED);
 
-    if (flags & HAS_HALVES) {
-      const scale = loadSplat(header + SCALE);
-      for (let pair: u32 = 0; pair < unrolled(4); pair++) {
-        const lower = halvesAt(pair < 2 ? nearScales : farScales, (pair % 2) * 2, false);
-        const upper = halvesAt(pair < 2 ? nearScales : farScales, (pair % 2) * 2 + 1, false);
-        addBlock(scratch, 2 * pair, sums[2 * pair], lower, scale);
-        addBlock(scratch, 2 * pair + 1, sums[2 * pair + 1], upper, scale);
-      }
-      nearScales += HALVES_BYTES;
-      farScales += HALVES_BYTES;
-    } else {
-      const scale = loadSplat(header + SCALE);
-      if (flags & HAS_OFFSETS) {
-        const sum = loadSplat(header + SUM);
+    for (let index: u32 = 0; index < unrolled(6); index++) {
+      const way = <Way>index;
+      const isLastWay = way >= Way.floatsAndOffsets;
+      if (takesWay(bits, isOneSlice<Blocks>(), way) && (isLastWay || (flags & (FIRST_WAY << way)) != 0)) {
+        const hasFactors = codingOf(way) == Coding.halfTimesByte;
+        const scale = loadSplat(header + SCALE);
+        const sum = hasOffsets(way) ? loadSplat(header + SUM) : scale;
+        const progress = hasFactors ? load<u32>(scratch, PROGRESS) : 0;
+        if (hasFactors) store<u32>(scratch, progress + (2 * LINE * (bits == 6 ? 16 : 32)) / SUPERBLOCK, PROGRESS);
         for (let panel: u32 = 0; panel < unrolled(2); panel++) {
-          const offsets = load<usize>(scratch, OFFSETS + panel * 4);
+          const scales = panel == 0 ? nearScales : farScales;
+          const offsets = hasOffsets(way) ? scales + load<usize>(scratch, TO_OFFSETS + panel * 4) : 0;
+          const superblock = hasFactors ? load<usize>(scratch, SUPERBLOCKS + panel * 4) + (progress & -(2 * LINE)) : 0;
           for (let part: u32 = 0; part < unrolled(4); part++) {
-            const scales = v128.load(panel == 0 ? nearScales : farScales, part * 16);
-            addOffsetBlock(
-              scratch,
-              panel * 4 + part,
-              sums[panel * 4 + part],
-              scales,
-              v128.load(offsets, part * 16),
-              scale,
-              sum,
-            );
+            const i = panel * 4 + part;
+            addRowBlock(bits, way, scratch, i, sums[i], scales, offsets, superblock, scratch + CENTRE, scale, sum);
           }
-          store<usize>(scratch, offsets + LINE, OFFSETS + panel * 4);
         }
-      } else {
-        for (let i: u32 = 0; i < unrolled(8); i++) {
-          addBlock(scratch, i, sums[i], v128.load(i < 4 ? nearScales : farScales, (i % 4) * 16), scale);
-        }
+        nearScales += scaleBytesOf(way);
+        farScales += scaleBytesOf(way);
+        break;
       }
-      nearScales += LINE;
-      farScales += LINE;
     }
   } while (x != end);
 }

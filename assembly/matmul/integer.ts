@@ -3,14 +3,15 @@
 import { ceilDiv, clear, unrolled, vectors } from '../lanes';
 import { LINE, Matrix, PANEL } from '../matrix';
 import { Eight, Five, Four, Six, Two } from '../numbers';
-import { openCentredRun, openHalvesRun, Run, runBytes } from '../weights/run';
+import { openCentredRun, openStoredRun, Run, runBytes } from '../weights/run';
 import { unpack, Unpacked } from '../weights/unpack';
 import { bytesInRun, rowKernelBits } from './activations';
 import { AnySlices, OneSlice, zeroPointsOf } from './block-sums';
 import { Byte16, Byte32, dotAdd, DotForm, Magnitudes, Short, takesBytes, Wide } from './dot';
-import { multiplyRow } from './integer-row';
+import { multiplyRow, startRowScratch, takesOneSlice } from './integer-row';
 import { multiplyTile, TileRun } from './integer-tile';
 import { Product, writeTotals } from './product';
+import { takesAsStored } from './row-scales';
 
 /** Where a run that begins at `block` ends, in whole slices. */
 // @inline
@@ -30,12 +31,8 @@ function rowRunBytes(product: Product): u32 {
   return runBytes(product.runBlocks) + (needsUnpacking(product.w) ? endColumnOf(product, 0) * PANEL : 0);
 }
 
-// @inline
-function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
+function unpackRowRun(product: Product, run: Run, panel: u32, block: u32): void {
   const w = product.w;
-  const count = min(product.runBlocks, w.blocks - block);
-  if (!openHalvesRun(run, w, panel, block)) openCentredRun(run, w, panel, block, count);
-  if (!needsUnpacking(w)) return;
   run.codes = changetype<usize>(run) + runBytes(product.runBlocks);
   unpack(Unpacked.bytes, w, panel, block * w.blockSize, endColumnOf(product, block), 0, run.codes);
 }
@@ -43,7 +40,7 @@ function openRowRun(product: Product, run: Run, panel: u32, block: u32): void {
 // @inline
 function multiplyRowAs<Form>(product: Product, near: Run, far: Run, x: usize, end: usize, totals: usize): void {
   const bits = rowKernelBits(product.w);
-  if (product.w.blockSize == product.sliceColumns) {
+  if (takesOneSlice(product)) {
     if (bits == 4) multiplyRow<Form, Four, OneSlice>(product, near, far, x, end, totals);
     else if (bits == 8) multiplyRow<Form, Eight, OneSlice>(product, near, far, x, end, totals);
     else if (bits == 5) multiplyRow<Form, Five, OneSlice>(product, near, far, x, end, totals);
@@ -75,15 +72,28 @@ function multiplyRows(begin: u32, end: u32, totals: usize, product: Product): vo
   const half = ceilDiv(w.rows, 2 * PANEL);
   const nearRun = changetype<Run>(totals + 5 * LINE);
   const farRun = changetype<Run>(totals + 5 * LINE + rowRunBytes(product));
+  const isStored = takesAsStored(w, takesOneSlice(product));
+  const isUnpacked = needsUnpacking(w);
   for (let near = begin; near < end; near++) {
     const far = near < pairs ? near + half : near;
     for (let row: u32 = 0; row < product.m; row++) {
-      clear(totals, 2 * LINE);
+      for (let i: u32 = 0; i < unrolled(8); i++) v128.store(totals, i32x4.splat(0), i * 16);
       for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += product.runBlocks) {
         const bytes = bytesInRun(product, before);
         const x = product.prepared + product.m * before + row * bytes;
-        openRowRun(product, nearRun, near, block);
-        openRowRun(product, farRun, far, block);
+        const count = min(product.runBlocks, w.blocks - block);
+        if (isStored) {
+          openStoredRun(nearRun, w, near, block, count);
+          openStoredRun(farRun, w, far, block, count);
+        } else {
+          openCentredRun(nearRun, w, near, block, count);
+          openCentredRun(farRun, w, far, block, count);
+        }
+        if (isUnpacked) {
+          unpackRowRun(product, nearRun, near, block);
+          unpackRowRun(product, farRun, far, block);
+        }
+        startRowScratch(totals, product, nearRun, farRun);
         multiplyRowRun(product, nearRun, farRun, x, x + bytes, totals);
         before += bytes;
       }

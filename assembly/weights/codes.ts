@@ -14,7 +14,7 @@
 //
 // A code that is split over several lines is the exclusive or of those lines, each shifted into place and none masked. That
 // drags in bits of other codes, which storeQuads cancels beforehand.
-import { onesOf, unrolled } from '../lanes';
+import { lookUp, onesOf, unrolled } from '../lanes';
 import { LINE } from '../matrix';
 
 // @inline
@@ -85,7 +85,7 @@ function swapBits(words: v128, distance: u32, mask: i32): v128 {
 export function fromColumnOrder(bits: u32, words: v128): v128 {
   if (bits == 2) return swapBits(swapBits(words, 6, 0x00cc00cc), 12, 0x0000f0f0);
   if (bits != 4) return words;
-  return swapBits(i8x16.shuffle(words, words, 0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15), 4, 0x00f000f0);
+  return swapBits(lookUp(words, i8x16(0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15)), 4, 0x00f000f0);
 }
 
 /** Flips spare bits of a line, `count` above those of `mask`, until that part of a split code decodes rightly. */

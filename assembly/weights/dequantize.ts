@@ -1,11 +1,10 @@
 // Rows of a packed matrix as floats: weight = (code - zero point) · scale + offset, with no step fused.
-import { loadSplat, onesOf, storeUpTo, unrolled } from '../lanes';
+import { loadSplat, lookUp, onesOf, storeUpTo, unrolled } from '../lanes';
 import { Coding, LINE, Matrix, PANEL, SMALLEST_BLOCK } from '../matrix';
 import { Eight, Five, Four, numberOf, Six, Three, Two } from '../numbers';
 import { bitOfColumn, codesOfQuad } from './codes';
 import { widenBfloats, widenCarefully } from './halves';
 import { openRun, Run, runBytes } from './run';
-import { lookUp } from './unpack';
 
 /** `row` counts from the start of the panel, here and below. */
 // @inline

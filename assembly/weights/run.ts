@@ -1,16 +1,16 @@
-// What matmul sees of any weight format: a run of a panel's blocks, as codes, zero points and lines of float scales.
+// What matmul sees of any weight format: a run of a panel's blocks, as codes, zero points and scales.
 import { unrolled } from '../lanes';
 import { Coding, LINE, Matrix } from '../matrix';
-import { HALVES_BYTES, offsetsOf, scalesOf } from './scales';
+import { offsetsOf, scalesOf, storedOf } from './scales';
 
 /** An absent part has address 0. The record is followed by room for its decoded scales and offsets. */
 @unmanaged
 export class Run {
   codes: usize;
   scales: usize;
-  /** Whether the scales are still halves, which a kernel that reads each only once widens itself. */
-  hasHalves: bool;
   offsets: usize;
+  /** Of the scales and the offsets: f32 once they are decoded. */
+  coding: Coding;
   zeros: usize;
   fractions: usize;
 }
@@ -24,7 +24,7 @@ export function runBytes(blocks: u32): u32 {
 // @inline
 export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
   const room = changetype<usize>(run) + LINE;
-  run.hasHalves = false;
+  run.coding = Coding.f32;
   run.codes = w.codesAt(panel, block * w.blockSize);
   run.scales = scalesOf(w, panel, block, count, room);
   run.offsets = offsetsOf(w, panel, block, count, room + count * LINE);
@@ -32,16 +32,18 @@ export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32)
   run.fractions = w.fractionsAt(panel, block);
 }
 
-/** Opens a run with nothing decoded, if its scales are halves that can be widened quickly and it has no offsets. */
+/**
+ * Opens a run for a kernel that decodes each block's own half or factor itself. For factors, the room gets what they multiply:
+ * for each superblock a line for the scales, and then one for the offsets.
+ */
 // @inline
-export function openHalvesRun(run: Run, w: Matrix, panel: u32, block: u32): bool {
-  if (w.coding != Coding.f16 || w.hasOddHalves || w.offsets || w.fractions) return false;
-  run.hasHalves = true;
+export function openStoredRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
+  const room = changetype<usize>(run) + LINE;
+  run.coding = w.coding;
   run.codes = w.codesAt(panel, block * w.blockSize);
-  run.scales = w.scales + panel * w.scaleBytes + block * HALVES_BYTES;
-  run.offsets = 0;
+  run.scales = storedOf(w, w.scales + panel * w.scaleBytes, block, count, room);
+  run.offsets = w.offsets ? storedOf(w, w.offsets + panel * w.offsetBytes, block, count, room + LINE) : 0;
   run.zeros = w.zerosAt(panel, block);
-  return true;
 }
 
 /** offset - rest · scale, where the rest of the zero point is its fraction, or else what all blocks have beyond the centre. */

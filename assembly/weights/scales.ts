@@ -1,11 +1,11 @@
 // The planes of scales and of offsets. Each keeps the precision that the format has in its file, and is decoded into a line of
-// floats for each block just before a kernel needs it. For one panel:
+// floats for each block just when a kernel needs it. For one panel:
 //
 //   f32              a line for each block
 //   f16              16 halves for each block
 //   power            16 bytes for each block
-//   halfTimesByte    for every 256 columns, 16 halves and then 16 bytes for each block
-//   halfTimesNibble  the same, with two blocks in each byte and the first of them in its low bits
+//   halfTimesByte    16 halves for every 256 columns, and after them all 16 factors of a byte for each block
+//   halfTimesNibble  the same, with two blocks' factors in each byte and the first of them in its low bits
 //
 // The 16 halves or bytes are in the order that lets shifts alone spread them over the four vectors of a line.
 import { unrolled, vectors } from '../lanes';
@@ -16,6 +16,7 @@ import { oddHalvesOf, widenCarefully, widenQuickly } from './halves';
 // @shared
 export const SUPERBLOCK: u32 = 256;
 export const HALVES_BYTES: u32 = 2 * PANEL;
+const FACTORS_LEAD: u32 = 3;
 
 // @inline
 export function halfPlaceOf(row: u32): u32 {
@@ -27,9 +28,25 @@ export function bytePlaceOf(row: u32): u32 {
   return (row % 4) * 4 + (row % PANEL) / 4;
 }
 
+/** Where the halves of a block's superblock are, in a panel's part of a two-level plane. */
 // @inline
-export function superblockBytes(coding: Coding, blockSize: u32): u32 {
-  return HALVES_BYTES + (SUPERBLOCK / blockSize) * (coding == Coding.halfTimesNibble ? PANEL / 2 : PANEL);
+function halvesPlaceOf(w: Matrix, block: u32): u32 {
+  return ((block * w.blockSize) / SUPERBLOCK) * HALVES_BYTES;
+}
+
+/** The same for the block's own factors. */
+// @inline
+export function factorsPlaceOf(w: Matrix, block: u32): u32 {
+  return halvesPlaceOf(w, w.blocks) + block * (w.coding == Coding.halfTimesNibble ? PANEL / 2 : PANEL);
+}
+
+/**
+ * Vector 0 to 3 of the line that 16 signed factors stand for. `early` is FACTORS_LEAD before them, so that a load from there on
+ * has the wanted byte at the top of each lane, and one shift is enough.
+ */
+// @inline
+export function factorsAt(early: usize, part: u32): v128 {
+  return f32x4.convert_i32x4_s(i32x4.shr_s(v128.load(early, part), 24));
 }
 
 /** Vector 0 to 3 of the line that 16 halves stand for. */
@@ -58,18 +75,39 @@ function decodePowers(from: usize, to: usize, end: usize): void {
   }
 }
 
+/** Widens the halves of one superblock into a line. */
 // @inline
-function decodeTwoLevels(areNibbles: bool, blockSize: u32, from: usize, to: usize, end: usize): void {
+function widenSuperblock(from: usize, to: usize): void {
+  if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) {
+    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to, halvesAt(from, part, true), part * 16);
+  } else {
+    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to, halvesAt(from, part, false), part * 16);
+  }
+}
+
+function widenSuperblocks(from: usize, end: usize, to: usize): void {
+  for (; from < end; from += HALVES_BYTES, to += 2 * LINE) widenSuperblock(from, to);
+}
+
+/**
+ * The address that `halvesAt` or `factorsAt` takes for a block, in a panel's part of a plane. With factors, the halves that
+ * `count` blocks share are widened into every other line of `room`.
+ */
+// @inline
+export function storedOf(w: Matrix, from: usize, block: u32, count: u32, room: usize): usize {
+  if (w.coding == Coding.f16) return from + block * HALVES_BYTES;
+  widenSuperblocks(from + halvesPlaceOf(w, block), from + halvesPlaceOf(w, block + count), room);
+  return from + factorsPlaceOf(w, block) - FACTORS_LEAD;
+}
+
+// @inline
+function decodeTwoLevels(areNibbles: bool, blockSize: u32, shared: usize, from: usize, to: usize, end: usize): void {
   const superblockLines: u32 = (SUPERBLOCK >> ctz(blockSize)) * LINE;
   const pairBytes: u32 = areNibbles ? PANEL : 2 * PANEL;
   const halves = vectors(4);
-  while (to < end) {
-    if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) {
-      for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, true);
-    } else {
-      for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = halvesAt(from, part, false);
-    }
-    from += HALVES_BYTES;
+  for (; to < end; shared += HALVES_BYTES) {
+    widenSuperblock(shared, to);
+    for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = v128.load(to, part * 16);
     for (const stop = to + superblockLines; to < stop; from += pairBytes, to += 2 * LINE) {
       for (let block: u32 = 0; block < unrolled(2); block++) {
         const bytes = areNibbles
@@ -92,9 +130,10 @@ function decodePlane(w: Matrix, coding: Coding, from: usize, block: u32, count: 
   } else if (coding == Coding.power) {
     decodePowers(from + block * PANEL, to, end);
   } else {
-    if (block > 0) from += ((block * w.blockSize) / SUPERBLOCK) * superblockBytes(coding, w.blockSize);
-    if (coding == Coding.halfTimesByte) decodeTwoLevels(false, w.blockSize, from, to, end);
-    else decodeTwoLevels(true, w.blockSize, from, to, end);
+    const halves = from + halvesPlaceOf(w, block);
+    const factors = from + factorsPlaceOf(w, block);
+    if (coding == Coding.halfTimesByte) decodeTwoLevels(false, w.blockSize, halves, factors, to, end);
+    else decodeTwoLevels(true, w.blockSize, halves, factors, to, end);
   }
   return to;
 }

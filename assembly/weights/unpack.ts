@@ -1,16 +1,9 @@
 // Unpacks the codes of some columns of a panel into whole bytes or whole 16-bit lanes, so that what reads them next need not
 // know their width.
-import { unrolled } from '../lanes';
+import { lookUp, unrolled } from '../lanes';
 import { LINE, Matrix, PANEL, SMALLEST_BLOCK } from '../matrix';
 import { Eight, Five, Four, numberOf, Six, Three, Two } from '../numbers';
 import { codesOfQuad } from './codes';
-
-/** Every index is below 16, where all engines agree. */
-// @inline
-export function lookUp(table: v128, indices: v128): v128 {
-  if (ASC_FEATURE_RELAXED_SIMD) return i8x16.relaxed_swizzle(table, indices);
-  return i8x16.swizzle(table, indices);
-}
 
 export const enum Unpacked {
   /** A line for each quad. */

@@ -58,6 +58,23 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     expectSameProducts(w, whole);
   });
 
+  // The one-row kernel decodes scales as it goes, and the tiles have them decoded beforehand. The masks keep halves finite.
+  test.each(GGML_TYPES)('%s gives one row the bits of a tile, over several runs', (ggmlType) => {
+    const [rows, cols] = [37, 8960];
+    const x = floats(7 * cols);
+    for (const mask of [(byte) => (byte & 0xbf) | 0x20, (byte) => byte & 0x87]) {
+      const data = bytes(fileBytes(ggmlType, rows, cols)).map(mask);
+      if (ggmlType === 'MXFP4') for (let at = 0; at < data.length; at += 17) data[at] &= 0x7f;
+      const w = nk.pack({ ggmlType, rows, cols, data });
+      for (const activations of ACTIVATIONS) {
+        const alone = nk.matmul(x.subarray(0, cols), w, { activations });
+        expect(alone.every(Number.isFinite)).toBe(true);
+        expectSame(alone, nk.matmul(x, w, { activations }).subarray(0, rows));
+      }
+      w.dispose();
+    }
+  });
+
   // Sorted by their bits, some slices hold only ordinary halves, some subnormals, and some infinities and NaN.
   const SLICES = Array.from({ length: 32 }, (_, i) => EVERY_HALF.subarray(i * 2048, (i + 1) * 2048));
   const FEW_SUBNORMALS = SLICES[7].map((half, i) => (i % 128 ? half : i / 2));

@@ -2,7 +2,7 @@
 import { ceilDiv, clear, transposed, unrolled } from '../../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../../matrix';
 import { storeQuads } from '../codes';
-import { bytePlaceOf, halfPlaceOf, HALVES_BYTES, SUPERBLOCK, superblockBytes } from '../scales';
+import { bytePlaceOf, factorsPlaceOf, halfPlaceOf, HALVES_BYTES, SUPERBLOCK } from '../scales';
 import { GGML_BLOCK_BYTES, GgmlBlock } from './block';
 import { GgmlCode, readBlock } from './types';
 
@@ -10,12 +10,12 @@ import { GgmlCode, readBlock } from './types';
 // @shared
 export const GGML_PACK_SCRATCH_BYTES: u32 = 4 * GGML_BLOCK_BYTES + 8 * 16;
 
-function storeTwoLevels(coding: Coding, blockSize: u32, to: usize, row: u32, half: u32, factors: usize): void {
-  store<u16>(to + halfPlaceOf(row), half);
-  to += HALVES_BYTES + bytePlaceOf(row);
-  for (const end = factors + SUPERBLOCK / blockSize; factors < end; to += PANEL) {
+function storeFactors(w: Matrix, panel: usize, row: u32, superblock: u32, factors: usize): void {
+  const count = SUPERBLOCK >> ctz(w.blockSize);
+  let to = panel + factorsPlaceOf(w, superblock * count) + bytePlaceOf(row);
+  for (const end = factors + count; factors < end; to += PANEL) {
     let byte: u32 = load<u8>(factors++);
-    if (coding == Coding.halfTimesNibble) byte |= (<u32>load<u8>(factors++)) << 4;
+    if (w.coding == Coding.halfTimesNibble) byte |= (<u32>load<u8>(factors++)) << 4;
     store<u8>(to, byte);
   }
 }
@@ -24,9 +24,12 @@ function storeTwoLevels(coding: Coding, blockSize: u32, to: usize, row: u32, hal
 // @inline
 function storeScales(w: Matrix, panel: usize, row: u32, index: u32, bits: u32, factors: usize): void {
   const coding = w.coding;
-  if (coding == Coding.f16) store<u16>(panel + index * HALVES_BYTES + halfPlaceOf(row), bits);
-  else if (coding == Coding.power) store<u8>(panel + index * PANEL + bytePlaceOf(row), bits);
-  else storeTwoLevels(coding, w.blockSize, panel + index * superblockBytes(coding, w.blockSize), row, bits, factors);
+  if (coding == Coding.power) {
+    store<u8>(panel + index * PANEL + bytePlaceOf(row), bits);
+    return;
+  }
+  store<u16>(panel + index * HALVES_BYTES + halfPlaceOf(row), bits);
+  if (coding != Coding.f16) storeFactors(w, panel, row, index, factors);
 }
 
 /** `codes` is at 32 columns of the first of four blocks. */

@@ -3,7 +3,6 @@ import { roundUp } from '../../common/multiples.js';
 import { Coding, DotForm, HighCodes, SLICE_HEADER, SUPERBLOCK } from '../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
 import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
-import { hasOffsets, isCentred } from '../../weights/work.js';
 import { isTiled, type MatmulShape } from './product.js';
 
 export interface Plan {
@@ -20,7 +19,7 @@ export interface Plan {
 /** Unpacked codes share the L1 cache with the activations that pass by them. */
 const TILE_RUN_BYTES = 1024;
 const UNPACKED_ROW_RUN = 256;
-/** The one-row kernel stops to have this many blocks' scales decoded. Longer stops let the streams from memory run dry. */
+/** For rare formats the one-row kernel stops to have this many blocks' scales decoded. Longer stops let the streams from memory run dry. */
 const DECODED_BLOCKS = 16;
 const LONGEST_ROW_RUN = 4096;
 
@@ -55,9 +54,9 @@ function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotFo
 }
 
 function rowRunOf(layout: PackedLayout): number {
-  const { bits, blockSize, coding } = layout.format;
+  const { bits, blockSize, coding, zeroPoints } = layout.format;
   if (rowKernelBits(layout) !== bits) return UNPACKED_ROW_RUN;
-  const isDecoded = isTwoLevel(coding) || (coding === Coding.f16 && hasOffsets(layout)) || isCentred(layout);
+  const isDecoded = coding === Coding.halfTimesNibble || zeroPoints === 'float';
   return isDecoded ? Math.min(DECODED_BLOCKS * blockSize, LONGEST_ROW_RUN) : LONGEST_ROW_RUN;
 }
 

@@ -214,6 +214,8 @@ export function multiplyRow<Form, Bits, Blocks>(
       x += activationBytes;
     } while (!isOneSlice<Blocks>() && flags & UNFINISHED);
 
+    // The other widths have the tests for their ways here.
+    if (bits == 6) if (fence(x, 8)) return;
     for (let index: u32 = 0; index < unrolled(6); index++) {
       const way = <Way>index;
       const isLastWay = way >= Way.floatsAndOffsets;

@@ -186,6 +186,8 @@ export function multiplyRow<Form, Bits, Blocks>(
       }
 
       if (!startsWithTerm<Form, Blocks>()) {
+        // The test for zero points below is the fence of the other widths.
+        if (bits == 5 || bits == 6) if (fence(x, 9)) return;
         const term = loadSplat(x + ZERO_TERM);
         if (hasZeros(bits, flags)) {
           const nearZeros = v128.load(load<usize>(scratch, ZEROS));
@@ -214,7 +216,7 @@ export function multiplyRow<Form, Bits, Blocks>(
       x += activationBytes;
     } while (!isOneSlice<Blocks>() && flags & UNFINISHED);
 
-    // The other widths have the tests for their ways here.
+    // Likewise, the tests for their ways are the fence of the other widths.
     if (bits == 6) if (fence(x, 8)) return;
     for (let index: u32 = 0; index < unrolled(6); index++) {
       const way = <Way>index;

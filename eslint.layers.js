@@ -1,9 +1,11 @@
 // Which part of the project may import which, and the ESLint rule that holds every file to it.
 import { dirname, relative, resolve } from 'node:path';
 
-const BASE = ['common', 'formats'];
+const BASE = ['common', 'encodings'];
 const KERNEL_SIDE = [...BASE, 'constants', 'generated', 'profile', 'kernel math'];
-const RUNNER = ['llm', 'llm input'];
+const FILES = ['sources', 'plain formats', 'formats'];
+const MODELS = [...BASE, 'entry', ...FILES, 'text'];
+const CHECKS = ['oracle', 'op references', 'reference'];
 
 /**
  * A file is in the first layer whose `files` match it. It may import its own layer and those in `imports`, and only types
@@ -14,35 +16,56 @@ export const LAYERS = {
   scripts: { files: /^scripts\//, imports: ['node'] },
   constants: { files: /^src\/generated\/kernels\./, imports: [] },
   generated: { files: /^src\/generated\//, imports: [] },
-  // The reference shares no arithmetic with the kernels, and no layer of the core may import it.
-  reference: { files: /^src\/(reference\/|ops\/[\w-]+\/(reference|cases)[\w-]*\.)/, imports: BASE, types: ['entry'] },
   'kernel math': { files: /^src\/common\/portable-math\./, imports: [] },
   common: { files: /^src\/common\//, imports: [] },
-  formats: { files: /^src\/formats\//, imports: ['common', 'constants'] },
-  profile: { files: /^src\/profile\//, imports: ['common'] },
-  runtime: { files: /^src\/runtime\//, imports: KERNEL_SIDE, types: ['weights'] },
-  weights: { files: /^src\/weights\//, imports: [...KERNEL_SIDE, 'runtime'] },
-  ops: { files: /^src\/ops\//, imports: [...KERNEL_SIDE, 'runtime', 'weights'] },
-  instance: { files: /^src\/(create-)?kernels\./, imports: [...KERNEL_SIDE, 'runtime', 'weights', 'ops'] },
-  entry: { files: /^src\/index\./, imports: [...KERNEL_SIDE, 'runtime', 'weights', 'ops', 'instance'] },
+  encodings: { files: /^src\/encodings\//, imports: ['common', 'constants'] },
+
+  // These two share no arithmetic with the kernels, and no layer of the core may import them.
+  oracle: { files: /^src\/oracle\//, imports: BASE, types: ['entry'] },
+  'op references': {
+    files: /^src\/core\/ops\/[\w-]+\/(reference|cases)[\w-]*\./,
+    imports: [...BASE, 'oracle'],
+    types: ['entry'],
+  },
+
+  profile: { files: /^src\/core\/profile\//, imports: ['common'] },
+  runtime: { files: /^src\/core\/runtime\//, imports: KERNEL_SIDE, types: ['weights'] },
+  weights: { files: /^src\/core\/weights\//, imports: [...KERNEL_SIDE, 'runtime'] },
+  ops: { files: /^src\/core\/ops\//, imports: [...KERNEL_SIDE, 'runtime', 'weights'] },
+  instance: { files: /^src\/core\/(create-)?kernels\./, imports: [...KERNEL_SIDE, 'runtime', 'weights', 'ops'] },
+  entry: { files: /^src\/core\/index\./, imports: [...KERNEL_SIDE, 'runtime', 'weights', 'ops', 'instance'] },
+
+  sources: { files: /^src\/sources\//, imports: ['common'] },
+  // What the reference entry reads: bytes in hand, with no download and no kernel.
+  'plain formats': { files: /^src\/formats\/(importers\/|[\w-]+\.)/, imports: BASE },
+  formats: { files: /^src\/formats\//, imports: [...BASE, 'entry', 'sources', 'plain formats'] },
+  text: { files: /^src\/text\//, imports: ['common', 'sources'], types: ['formats'] },
+  reference: {
+    files: /^src\/reference\//,
+    imports: [...BASE, 'oracle', 'op references', 'plain formats'],
+    types: ['entry'],
+  },
+
   // The runner knows the families only through their list, and a family knows nothing of files or text.
   'family list': { files: /^src\/llm\/families\/(all|family)\./, imports: ['families'], types: ['llm'] },
   families: { files: /^src\/llm\/families\//, imports: [...BASE, 'llm', 'family list'], types: ['entry'] },
-  'llm input': { files: /^src\/llm\/(files|onnx|text)\//, imports: [...BASE, 'entry', 'llm'], types: ['family list'] },
-  llm: { files: /^src\/llm\//, imports: [...BASE, 'entry', 'llm input', 'family list'] },
-  numerics: { files: /^src\/numerics\//, imports: [...BASE, 'entry', ...RUNNER] },
+  llm: { files: /^src\/llm\//, imports: [...MODELS, 'family list'] },
+  onnx: { files: /^src\/onnx\//, imports: [...BASE, 'entry', ...FILES] },
+  numerics: { files: /^src\/numerics\//, imports: [...MODELS, 'llm'] },
+
   bench: {
-    files: /^src\/bench\//,
-    imports: [...BASE, 'constants', 'generated', 'runtime', 'weights', 'ops', 'entry', 'reference'],
+    files: /^src\/tools\/bench\//,
+    imports: [...BASE, 'constants', 'generated', 'runtime', 'weights', 'ops', 'entry', 'oracle', 'reference'],
   },
   audit: {
-    files: /^src\/audit\//,
-    imports: [...BASE, 'constants', 'generated', 'runtime', 'entry', 'reference', 'bench', 'node'],
+    files: /^src\/tools\/audit\//,
+    imports: [...BASE, 'constants', 'generated', 'runtime', 'entry', 'oracle', 'reference', 'bench', 'node'],
   },
+  tools: { files: /^src\/tools\//, imports: [...MODELS, ...CHECKS, 'llm', 'numerics', 'bench', 'audit'] },
   pages: { files: /^src\/pages\//, imports: [...BASE, 'profile', 'entry', 'llm', 'bench'] },
   cli: {
     files: /^src\/cli\//,
-    imports: [...BASE, 'profile', 'entry', 'reference', ...RUNNER, 'numerics', 'bench', 'audit', 'node'],
+    imports: [...MODELS, ...CHECKS, 'profile', 'llm', 'numerics', 'bench', 'audit', 'tools', 'node'],
   },
 };
 

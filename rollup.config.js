@@ -6,7 +6,7 @@ import esbuild from 'rollup-plugin-esbuild';
 import license from 'rollup-plugin-license';
 
 const ENTRIES = {
-  index: 'src/index.ts',
+  index: 'src/core/index.ts',
   reference: 'src/reference/index.ts',
   llm: 'src/llm/index.ts',
   numerics: 'src/numerics/index.ts',

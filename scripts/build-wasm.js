@@ -41,7 +41,7 @@ async function compileIfStale(target, hash) {
 const read = (target, name) => readFileSync(`${compiledFolder(target)}/${name}`);
 
 // Node 20 cannot import TypeScript itself.
-const { code } = await transform(readFileSync('src/runtime/byte-text.ts'), { loader: 'ts' });
+const { code } = await transform(readFileSync('src/core/runtime/byte-text.ts'), { loader: 'ts' });
 const { bytesToText } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
 
 function embed(bytes) {
@@ -74,7 +74,7 @@ for (const target of TARGETS) {
 }
 
 await build({
-  entryPoints: ['src/runtime/worker.ts'],
+  entryPoints: ['src/core/runtime/worker.ts'],
   outfile: 'dist/nibblekit-worker.js',
   bundle: true,
   minify: true,

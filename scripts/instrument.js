@@ -1,6 +1,6 @@
 // Makes the copy of a shipped binary that `nibblekit audit` runs. Each arithmetic instruction adds its lanes to a counter,
 // and each export notes that it was entered. The counters are in the first kilobyte of memory, which the allocator never
-// hands out. src/audit/counter.ts reads them.
+// hands out. src/tools/audit/counter.ts reads them.
 import { createHash } from 'node:crypto';
 import binaryen from 'assemblyscript/binaryen';
 import { ruleFor } from './counting-rule.js';

@@ -14,7 +14,7 @@
 //
 // Overflow. All sums may wrap on the way, and only the true one has to fit. In 32 bits it always does, as it is at most
 // 255 · 255 · 32768. byte16 and short are narrow: their 16-bit halves are widened after every slice of 16 or 32 columns, and
-// src/ops/matmul/plan.ts takes them only where half a slice of the largest products stays below 2¹⁵.
+// src/core/ops/matmul/plan.ts takes them only where half a slice of the largest products stays below 2¹⁵.
 //
 // The byte forms are relaxed instructions, which all engines agree on only while each code is below 128. See device.ts for
 // codes of 8 bits. Where a CPU cannot take those, one activation row uses a fifth form, magnitudes, which swaps the operands: |x|

@@ -1,6 +1,6 @@
 /**
  * How one of ggml's types stands for weights. A weight is scale · level + offset, where each group of 16 or 32 weights
- * has its own scale and offset. src/formats/ggml-encodings.ts has each type's.
+ * has its own scale and offset. src/encodings/ggml-encodings.ts has each type's.
  */
 // @shared
 @unmanaged

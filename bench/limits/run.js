@@ -6,7 +6,7 @@ import { MACHINE, printTable } from '../support/data.js';
 import { figure, interleave, median } from '../support/interleave.js';
 import { importSource } from '../support/source.js';
 
-const { startProbes } = await importSource('bench/limits.ts');
+const { startProbes } = await importSource('tools/bench/limits.ts');
 
 const SQUARE = { rows: 2048, cols: 2048 };
 /** Small enough for the L2 cache, so that one row is not waiting for memory. */

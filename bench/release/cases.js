@@ -2,7 +2,7 @@
 import { importSource } from '../support/source.js';
 import { fileBytes, FORMATS, importedFor, matmulCall, SIZE, weightsOf } from './matmul.js';
 
-const { planCases, Random } = await importSource('bench/plan.ts', 'common/random.ts');
+const { planCases, Random } = await importSource('tools/bench/plan.ts', 'common/random.ts');
 
 const NO_SLOWER = 0.95;
 /** Three times the 32 MB of a large L3 cache. */

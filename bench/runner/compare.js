@@ -4,7 +4,7 @@ import { figure, median, speedUps, withQuartiles } from '../support/interleave.j
 import { importSource } from '../support/source.js';
 import { CONTEXT_LENGTH, countingIds, HAS_NATIVE, startNative, startOurs, startRelease, timeRun } from './runners.js';
 
-const { startProbes } = await importSource('bench/limits.ts');
+const { startProbes } = await importSource('tools/bench/limits.ts');
 
 const DECODED = 16;
 /** The longest prefill in one turn. It is also the most that node-llama-cpp takes in one batch. */

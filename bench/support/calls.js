@@ -3,10 +3,10 @@ import { createKernels } from 'nibblekit';
 import { importSource } from './source.js';
 
 const { benchSample, buildGgmlBlocks, CaseData, GGML_TYPES, residentCall } = await importSource(
-  'bench/workloads.ts',
-  'reference/cases/data.ts',
-  'reference/weights/ggml.ts',
-  'reference/weights/samples.ts',
+  'tools/bench/workloads.ts',
+  'oracle/cases/data.ts',
+  'oracle/weights/ggml.ts',
+  'oracle/weights/samples.ts',
 );
 
 export const BUILDS = [...new Set(['simd128', (await createKernels()).info.simd])];

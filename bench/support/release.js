@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-export const RELEASE = '6d6f49a';
+export const RELEASE = '0713731';
 
 const root = join(import.meta.dirname, '../..');
 

@@ -1,7 +1,7 @@
 // The --model flag of every command: hub models are downloaded once into the cache, and all else is read where it is.
-import { hubNameOf } from '../llm/files/hub/name.js';
-import { withLocation, type Location } from '../llm/files/locate.js';
-import type { SourceOptions } from '../llm/files/source-options.js';
+import { hubNameOf } from '../sources/hub/name.js';
+import { withLocation, type Location } from '../sources/locate.js';
+import type { SourceOptions } from '../sources/source-options.js';
 import { printable } from '../common/table.js';
 import { note, Progress } from './progress.js';
 

@@ -1,4 +1,4 @@
-import type { CacheBits, RopeScaling } from '../index.js';
+import type { CacheBits, RopeScaling } from '../core/index.js';
 import type { LayerGroup } from './weights.js';
 
 export interface Rope {

@@ -6,15 +6,15 @@ import {
   checkOptions,
   wrongType,
 } from '../common/arguments.js';
-import type { Kernels } from '../index.js';
+import type { Kernels } from '../core/index.js';
 import type { ModelConfig } from './config.js';
 import type { ModelSampling, SamplingDefaults } from './load/sampling-defaults.js';
 import type { Resources } from './resources.js';
 import type { Network } from './run/network.js';
 import type { Watcher } from './run/steps.js';
 import { Session } from './session.js';
-import { checkMessages, type ChatMessage } from './text/chat/messages.js';
-import type { EncodeOptions, TextCodec } from './text/codec.js';
+import { checkMessages, type ChatMessage } from '../text/chat/messages.js';
+import type { EncodeOptions, TextCodec } from '../text/codec.js';
 import { checkTokens } from './tokens.js';
 import type { Weight } from './weights.js';
 

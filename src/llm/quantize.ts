@@ -1,9 +1,9 @@
 // How one matrix is quantized: in blocks by ONNX Runtime's rule, or to one of ggml's types.
 import { checkBoolean, checkChoice, checkLength, checkOptions, tagOf, wrongType } from '../common/arguments.js';
 import { roundUp } from '../common/multiples.js';
-import { BIT_WIDTHS, checkBlockSize, type Bits } from '../formats/block-quantized.js';
-import { ENCODINGS, QUANTIZER_TYPES, type QuantizerType } from '../formats/ggml-encodings.js';
-import { type Kernels, packedByteLength } from '../index.js';
+import { BIT_WIDTHS, checkBlockSize, type Bits } from '../encodings/block-quantized.js';
+import { ENCODINGS, QUANTIZER_TYPES, type QuantizerType } from '../encodings/ggml-encodings.js';
+import { type Kernels, packedByteLength } from '../core/index.js';
 import type { WeightInfo } from './weights.js';
 
 export interface QuantizeOptions {

@@ -1,6 +1,6 @@
 import { checkChoice, checkObject, checkOptions, outOfRange } from '../common/arguments.js';
-import { BIT_WIDTHS, type Bits } from '../formats/block-quantized.js';
-import { QUANTIZER_TYPES, type QuantizerType } from '../formats/ggml-encodings.js';
+import { BIT_WIDTHS, type Bits } from '../encodings/block-quantized.js';
+import { QUANTIZER_TYPES, type QuantizerType } from '../encodings/ggml-encodings.js';
 import { decodeImportance, isEncodedImportance } from './importance.js';
 import { checkBlockOptions, type QuantizeRule } from './quantize.js';
 import type { WeightInfo } from './weights.js';

@@ -7,9 +7,9 @@ import { checkGenerateOptions, type GenerateOptions } from './run/generate-optio
 import type { Network } from './run/network.js';
 import { Sequence } from './run/sequence.js';
 import { Transformer } from './run/transformer.js';
-import { checkSignal } from './signal.js';
-import type { TextCodec } from './text/codec.js';
-import { Reply, type GeneratedToken } from './text/reply.js';
+import { checkSignal } from '../common/signal.js';
+import type { TextCodec } from '../text/codec.js';
+import { Reply, type GeneratedToken } from './run/reply.js';
 import { checkTokens } from './tokens.js';
 
 export interface ForwardOptions {

@@ -3,10 +3,10 @@ import { checkOptions, outOfRange, wrongType } from '../common/arguments.js';
 import { Random } from '../common/random.js';
 import { encodeSafetensors } from '../formats/safetensors-writer.js';
 import { IDS, relativeError, toHalvesOrder, TRACE_FORMAT, TRACE_VERSION, type TracedStep } from '../formats/trace.js';
-import type { Activations } from '../index.js';
+import type { Activations } from '../core/index.js';
 import { Model } from './model.js';
 import type { Step } from './run/steps.js';
-import { checkSignal } from './signal.js';
+import { checkSignal } from '../common/signal.js';
 import { checkTokens } from './tokens.js';
 
 /** The largest relative error of rounding to f16. */

@@ -1,4 +1,4 @@
-import type { Kernels, PackedMatrix, Tensor } from '../index.js';
+import type { Kernels, PackedMatrix, Tensor } from '../core/index.js';
 
 /** A layer's matrices. w1 is the feed-forward gate, w3 its up projection and w2 its down projection. */
 export const LAYER_GROUPS = ['q', 'k', 'v', 'o', 'w1', 'w2', 'w3'] as const;

@@ -1,6 +1,6 @@
 // Scores a quantized file against its float model: whole, and with some of its matrices in the float ones' places.
-import type { Activations, Kernels, PackedMatrix } from '../index.js';
-import { sourceOptionsOf } from '../llm/files/source-options.js';
+import type { Activations, Kernels, PackedMatrix } from '../core/index.js';
+import { sourceOptionsOf } from '../sources/source-options.js';
 import {
   inspectModel,
   loadModel,

@@ -1,6 +1,6 @@
 // Opens the float model that the experiments change, or refuses it from its headers.
-import type { Kernels } from '../index.js';
-import { sourceOptionsOf } from '../llm/files/source-options.js';
+import type { Kernels } from '../core/index.js';
+import { sourceOptionsOf } from '../sources/source-options.js';
 import { inspectModel, loadModel, type ModelConfig, type ModelSource, type ModelSummary } from '../llm/index.js';
 import { WINDOW_TOKENS } from './calibration.js';
 import { PROMPT_TOKENS, SAMPLE_TOKENS } from './passes.js';

@@ -1,6 +1,6 @@
 import { checkChoice, checkNoOptions, checkObject, checkOptions, wrongType } from '../common/arguments.js';
-import type { Activations } from '../index.js';
-import { SOURCE_OPTION_KEYS, type SourceOptions, sourceOptionsOf } from '../llm/files/source-options.js';
+import type { Activations } from '../core/index.js';
+import { SOURCE_OPTION_KEYS, type SourceOptions, sourceOptionsOf } from '../sources/source-options.js';
 import type { ModelConfig, ModelSource, QuantizeOptions, WeightGroup, WeightInfo } from '../llm/index.js';
 import { checkBlockOptions, checkQuantizeOptions } from '../llm/quantize.js';
 import { WEIGHT_GROUPS } from '../llm/weights.js';

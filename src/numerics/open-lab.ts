@@ -1,6 +1,6 @@
 import { checkInteger, checkOptions, wrongType } from '../common/arguments.js';
-import { createKernels, type Kernels } from '../index.js';
-import { SOURCE_OPTION_KEYS } from '../llm/files/source-options.js';
+import { createKernels, type Kernels } from '../core/index.js';
+import { SOURCE_OPTION_KEYS } from '../sources/source-options.js';
 import type { ModelSource } from '../llm/index.js';
 import { DEFAULT_CALIBRATION_TOKENS } from './calibration.js';
 import { openTrials } from './float-model.js';

@@ -1,5 +1,5 @@
 // Watches each step of a run of the float model, and computes it as one setup asks.
-import type { Kernels, PackedMatrix } from '../index.js';
+import type { Kernels, PackedMatrix } from '../core/index.js';
 import type { Model } from '../llm/index.js';
 import type { Step } from '../llm/run/steps.js';
 import { toHalf } from './half.js';

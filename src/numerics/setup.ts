@@ -1,5 +1,5 @@
 // A variant, or some matrices of another file, worked out for each matrix of the float model.
-import type { Activations, PackedMatrix } from '../index.js';
+import type { Activations, PackedMatrix } from '../core/index.js';
 import type { WeightInfo } from '../llm/index.js';
 import { fingerprint } from './fingerprint.js';
 import { standInBytes } from './stand-in.js';

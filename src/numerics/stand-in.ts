@@ -1,5 +1,5 @@
 // What takes the place of one float matrix in a variant: its pieces, rounded or quantized.
-import { type Activations, type Floats, type Kernels, packedByteLength, type PackedMatrix } from '../index.js';
+import { type Activations, type Floats, type Kernels, packedByteLength, type PackedMatrix } from '../core/index.js';
 import { quantizedByteLength, quantizeRows } from '../llm/quantize.js';
 import { dot } from './half.js';
 import type { MatrixPlan } from './variant.js';

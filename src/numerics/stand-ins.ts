@@ -1,6 +1,6 @@
 // The stand-ins of one variant. Each is made when it is first used. Those that WebAssembly's memory has no room for
 // take turns in one place, and are made again for each pass.
-import type { Kernels, PackedMatrix } from '../index.js';
+import type { Kernels, PackedMatrix } from '../core/index.js';
 import { fingerprint } from './fingerprint.js';
 import { StandIn, standInBytes } from './stand-in.js';
 import type { MatrixPlan } from './variant.js';

@@ -1,5 +1,5 @@
 // Causal attention as the four operations that an export makes of it, so that the scores can be seen and rounded.
-import type { AttentionOptions } from '../index.js';
+import type { AttentionOptions } from '../core/index.js';
 import { dot, toHalf } from './half.js';
 import type { Watch } from './watch.js';
 

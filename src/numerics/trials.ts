@@ -1,6 +1,6 @@
 // Runs the one resident float model under each setup, and scores it against the float pass.
-import type { PackedMatrix } from '../index.js';
-import type { SourceOptions } from '../llm/files/source-options.js';
+import type { PackedMatrix } from '../core/index.js';
+import type { SourceOptions } from '../sources/source-options.js';
 import type { Model, WeightInfo } from '../llm/index.js';
 import type { Watcher } from '../llm/run/steps.js';
 import { isMatrix } from '../llm/weights.js';

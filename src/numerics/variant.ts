@@ -1,6 +1,6 @@
 // A change to the float model, and what it means for each matrix.
 import { checkBoolean, checkChoice, checkOptions } from '../common/arguments.js';
-import type { Activations } from '../index.js';
+import type { Activations } from '../core/index.js';
 import type { LoadOptions, WeightInfo } from '../llm/index.js';
 import { type Quantization, quantizationOf } from '../llm/quantize.js';
 import { checkQuantizeSetting, ruleOf } from '../llm/quantize-setting.js';

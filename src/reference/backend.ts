@@ -1,9 +1,9 @@
 // What checkBackend calls, and with what.
 import type { Result } from './compare.js';
-import type { Expected } from './expected.js';
-import type { Numbers } from './inputs.js';
+import type { Expected } from '../oracle/expected.js';
+import type { Numbers } from '../oracle/inputs.js';
 import type { CASES, Operation } from './operations.js';
-import type { Weights } from './weights/read.js';
+import type { Weights } from '../oracle/weights/read.js';
 
 type WithMatrix<Args, Matrix> = { [I in keyof Args]: [Args[I], Weights] extends [Weights, Args[I]] ? Matrix : Args[I] };
 

@@ -1,7 +1,7 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, wrongType } from '../common/arguments.js';
 import type { Backend, Call } from './backend.js';
-import { readTolerance, type Tolerance } from './bounds.js';
-import { describeShape } from './cases/cases.js';
+import { readTolerance, type Tolerance } from '../oracle/bounds.js';
+import { describeShape } from '../oracle/cases/cases.js';
 import { judge, MAIN_RESULT, type ResultByName } from './judge.js';
 import { casesOf, type Operation } from './operations.js';
 import { type Fault, findFaults, hasFailed, kindOf, type Outcome, patternOf, type Tally, tally } from './outcomes.js';
@@ -9,7 +9,7 @@ import { callOf, DEFAULT_SEED, type Recipe, recipesOf, type Selection } from './
 import { type Failure, Report } from './report.js';
 import { checkSelection } from './selection.js';
 import { shrink } from './shrink.js';
-import type { Weights } from './weights/read.js';
+import type { Weights } from '../oracle/weights/read.js';
 
 export interface CheckOptions extends Tolerance, Selection {
   seed?: number;

@@ -1,10 +1,10 @@
 import { checkLength, checkObject, checkOptions, wrongType } from '../common/arguments.js';
-import type { BlockQuantized } from '../formats/block-quantized.js';
-import { dequantizeBlocks } from '../ops/dequantize/reference.js';
-import { boundsOf, LIMITS, type Precision, readTolerance, type Tolerance } from './bounds.js';
-import { countOf, type Expected } from './expected.js';
-import { BF16, F16 } from './floats.js';
-import { readNumbers, type Numbers } from './inputs.js';
+import type { BlockQuantized } from '../encodings/block-quantized.js';
+import { dequantizeBlocks } from '../core/ops/dequantize/reference.js';
+import { boundsOf, LIMITS, type Precision, readTolerance, type Tolerance } from '../oracle/bounds.js';
+import { countOf, type Expected } from '../oracle/expected.js';
+import { BF16, F16 } from '../oracle/floats.js';
+import { readNumbers, type Numbers } from '../oracle/inputs.js';
 
 export interface Difference {
   /** Which result, if the operation has several. */

@@ -1,5 +1,5 @@
 // nibblekit/reference: float64 truth for every operation, and the means to judge a kernel against it.
-export type { BlockQuantized } from '../formats/block-quantized.js';
+export type { BlockQuantized } from '../encodings/block-quantized.js';
 export {
   exportExecuTorchEmbedding,
   exportExecuTorchLinear,
@@ -7,14 +7,14 @@ export {
   importExecuTorchLinear,
   type ExecuTorchEmbedding,
   type ExecuTorchLinear,
-} from '../formats/executorch.js';
-export { exportOnnxInt4, importOnnxInt4, type OnnxInt4 } from '../formats/onnx.js';
+} from '../formats/importers/executorch.js';
+export { exportOnnxInt4, importOnnxInt4, type OnnxInt4 } from '../formats/importers/onnx.js';
 export type { Backend } from './backend.js';
-export type { Precision, Tolerance } from './bounds.js';
-export type { ModelSizes } from './cases/cases.js';
+export type { Precision, Tolerance } from '../oracle/bounds.js';
+export type { ModelSizes } from '../oracle/cases/cases.js';
 export { checkBackend, type CheckOptions } from './check-backend.js';
 export { compare, type Comparison, type Difference } from './compare.js';
-export type { Expected } from './expected.js';
+export type { Expected } from '../oracle/expected.js';
 export { reference } from './operations.js';
 export type { Failure, Report } from './report.js';
 export { compareTrace, type CompareTraceOptions } from './trace/compare.js';

@@ -1,11 +1,11 @@
 // Judges what one call returned, and tells whether a known mistake reproduces a wrong answer.
 import type { Call } from './backend.js';
-import { LIMITS, type Tolerance } from './bounds.js';
-import type { Shape } from './cases/cases.js';
+import { LIMITS, type Tolerance } from '../oracle/bounds.js';
+import type { Shape } from '../oracle/cases/cases.js';
 import { compareParts, type Comparison, isExpected, namedResults, type Part, readResult } from './compare.js';
-import type { Expected } from './expected.js';
-import { BF16, F16, roundToFormat } from './floats.js';
-import { withValues } from './mistake.js';
+import type { Expected } from '../oracle/expected.js';
+import { BF16, F16, roundToFormat } from '../oracle/floats.js';
+import { withValues } from '../oracle/mistake.js';
 import { casesOf } from './operations.js';
 import { describePlaces } from './places.js';
 

@@ -1,31 +1,31 @@
 // Every operation's cases, and through them its reference.
-import type { Operation as KernelOperation } from '../index.js';
-import { addCases } from '../ops/add/cases.js';
-import { appendCacheCases } from '../ops/append-cache/cases.js';
-import { argmaxCases } from '../ops/argmax/cases.js';
-import { attentionCases } from '../ops/attention/cases.js';
-import { convertCases } from '../ops/convert/cases.js';
-import { dequantizePerRowCases } from '../ops/dequantize-per-row/cases.js';
-import { dequantizeBlocksCases } from '../ops/dequantize/cases.js';
-import { gatherCases } from '../ops/gather/cases.js';
-import { gegluCases } from '../ops/geglu/cases.js';
-import { geluCases } from '../ops/gelu/cases.js';
-import { importGgmlCases } from '../ops/import-ggml/cases.js';
-import { layerNormCases } from '../ops/layer-norm/cases.js';
-import { matmulEachCases } from '../ops/matmul-each/cases.js';
-import { matmulCases } from '../ops/matmul/cases.js';
-import { mulCases } from '../ops/mul/cases.js';
-import { packCases } from '../ops/pack/cases.js';
-import { chooseQParamsPerRowCases } from '../ops/qparams/cases.js';
-import { quantizeBlocksCases } from '../ops/quantize-blocks/cases.js';
-import { quantizeGgmlCases } from '../ops/quantize-ggml/cases.js';
-import { quantizePerRowCases } from '../ops/quantize-per-row/cases.js';
-import { rmsNormCases } from '../ops/rms-norm/cases.js';
-import { ropeTableCases } from '../ops/rope-table/cases.js';
-import { ropeCases } from '../ops/rope/cases.js';
-import { softmaxCases } from '../ops/softmax/cases.js';
-import { swigluCases } from '../ops/swiglu/cases.js';
-import type { Cases } from './cases/cases.js';
+import type { Operation as KernelOperation } from '../core/index.js';
+import { addCases } from '../core/ops/add/cases.js';
+import { appendCacheCases } from '../core/ops/append-cache/cases.js';
+import { argmaxCases } from '../core/ops/argmax/cases.js';
+import { attentionCases } from '../core/ops/attention/cases.js';
+import { convertCases } from '../core/ops/convert/cases.js';
+import { dequantizePerRowCases } from '../core/ops/dequantize-per-row/cases.js';
+import { dequantizeBlocksCases } from '../core/ops/dequantize/cases.js';
+import { gatherCases } from '../core/ops/gather/cases.js';
+import { gegluCases } from '../core/ops/geglu/cases.js';
+import { geluCases } from '../core/ops/gelu/cases.js';
+import { importGgmlCases } from '../core/ops/import-ggml/cases.js';
+import { layerNormCases } from '../core/ops/layer-norm/cases.js';
+import { matmulEachCases } from '../core/ops/matmul-each/cases.js';
+import { matmulCases } from '../core/ops/matmul/cases.js';
+import { mulCases } from '../core/ops/mul/cases.js';
+import { packCases } from '../core/ops/pack/cases.js';
+import { chooseQParamsPerRowCases } from '../core/ops/qparams/cases.js';
+import { quantizeBlocksCases } from '../core/ops/quantize-blocks/cases.js';
+import { quantizeGgmlCases } from '../core/ops/quantize-ggml/cases.js';
+import { quantizePerRowCases } from '../core/ops/quantize-per-row/cases.js';
+import { rmsNormCases } from '../core/ops/rms-norm/cases.js';
+import { ropeTableCases } from '../core/ops/rope-table/cases.js';
+import { ropeCases } from '../core/ops/rope/cases.js';
+import { softmaxCases } from '../core/ops/softmax/cases.js';
+import { swigluCases } from '../core/ops/swiglu/cases.js';
+import type { Cases } from '../oracle/cases/cases.js';
 
 export const CASES = {
   matmul: matmulCases,

@@ -1,5 +1,5 @@
 // Sorts the outcomes of one operation's cases into counts, and into faults.
-import { describeShape, type Shape } from './cases/cases.js';
+import { describeShape, type Shape } from '../oracle/cases/cases.js';
 import type { Comparison } from './compare.js';
 import type { Evidence } from './judge.js';
 import { casesOf, type Operation } from './operations.js';

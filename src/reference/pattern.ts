@@ -1,5 +1,5 @@
 // What the failing cases of a fault have in common, and the passing ones lack. Every statement holds for the cases that ran.
-import type { Cases, Shape } from './cases/cases.js';
+import type { Cases, Shape } from '../oracle/cases/cases.js';
 
 interface Condition {
   key: string;

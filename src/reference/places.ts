@@ -1,6 +1,6 @@
 // Says which rows and columns of a result are wrong, and which are right.
 import type { Part } from './compare.js';
-import { countOf } from './expected.js';
+import { countOf } from '../oracle/expected.js';
 
 /** By the number of a result's dimensions. */
 const AXES = [['elements'], ['rows', 'columns'], ['tokens', 'heads', 'elements']];

@@ -1,9 +1,9 @@
 // From an operation's cases, or a user's shapes, to seeded calls.
 import { Random } from '../common/random.js';
 import type { Call } from './backend.js';
-import type { Precision, Tolerance } from './bounds.js';
-import { type Cases, describeShape, type ModelSizes, type Named, type Shape } from './cases/cases.js';
-import { CaseData } from './cases/data.js';
+import type { Precision, Tolerance } from '../oracle/bounds.js';
+import { type Cases, describeShape, type ModelSizes, type Named, type Shape } from '../oracle/cases/cases.js';
+import { CaseData } from '../oracle/cases/data.js';
 import { casesOf, type Operation } from './operations.js';
 
 export interface Recipe {

@@ -1,6 +1,6 @@
 import { printable, textTable, type Column } from '../common/table.js';
-import type { Precision, Tolerance } from './bounds.js';
-import { describeShape, type Shape } from './cases/cases.js';
+import type { Precision, Tolerance } from '../oracle/bounds.js';
+import { describeShape, type Shape } from '../oracle/cases/cases.js';
 import type { Comparison, Difference } from './compare.js';
 import type { Operation } from './operations.js';
 import type { Tally } from './outcomes.js';

@@ -8,7 +8,7 @@ import {
   checkOptions,
   wrongType,
 } from '../common/arguments.js';
-import { describeShape, type Shape } from './cases/cases.js';
+import { describeShape, type Shape } from '../oracle/cases/cases.js';
 import { casesOf, type Operation, OPERATIONS } from './operations.js';
 import type { Selection } from './recipes.js';
 

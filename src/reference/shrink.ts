@@ -1,4 +1,4 @@
-import { describeShape, type Shape } from './cases/cases.js';
+import { describeShape, type Shape } from '../oracle/cases/cases.js';
 import { casesOf } from './operations.js';
 import type { Recipe } from './recipes.js';
 

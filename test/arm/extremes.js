@@ -1,5 +1,5 @@
 // The extreme codes of every format, on all that reads weights: ARM takes codes of 8 bits in a way that x86 does not.
-import { extremeProducts, multiply } from '../devices/products.js';
+import { extremeProducts, multiply } from '../core/devices/products.js';
 
 /** `reach` is the largest sum of one row's magnitudes, which no output exceeds. */
 export function extremeResults(nk, ggmlBlock) {

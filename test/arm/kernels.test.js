@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ggmlBlock } from '../../src/index.ts';
+import { ggmlBlock } from '../../src/core/index.ts';
 import { bundleEveryCase } from '../support/bundle.js';
 import { everyCall, hashOperations } from '../support/every-case.js';
 import { expectedOf, expectSameResult, labelOf, mapArrays, runPlain } from '../support/kernels-guards.js';

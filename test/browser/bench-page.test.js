@@ -5,7 +5,7 @@ import { temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
 import { BROWSERS, openTab, PHONE, servePages } from '../support/pages.js';
 
-const STORED = join(import.meta.dirname, '../bench/report-v1.json');
+const STORED = join(import.meta.dirname, '../cli/report-v1.json');
 const SMALL = { m: '1', n: '256', k: '256' };
 const POINTS = '#roofline [aria-label=dot] path';
 

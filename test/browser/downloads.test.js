@@ -1,7 +1,7 @@
 // Downloads and the cache, in a page whose models come from another origin.
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { GGUF, MIB, OLD, refuse } from '../downloads/helpers.js';
+import { GGUF, MIB, OLD, refuse } from '../sources/helpers.js';
 import { load, logitsOf } from '../llm/helpers.js';
 import { launchChromium } from '../support/chromium.js';
 import { serveHub } from '../support/models-hub.js';

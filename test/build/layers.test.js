@@ -30,34 +30,39 @@ function reachOf(name) {
 test('the reference and the core can reach no code of each other, but for helpers, layouts and constants', () => {
   expect(reachOf('entry').filter((layer) => reachOf('reference').includes(layer))).toEqual([
     'common',
-    'formats',
+    'encodings',
     'constants',
   ]);
 });
 
 test('imports point one way, but among the parts of the runner', () => {
   const isInCycle = (name) => LAYERS[name].imports.some((next) => reachOf(next).includes(name));
-  expect(Object.keys(LAYERS).filter(isInCycle)).toEqual(['family list', 'families', 'llm input', 'llm']);
+  expect(Object.keys(LAYERS).filter(isInCycle)).toEqual(['family list', 'families', 'llm']);
 });
 
 test.each([
   ['assembly/lanes.ts', "import { a } from '../src/common/table';"],
-  ['src/common/table.ts', "import { a } from '../runtime/heap.js';"],
-  ['src/runtime/heap.ts', "import { a } from '../ops/table.js';"],
-  ['src/runtime/heap.ts', "import 'node:fs';"],
-  ['src/weights/q4.ts', "export { a } from '../ops/matmul/op.js';"],
-  ['src/ops/add/op.ts', "import { a } from './reference.js';"],
-  ['src/ops/add/op.ts', "import type { A } from './cases.js';"],
-  ['src/ops/add/reference.ts', "import { a } from '../arithmetic.js';"],
-  ['src/ops/add/reference.ts', "import { exp } from '../../common/portable-math.js';"],
-  ['src/ops/add/cases.ts', "import { a } from '../../weights/q4.js';"],
-  ['src/reference/bounds.ts', "import { type A } from '../index.js';"],
-  ['src/index.ts', "export * from './reference/index.js';"],
-  ['src/llm/model.ts', "import { a } from '../create-kernels.js';"],
+  ['src/common/table.ts', "import { a } from '../core/runtime/heap.js';"],
+  ['src/core/runtime/heap.ts', "import { a } from '../ops/table.js';"],
+  ['src/core/runtime/heap.ts', "import 'node:fs';"],
+  ['src/core/weights/q4.ts', "export { a } from '../ops/matmul/op.js';"],
+  ['src/core/ops/add/op.ts', "import { a } from './reference.js';"],
+  ['src/core/ops/add/op.ts', "import type { A } from './cases.js';"],
+  ['src/core/ops/add/reference.ts', "import { a } from '../arithmetic.js';"],
+  ['src/core/ops/add/reference.ts', "import { exp } from '../../../common/portable-math.js';"],
+  ['src/core/ops/add/cases.ts', "import { a } from '../../weights/q4.js';"],
+  ['src/core/ops/add/cases.ts', "import { a } from '../../../reference/operations.js';"],
+  ['src/oracle/bounds.ts', "import { type A } from '../core/index.js';"],
+  ['src/oracle/bounds.ts', "import { a } from '../core/ops/add/reference.js';"],
+  ['src/core/index.ts', "export * from '../reference/index.js';"],
+  ['src/sources/http.ts', "import { a } from '../formats/gguf/header.js';"],
+  ['src/formats/gguf/header.ts', "import type { A } from '../../llm/model.js';"],
+  ['src/text/codec.ts', "import type { A } from '../llm/model.js';"],
+  ['src/llm/model.ts', "import { a } from '../core/create-kernels.js';"],
   ['src/llm/load/open.ts', "import { a } from '../families/llama.js';"],
-  ['src/llm/families/llama.ts', "import { a } from '../files/gguf.js';"],
-  ['src/numerics/lab.ts', "type A = import('../runtime/heap.js').Heap;"],
-  ['src/bench/plan.ts', "import { a } from '../audit/audit.js';"],
+  ['src/llm/families/llama.ts', "import { a } from '../../formats/gguf/header.js';"],
+  ['src/numerics/lab.ts', "type A = import('../core/runtime/heap.js').Heap;"],
+  ['src/tools/bench/plan.ts', "import { a } from '../audit/audit.js';"],
   ['src/pages/dom.ts', "await import('../cli/options.js');"],
   ['src/cli/main.ts', "import { a } from '../../bench/support/data.js';"],
 ])('%s may not hold %s', (path, code) => {
@@ -65,8 +70,8 @@ test.each([
 });
 
 test.each([
-  ['src/ops/add/cases.ts', "import { a } from './reference.js';"],
-  ['src/reference/bounds.ts', "import type { A } from '../index.js';"],
+  ['src/core/ops/add/cases.ts', "import { a } from './reference.js';"],
+  ['src/oracle/bounds.ts', "import type { A } from '../core/index.js';"],
   ['src/llm/families/all.ts', "import { a } from './llama.js';"],
   ['src/cli/main.ts', "import 'node:fs'; import 'commander';"],
 ])('%s may hold %s', (path, code) => expect(problemsOf(path, code)).toEqual([]));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createKernels } from '../../src/index.ts';
+import { createKernels } from '../../src/core/index.ts';
 import { filled } from '../support/kernels.js';
 
 const [nk, other] = [await createKernels(), await createKernels()];

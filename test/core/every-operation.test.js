@@ -1,7 +1,7 @@
 // The promises that hold for every operation, on the cases that its cases.ts lists.
 import { describe, expect, test } from 'vitest';
-import { listedCases } from '../../src/audit/cases.ts';
-import { CaseData } from '../../src/reference/cases/data.ts';
+import { listedCases } from '../../src/tools/audit/cases.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
 import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
 import {
   arraysIn,

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { kvCacheByteLength } from '../../src/index.ts';
+import { kvCacheByteLength } from '../../src/core/index.ts';
 import { reference } from '../../src/reference/index.ts';
 import {
   allFinite,

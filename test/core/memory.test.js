@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { createKernels } from '../../src/index.ts';
+import { createKernels } from '../../src/core/index.ts';
 import { randomWeights } from '../support/kernels-weights.js';
 import { expectSameBits, filled } from '../support/kernels.js';
 

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { ggmlLayout } from '../../src/index.ts';
+import { ggmlLayout } from '../../src/core/index.ts';
 import { checkBackend, reference } from '../../src/reference/index.ts';
 import { check, runTwice } from '../support/kernels-guards.js';
 import { ALL_FORMATS, anyFormat, DIALECTS, randomWeights } from '../support/kernels-weights.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { createKernels } from '../../src/index.ts';
+import { createKernels } from '../../src/core/index.ts';
 import { filled } from '../support/kernels.js';
 
 const nk = await createKernels();

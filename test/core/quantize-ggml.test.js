@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { ENCODINGS, QUANTIZER_TYPES } from '../../src/formats/ggml-encodings.ts';
-import { createKernels } from '../../src/index.ts';
+import { ENCODINGS, QUANTIZER_TYPES } from '../../src/encodings/ggml-encodings.ts';
+import { createKernels } from '../../src/core/index.ts';
 import { BUILDS } from '../support/kernels.js';
 
 const [{ nk }] = BUILDS;

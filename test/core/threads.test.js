@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import workerThreads from 'node:worker_threads';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { createKernels } from '../../src/index.ts';
-import { SIGNAL } from '../../src/runtime/chunks.ts';
+import { createKernels } from '../../src/core/index.ts';
+import { SIGNAL } from '../../src/core/runtime/chunks.ts';
 import { randomWeights } from '../support/kernels-weights.js';
 import { BUILDS, expectSameBits } from '../support/kernels.js';
 

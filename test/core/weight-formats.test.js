@@ -1,6 +1,6 @@
 // What is particular to keeping weights at their own width. every-operation.test.js holds each format to the reference.
 import { describe, expect, test } from 'vitest';
-import { ggmlBlock, packedByteLength } from '../../src/index.ts';
+import { ggmlBlock, packedByteLength } from '../../src/core/index.ts';
 import { Random } from '../../src/common/random.ts';
 import { BUILDS } from '../support/kernels.js';
 

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parseSafetensorsHeader } from '../../src/formats/safetensors.js';
-import { createKernels } from '../../src/index.js';
+import { createKernels } from '../../src/core/index.js';
 import { loadEmbedder } from '../../src/llm/index.js';
 import { nibblekit } from '../support/cli.js';
 import { bertFiles, bertGguf, modulesOf, tinyBert } from '../support/models-bert.js';

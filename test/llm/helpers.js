@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { createKernels } from '../../src/index.js';
+import { createKernels } from '../../src/core/index.js';
 import { loadModel } from '../../src/llm/index.js';
 import { ggufBytes } from '../support/models-gguf.js';
 import { serveFiles } from '../support/models-server.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createKernels } from '../../src/index.js';
+import { createKernels } from '../../src/core/index.js';
 import { inspectModel, loadModel } from '../../src/llm/index.js';
 import { ggufBytes, ggufContents } from '../support/models-gguf.js';
 import { asFiles, hubFiles, tinyModel } from '../support/models.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ContextFullError, loadModel } from '../../src/llm/index.js';
-import { createKernels } from '../../src/index.js';
+import { createKernels } from '../../src/core/index.js';
 import { tinyModel } from '../support/models.js';
 import { collect, folderOf, load, logitsOf, nk, someIds, tokensOf } from './helpers.js';
 

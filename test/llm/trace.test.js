@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { encodeSafetensors } from '../../src/formats/safetensors-writer.js';
 import { traceModel } from '../../src/llm/index.js';
-import { BF16, F16, roundToFormat } from '../../src/reference/floats.js';
+import { BF16, F16, roundToFormat } from '../../src/oracle/floats.js';
 import { compareTrace } from '../../src/reference/index.js';
 import { readTrace } from '../../src/reference/trace/files.js';
 import { nibblekit } from '../support/cli.js';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { openWeights } from '../../src/llm/files/weight-file.js';
+import { openWeights } from '../../src/formats/tensors/weight-file.js';
 import { load, logitsOf, relativeError } from '../llm/helpers.js';
 import {
   CONTEXT_LENGTH,

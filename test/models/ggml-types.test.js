@@ -1,10 +1,10 @@
 // Every ggml type that `pack` takes, beside the decoders of the gguf Python package.
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { CaseData } from '../../src/reference/cases/data.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
 import { reference } from '../../src/reference/index.ts';
-import { PACKABLE_TYPES } from '../../src/reference/weights/ggml.ts';
-import { buildWeights } from '../../src/reference/weights/samples.ts';
+import { PACKABLE_TYPES } from '../../src/oracle/weights/ggml.ts';
+import { buildWeights } from '../../src/oracle/weights/samples.ts';
 import { BUILDS, expectClose } from '../support/kernels.js';
 import { tool } from '../support/models-real.js';
 

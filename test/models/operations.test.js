@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listedCases } from '../../src/audit/cases.ts';
-import { CaseData } from '../../src/reference/cases/data.ts';
+import { listedCases } from '../../src/tools/audit/cases.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
 import { casesOf } from '../../src/reference/operations.ts';
 import { expectedOf, labelOf, mapArrays, runPlain } from '../support/kernels-guards.js';
 import { BUILDS, expectClose } from '../support/kernels.js';

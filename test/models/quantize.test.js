@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { QUANTIZER_TYPES } from '../../src/formats/ggml-encodings.ts';
+import { QUANTIZER_TYPES } from '../../src/encodings/ggml-encodings.ts';
 import { nk, temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
 import { stories260k, tool } from '../support/models-real.js';

@@ -9,13 +9,13 @@ import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { format } from 'prettier';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { blobSource, ifPresent } from '../../src/llm/files/byte-source.js';
-import { readGgufHeader } from '../../src/llm/files/gguf.js';
-import { locate } from '../../src/llm/files/locate.js';
-import { readText } from '../../src/llm/files/sniff.js';
-import { TextCodec } from '../../src/llm/text/codec.js';
-import { SPLITTINGS } from '../../src/llm/text/gguf-splitting.js';
-import { ggufVocabulary } from '../../src/llm/text/gguf-vocabulary.js';
+import { blobSource, ifPresent } from '../../src/sources/byte-source.js';
+import { readGgufHeader } from '../../src/formats/gguf/header.js';
+import { locate } from '../../src/sources/locate.js';
+import { readText } from '../../src/sources/sniff.js';
+import { TextCodec } from '../../src/text/codec.js';
+import { SPLITTINGS } from '../../src/text/gguf-splitting.js';
+import { ggufVocabulary } from '../../src/text/gguf-vocabulary.js';
 import { llamaCppSource, tool } from '../support/models-real.js';
 import { writeFiles } from '../support/models.js';
 import { CHATS, FOLDER_CASES, TEMPLATES, TEXTS } from '../support/text-cases.js';
@@ -67,7 +67,7 @@ describe('transformers', () => {
   it('gives the values that are kept', async () => {
     const folders = Object.fromEntries(Object.keys(FOLDER_CASES).map((name) => [name, want.folders[name]]));
     const kept = JSON.stringify({ folders, templates: want.chats.slice(0, TEMPLATES.length) });
-    await expect(await format(kept, { parser: 'json', printWidth: 120 })).toMatchFileSnapshot('../llm/kept-text.json');
+    await expect(await format(kept, { parser: 'json', printWidth: 120 })).toMatchFileSnapshot('../text/kept-text.json');
   });
 
   it.each(PUBLISHED)('tokenizes as we do with %s', async (name) => {

@@ -2,9 +2,9 @@
 // right kernels must pass in any order of summation.
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { REST } from '../../src/reference/cases/cases.ts';
+import { REST } from '../../src/oracle/cases/cases.ts';
 import { compareParts } from '../../src/reference/compare.ts';
-import { countOf } from '../../src/reference/expected.ts';
+import { countOf } from '../../src/oracle/expected.ts';
 import { checkBackend } from '../../src/reference/index.ts';
 import { MAIN_RESULT, standardOf } from '../../src/reference/judge.ts';
 import { casesOf, OPERATIONS } from '../../src/reference/operations.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { dot, toHalf } from '../../src/numerics/half.ts';
 import { openLab, sweepNormForms } from '../../src/numerics/index.ts';
-import { decodeHalf, F16, roundToFormat } from '../../src/reference/floats.ts';
+import { decodeHalf, F16, roundToFormat } from '../../src/oracle/floats.ts';
 import { blobOf, nk } from '../llm/helpers.js';
 import { ggufContents } from '../support/models-gguf.js';
 import { tinyModel } from '../support/models.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { QUANTIZER_TYPES } from '../../src/formats/ggml-encodings.ts';
+import { QUANTIZER_TYPES } from '../../src/encodings/ggml-encodings.ts';
 import { decodeImportance } from '../../src/llm/importance.ts';
 import { allocate } from '../../src/numerics/recipe/allocate.ts';
 import { folderOf, load, someIds } from '../llm/helpers.js';

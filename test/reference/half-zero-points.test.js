@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
-import { encodeHalf } from '../../src/reference/floats.ts';
+import { encodeHalf } from '../../src/oracle/floats.ts';
 import * as entry from '../../src/reference/index.ts';
 
 const { reference } = entry;

@@ -1,6 +1,6 @@
 // The reference against answers worked out by hand, in the corners that right-backends.test.js does not reach.
 import { describe, expect, test } from 'vitest';
-import { BF16, decodeHalf, encodeHalf, F16 } from '../../src/reference/floats.ts';
+import { BF16, decodeHalf, encodeHalf, F16 } from '../../src/oracle/floats.ts';
 import { reference } from '../../src/reference/index.ts';
 
 const floats = (...values) => Float32Array.from(values);

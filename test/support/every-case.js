@@ -1,7 +1,7 @@
 // The listed cases of every operation, for comparing engines and CPUs. A new operation or weight format is covered as soon
 // as its cases.ts lists it.
-import { listedCases } from '../../src/audit/cases.ts';
-import { CaseData } from '../../src/reference/cases/data.ts';
+import { listedCases } from '../../src/tools/audit/cases.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
 import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
 import { arraysIn, bytesOf, runPlain } from './kernels-calls.js';
 

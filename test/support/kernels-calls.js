@@ -1,5 +1,5 @@
 // Runs a call, { op, args, options }, given as plain data. It needs no test runner, so other engines can run it too.
-import { contentsOf, withHandles } from '../../src/bench/sample-call.ts';
+import { contentsOf, withHandles } from '../../src/tools/bench/sample-call.ts';
 
 export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 

@@ -1,7 +1,7 @@
 // Seeded weights in every format, made without the kernels.
 import fc from 'fast-check';
-import { CaseData } from '../../src/reference/cases/data.ts';
-import { buildWeights, SIMPLEST_WEIGHTS } from '../../src/reference/weights/samples.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
+import { buildWeights, SIMPLEST_WEIGHTS } from '../../src/oracle/weights/samples.ts';
 
 /** `bits` of 32 gives dense weights. */
 export const randomWeights = (random, format) =>

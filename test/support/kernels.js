@@ -1,7 +1,7 @@
 // Instances of every build that this engine runs, and assertions on their results.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { createKernels } from '../../src/index.ts';
+import { createKernels } from '../../src/core/index.ts';
 import { compare } from '../../src/reference/index.ts';
 
 export const LARGEST_FLOAT = 3.4028234663852886e38;

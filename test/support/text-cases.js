@@ -1,4 +1,4 @@
-// Tokenizer folders and chat templates whose results in transformers are kept in ../llm/kept-text.json.
+// Tokenizer folders and chat templates whose results in transformers are kept in ../text/kept-text.json.
 import { CHARSMAP, MARKERS, SAMPLE, sampleBpe, UNIGRAM, WORD_PIECES } from './text-vocabularies.js';
 
 export const TEXTS = [SAMPLE, '', 'a</s>it <s> a<|x|>  it <|x|>[SEP]camel, camelCase'];

@@ -1,4 +1,4 @@
-// GGUF vocabularies whose tokens and ends of turn in llama.cpp are kept in ../llm/kept-gguf-text.json.
+// GGUF vocabularies whose tokens and ends of turn in llama.cpp are kept in ../text/kept-gguf-text.json.
 import { CHARSMAP, MARKERS, SAMPLE, sampleBpe, UNIGRAM } from './text-vocabularies.js';
 
 export const TEXTS = [SAMPLE, 'aaa</s>\n it<|end|> \u00a0\uFEFFa [UNK]'];

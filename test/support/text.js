@@ -1,7 +1,7 @@
-import { blobFolder } from '../../src/llm/files/byte-source.js';
-import { ChatTemplate } from '../../src/llm/text/chat/templates.js';
-import { readHubVocabulary } from '../../src/llm/text/hub-vocabulary.js';
-import { TextCodec } from '../../src/llm/text/codec.js';
+import { blobFolder } from '../../src/sources/byte-source.js';
+import { ChatTemplate } from '../../src/text/chat/templates.js';
+import { readHubVocabulary } from '../../src/text/hub-vocabulary.js';
+import { TextCodec } from '../../src/text/codec.js';
 
 export const vocabularyOf = (files) =>
   readHubVocabulary(

@@ -1,4 +1,4 @@
-// The list of ggml's types, with the reader of each. src/weights/ggml.ts describes their sizes.
+// The list of ggml's types, with the reader of each. src/core/weights/ggml.ts describes their sizes.
 import { GgmlBlock } from './block';
 import { readIq4Xs } from './iq4-xs';
 import { readQ2_K } from './q2-k';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { OPERATIONS } from '../../bench/choices.js';
+import { OPERATIONS } from '../../tools/bench/choices.js';
 import { commaList, formatOption, integerFrom, oneOf, simdOption } from '../options.js';
 import type { AuditFlags } from './run.js';
 

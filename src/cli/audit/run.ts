@@ -1,8 +1,8 @@
-import { auditCases } from '../../audit/audit.js';
-import { fixedCases, randomCases } from '../../audit/cases.js';
-import { hardwareCounts } from '../../audit/perf.js';
-import { auditCsv, auditReport, auditText, describeHardware } from '../../audit/report.js';
-import { createKernels, type Operation, type Simd } from '../../index.js';
+import { auditCases } from '../../tools/audit/audit.js';
+import { fixedCases, randomCases } from '../../tools/audit/cases.js';
+import { hardwareCounts } from '../../tools/audit/perf.js';
+import { auditCsv, auditReport, auditText, describeHardware } from '../../tools/audit/report.js';
+import { createKernels, type Operation, type Simd } from '../../core/index.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';
 

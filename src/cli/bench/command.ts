@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ACTIVATIONS, OPERATIONS, WEIGHT_TYPES } from '../../bench/choices.js';
-import { MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import { ACTIVATIONS, OPERATIONS, WEIGHT_TYPES } from '../../tools/bench/choices.js';
+import { MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
 import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import { DEFAULT_PORT, parsePort } from '../serve/command.js';
 import type { BenchFlags } from './run.js';

@@ -1,11 +1,11 @@
 // How far a timed matmul on a model's weights is from float64.
-import type { Errors } from '../../bench/plan.js';
-import { seededFloats, type Size } from '../../bench/workloads.js';
-import type { BlockQuantized, Kernels, Tensor } from '../../index.js';
-import { RowReader, type StoredRows } from '../../llm/files/stored-tensor.js';
-import { seenRows } from '../../ops/matmul/reference-activations.js';
+import type { Errors } from '../../tools/bench/plan.js';
+import { seededFloats, type Size } from '../../tools/bench/workloads.js';
+import type { BlockQuantized, Kernels, Tensor } from '../../core/index.js';
+import { RowReader, type StoredRows } from '../../formats/tensors/stored-tensor.js';
+import { seenRows } from '../../core/ops/matmul/reference-activations.js';
 import { compare, reference } from '../../reference/index.js';
-import { readRows } from '../../reference/inputs.js';
+import { readRows } from '../../oracle/inputs.js';
 
 export type Weights = BlockQuantized | StoredRows;
 

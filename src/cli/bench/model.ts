@@ -1,17 +1,17 @@
 // Matmul cases on a model's own weights: the first matrix, or ONNX node, of each shape and type.
-import { ACTIVATIONS, type Choices } from '../../bench/choices.js';
-import { type BenchCase, checkSize, DECODE_AND_PREFILL, describeSize } from '../../bench/plan.js';
-import { prepareMatmul, type Size, WORKLOADS } from '../../bench/workloads.js';
+import { ACTIVATIONS, type Choices } from '../../tools/bench/choices.js';
+import { type BenchCase, checkSize, DECODE_AND_PREFILL, describeSize } from '../../tools/bench/plan.js';
+import { prepareMatmul, type Size, WORKLOADS } from '../../tools/bench/workloads.js';
 import { printable } from '../../common/table.js';
-import { type Activations, ggmlBlock, type Kernels, type Tensor } from '../../index.js';
-import type { Location } from '../../llm/files/locate.js';
-import { RowReader, type StoredRows } from '../../llm/files/stored-tensor.js';
-import { WeightFile } from '../../llm/files/weight-file.js';
-import { importMatMulNBits, obstacleOf } from '../../llm/onnx/matmul-nbits.js';
-import { isOnnx, readOnnx } from '../../llm/onnx/open.js';
+import { type Activations, ggmlBlock, type Kernels, type Tensor } from '../../core/index.js';
+import type { Location } from '../../sources/locate.js';
+import { RowReader, type StoredRows } from '../../formats/tensors/stored-tensor.js';
+import { WeightFile } from '../../formats/tensors/weight-file.js';
+import { importMatMulNBits, obstacleOf } from '../../formats/onnx/matmul-nbits.js';
+import { isOnnx, readOnnx } from '../../formats/onnx/open.js';
 import { withModelFiles } from '../model-source.js';
 import { note } from '../progress.js';
-import { describeNode, matricesOf } from '../stored-matrices.js';
+import { describeNode, matricesOf } from '../../tools/stored-matrices.js';
 import { errorsOf, type Weights } from './model-errors.js';
 
 interface Layer {

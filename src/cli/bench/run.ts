@@ -1,8 +1,8 @@
 import { cpus } from 'node:os';
-import { allChoicesOf, casesAmong, planRows, withBaseline } from '../../bench/baseline.js';
-import type { Choices } from '../../bench/choices.js';
-import { measure } from '../../bench/measure.js';
-import { type BenchCase, planCases } from '../../bench/plan.js';
+import { allChoicesOf, casesAmong, planRows, withBaseline } from '../../tools/bench/baseline.js';
+import type { Choices } from '../../tools/bench/choices.js';
+import { measure } from '../../tools/bench/measure.js';
+import { type BenchCase, planCases } from '../../tools/bench/plan.js';
 import {
   benchCsv,
   benchReport,
@@ -12,9 +12,9 @@ import {
   describeBuild,
   describeDevice,
   deviceOf,
-} from '../../bench/report.js';
+} from '../../tools/bench/report.js';
 import { markdownTable, printable, textTable } from '../../common/table.js';
-import { createKernels, type KernelOptions, type Kernels } from '../../index.js';
+import { createKernels, type KernelOptions, type Kernels } from '../../core/index.js';
 import { readJsonFile } from '../text-file.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';

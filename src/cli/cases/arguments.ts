@@ -1,8 +1,8 @@
 // A call's arguments as JSON and named tensors, and back.
 import type { NamedTensor } from '../../formats/safetensors-writer.js';
 import type { Call } from '../../reference/backend.js';
-import { REST, type Shape } from '../../reference/cases/cases.js';
-import { countOf } from '../../reference/expected.js';
+import { REST, type Shape } from '../../oracle/cases/cases.js';
+import { countOf } from '../../oracle/expected.js';
 import { casesOf, type Operation } from '../../reference/operations.js';
 import { ARRAY_CLASSES, type TypedArray } from './tensor-file.js';
 

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { checkChoice, checkInteger, checkObject, outOfRange, wrongType } from '../../common/arguments.js';
 import { decodeText } from '../../common/text.js';
-import { readTolerance, type Tolerance } from '../../reference/bounds.js';
-import type { Shape } from '../../reference/cases/cases.js';
+import { readTolerance, type Tolerance } from '../../oracle/bounds.js';
+import type { Shape } from '../../oracle/cases/cases.js';
 import { OPERATIONS, type Operation } from '../../reference/operations.js';
 import { readBytes } from './tensor-file.js';
 

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { PRECISIONS } from '../../reference/bounds.js';
+import { PRECISIONS } from '../../oracle/bounds.js';
 import { DEFAULT_SEED } from '../../reference/recipes.js';
 import { OPERATIONS } from '../../reference/operations.js';
 import { checkSelection } from '../../reference/selection.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Tolerance } from '../../reference/bounds.js';
-import { describeShape } from '../../reference/cases/cases.js';
-import { BF16, F16 } from '../../reference/floats.js';
-import { readNumbers } from '../../reference/inputs.js';
+import type { Tolerance } from '../../oracle/bounds.js';
+import { describeShape } from '../../oracle/cases/cases.js';
+import { BF16, F16 } from '../../oracle/floats.js';
+import { readNumbers } from '../../oracle/inputs.js';
 import { judge, type ResultByName } from '../../reference/judge.js';
 import type { Operation } from '../../reference/operations.js';
 import { findFaults, patternOf, tally, type Outcome } from '../../reference/outcomes.js';

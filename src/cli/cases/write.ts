@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
-import { boundsOf, readTolerance, type Tolerance } from '../../reference/bounds.js';
+import { boundsOf, readTolerance, type Tolerance } from '../../oracle/bounds.js';
 import { callOf, recipesOf, type Recipe, type Selection } from '../../reference/recipes.js';
 import { standardOf } from '../../reference/judge.js';
 import type { Operation } from '../../reference/operations.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
-import { createKernels, type KernelOptions } from '../../index.js';
+import { createKernels, type KernelOptions } from '../../core/index.js';
 import { type Embedder, type EmbedderOptions, loadEmbedder } from '../../llm/index.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { note, Progress } from '../progress.js';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { ACTIVATIONS } from '../../bench/choices.js';
-import { DECODE_AND_PREFILL } from '../../bench/plan.js';
+import { ACTIVATIONS } from '../../tools/bench/choices.js';
+import { DECODE_AND_PREFILL } from '../../tools/bench/plan.js';
 import { commaList, formatOption, integerFrom, simdOption } from '../options.js';
 import type { EstimateFlags } from './run.js';
 

@@ -1,13 +1,13 @@
 // The matmuls of a model, from its headers or its graph.
-import type { Activations, WeightShape } from '../../index.js';
-import type { Location } from '../../llm/files/locate.js';
-import { isFloat, storedShapeOf, type StoredTensor } from '../../llm/files/stored-tensor.js';
-import { WeightFile } from '../../llm/files/weight-file.js';
+import type { Activations, WeightShape } from '../../core/index.js';
+import type { Location } from '../../sources/locate.js';
+import { isFloat, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
+import { WeightFile } from '../../formats/tensors/weight-file.js';
 import { openModel } from '../../llm/load/open.js';
-import { SourceError } from '../../llm/files/source-error.js';
-import type { MatMulNBitsNode } from '../../llm/onnx/matmul-nbits.js';
-import { readOnnx } from '../../llm/onnx/open.js';
-import { describeNode, matricesOf } from '../stored-matrices.js';
+import { SourceError } from '../../sources/source-error.js';
+import type { MatMulNBitsNode } from '../../formats/onnx/matmul-nbits.js';
+import { readOnnx } from '../../formats/onnx/open.js';
+import { describeNode, matricesOf } from '../../tools/stored-matrices.js';
 import { unknown, type Unknown } from './unknown.js';
 
 export interface Matmul {

@@ -1,6 +1,6 @@
-import { type Activations, createKernels, type KernelOptions } from '../../index.js';
-import { locate } from '../../llm/files/locate.js';
-import { isOnnx } from '../../llm/onnx/open.js';
+import { type Activations, createKernels, type KernelOptions } from '../../core/index.js';
+import { locate } from '../../sources/locate.js';
+import { isOnnx } from '../../formats/onnx/open.js';
 import { sourceOptions, withModelFiles } from '../model-source.js';
 import type { Format } from '../options.js';
 import { onnxMatmuls, storedMatmuls } from './matmuls.js';

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import { decodeText } from '../../common/text.js';
-import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
-import { QUANTIZER_TYPES } from '../../formats/ggml-encodings.js';
+import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
+import { QUANTIZER_TYPES } from '../../encodings/ggml-encodings.js';
 import type { GenerateOptions, QuantizeOptions } from '../../llm/index.js';
 import { commaList, finiteNumber, integerFrom, oneOf } from '../options.js';
 

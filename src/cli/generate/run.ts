@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../index.js';
+import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../core/index.js';
 import {
   ContextFullError,
   type GeneratedToken,

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ACTIVATIONS } from '../../bench/choices.js';
-import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../formats/block-quantized.js';
+import { ACTIVATIONS } from '../../tools/bench/choices.js';
+import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
 import { WEIGHT_GROUPS } from '../../llm/weights.js';
 import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import type { NumericsFlags } from './experiments.js';

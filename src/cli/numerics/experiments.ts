@@ -1,6 +1,6 @@
 // Runs what the flags ask for on an open lab, into the report that users store.
-import type { Activations, Bits, KernelOptions } from '../../index.js';
-import type { QuantizerType } from '../../formats/ggml-encodings.js';
+import type { Activations, Bits, KernelOptions } from '../../core/index.js';
+import type { QuantizerType } from '../../encodings/ggml-encodings.js';
 import {
   type AttentionBuffer,
   type AttentionBufferOptions,

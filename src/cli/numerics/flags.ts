@@ -1,6 +1,6 @@
 // Flags that `numerics` and `quantize` share.
 import { InvalidArgumentError, Option } from 'commander';
-import { QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
+import { QUANTIZER_TYPES, type QuantizerType } from '../../encodings/ggml-encodings.js';
 import type { Budget } from '../../numerics/recipe/budget.js';
 import { integerFrom, oneOf } from '../options.js';
 

@@ -1,5 +1,5 @@
 // A report as titled tables, and those as text, Markdown and CSV.
-import { figure } from '../../bench/report.js';
+import { figure } from '../../tools/bench/report.js';
 import {
   type Cell,
   type Column,

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { QUANTIZER_TYPES } from '../../formats/ggml-encodings.js';
+import { QUANTIZER_TYPES } from '../../encodings/ggml-encodings.js';
 import { calibrationTokensOption, parseBudget, parseType } from '../numerics/flags.js';
 import { commaList, integerFrom, simdOption, threadsOption } from '../options.js';
 import type { QuantizeFlags } from './run.js';

@@ -1,12 +1,12 @@
 // A float GGUF model on the way to a quantized one: what its headers say, and the bytes of the result.
 import { GGMLFileQuantizationType } from '@huggingface/gguf';
 import { roundUp } from '../../common/multiples.js';
-import { encodedRowBytes } from '../../formats/ggml-encodings.js';
-import type { Kernels } from '../../index.js';
-import { readBytes } from '../../llm/files/byte-source.js';
-import { readTypedMetadata } from '../../llm/files/gguf.js';
-import { locate } from '../../llm/files/locate.js';
-import { cutOff, type StoredTensor } from '../../llm/files/stored-tensor.js';
+import { encodedRowBytes } from '../../encodings/ggml-encodings.js';
+import type { Kernels } from '../../core/index.js';
+import { readBytes } from '../../sources/byte-source.js';
+import { readTypedMetadata } from '../../formats/gguf/header.js';
+import { locate } from '../../sources/locate.js';
+import { cutOff, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import type { Recipe } from '../../llm/index.js';
 import { openModel, type OpenModel } from '../../llm/load/open.js';
 import { type GgmlQuantization, quantizationOf } from '../../llm/quantize.js';

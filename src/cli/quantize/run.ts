@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
-import { figure } from '../../bench/report.js';
+import { figure } from '../../tools/bench/report.js';
 import { printable, textTable } from '../../common/table.js';
-import type { QuantizerType } from '../../formats/ggml-encodings.js';
-import type { KernelOptions } from '../../index.js';
+import type { QuantizerType } from '../../encodings/ggml-encodings.js';
+import type { KernelOptions } from '../../core/index.js';
 import { loadFile, scoreFile } from '../../numerics/compare.js';
 import type { Budget } from '../../numerics/recipe/budget.js';
 import { warningFor } from '../../numerics/recipe/choose.js';

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { createKernels, type KernelOptions } from '../../index.js';
+import { createKernels, type KernelOptions } from '../../core/index.js';
 import { loadModel, traceModel, type Model, type QuantizeOptions } from '../../llm/index.js';
 import { compareTrace, type CompareTraceOptions } from '../../reference/index.js';
 import { readBytes } from '../cases/tensor-file.js';

@@ -1,11 +1,11 @@
 import { checkBoolean, checkOptions, wrongType } from '../../common/arguments.js';
-import type { Kernels } from '../../index.js';
+import type { Kernels } from '../../core/index.js';
 import { usesLongRope } from '../config.js';
 import { Resources } from '../resources.js';
 import { nonFiniteError } from '../run/damage.js';
 import type { Network } from '../run/network.js';
-import { checkSignal } from '../signal.js';
-import type { TextCodec } from '../text/codec.js';
+import { checkSignal } from '../../common/signal.js';
+import type { TextCodec } from '../../text/codec.js';
 import { checkTokens } from '../tokens.js';
 import { BATCH_TOKENS, batchesOf } from './batches.js';
 import { encodeInput, type Input } from './input.js';

@@ -1,4 +1,4 @@
-import type { TextCodec } from '../text/codec.js';
+import type { TextCodec } from '../../text/codec.js';
 import type { Settings } from './settings.js';
 
 /** One text as the model takes it. */

@@ -1,15 +1,15 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
 import { DECODERS, ENCODERS } from '../families/all.js';
 import type { Family } from '../families/family.js';
-import { type Location, type ModelSource, withLocation } from '../files/locate.js';
-import { SOURCE_OPTION_KEYS, type SourceOptions } from '../files/source-options.js';
+import { type Location, type ModelSource, withLocation } from '../../sources/locate.js';
+import { SOURCE_OPTION_KEYS, type SourceOptions } from '../../sources/source-options.js';
 import { loadNetwork, withOpenModel } from '../load/load.js';
 import type { OpenModel } from '../load/open.js';
 import { checkLoadOptions, type LoadOptions } from '../load/options.js';
 import { planModel } from '../load/plan.js';
 import { ruleOf } from '../quantize-setting.js';
 import { arrangeNetwork } from '../run/network.js';
-import { TextCodec } from '../text/codec.js';
+import { TextCodec } from '../../text/codec.js';
 import { isPlaceGroup } from '../weights.js';
 import { Embedder } from './embedder.js';
 import { type Pooling, POOLINGS } from './pooling.js';

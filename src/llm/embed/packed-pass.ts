@@ -1,6 +1,6 @@
 // Several texts in one pass, row after row with no padding. Attention runs on each text's own rows, and every other
 // kernel gives a row the same bits in any batch. So a text's vector does not depend on its neighbours.
-import type { Tensor } from '../../index.js';
+import type { Tensor } from '../../core/index.js';
 import { usesLongRope } from '../config.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';

@@ -1,8 +1,8 @@
 // How a model turns its tokens into one vector: from a folder as sentence-transformers reads it, and from GGUF as llama.cpp does.
 import { describe } from '../../common/arguments.js';
 import type { Design } from '../config.js';
-import type { Folder } from '../files/byte-source.js';
-import { type Json, readOptionalJson } from '../files/sniff.js';
+import type { Folder } from '../../sources/byte-source.js';
+import { type Json, readOptionalJson } from '../../sources/sniff.js';
 import { Fields, MAX_CONTEXT, UnsupportedError } from '../load/fields.js';
 import type { Pooling } from './pooling.js';
 

@@ -1,7 +1,7 @@
 // GGUF metadata, with the defaults that llama.cpp gives to absent keys.
 import type { Design } from '../config.js';
-import type { StoredTensor } from '../files/stored-tensor.js';
-import type { WeightFile } from '../files/weight-file.js';
+import type { StoredTensor } from '../../formats/tensors/stored-tensor.js';
+import type { WeightFile } from '../../formats/tensors/weight-file.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError } from './fields.js';
 import { originalLengthOf, readScaling, ROPE_DIVISORS } from './gguf-rope.js';
 

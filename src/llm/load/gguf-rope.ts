@@ -1,5 +1,5 @@
 // RoPE as a GGUF file spells it, read as llama.cpp reads it: some of it is in keys, and some in tensors.
-import type { RopeScaling } from '../../index.js';
+import type { RopeScaling } from '../../core/index.js';
 import type { ModelConfig, Rope } from '../config.js';
 import { type Fields, MAX_CONTEXT, unsupportedScaling } from './fields.js';
 

@@ -1,7 +1,7 @@
 // config.json, read as transformers 5 reads it.
 import { describe } from '../../common/arguments.js';
 import { type Design, layersWhere } from '../config.js';
-import type { Json } from '../files/sniff.js';
+import type { Json } from '../../sources/sniff.js';
 import type { LayerGroup } from '../weights.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError } from './fields.js';
 import { readRope } from './hub-rope.js';

@@ -1,5 +1,5 @@
 // RoPE as config.json spells it, read as transformers 5 reads it.
-import type { RopeScaling } from '../../index.js';
+import type { RopeScaling } from '../../core/index.js';
 import type { Design, Rope } from '../config.js';
 import { type Fields, MAX_CONTEXT, UnsupportedError, unsupportedScaling } from './fields.js';
 

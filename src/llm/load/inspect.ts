@@ -1,5 +1,5 @@
 import type { ModelConfig } from '../config.js';
-import { locate, type ModelSource } from '../files/locate.js';
+import { locate, type ModelSource } from '../../sources/locate.js';
 import { cacheByteLength } from '../run/caches.js';
 import { UnsupportedError } from './fields.js';
 import { openModel, type OpenModel } from './open.js';

@@ -1,11 +1,11 @@
-import { createKernels } from '../../index.js';
+import { createKernels } from '../../core/index.js';
 import { DECODERS } from '../families/all.js';
 import type { Family } from '../families/family.js';
-import { withLocation, type Location, type ModelSource } from '../files/locate.js';
+import { withLocation, type Location, type ModelSource } from '../../sources/locate.js';
 import { Model } from '../model.js';
 import { Resources } from '../resources.js';
 import { arrangeNetwork } from '../run/network.js';
-import { TextCodec } from '../text/codec.js';
+import { TextCodec } from '../../text/codec.js';
 import { dividedRope } from './gguf-rope.js';
 import { openModel, type OpenModel } from './open.js';
 import { checkLoadOptions, type LoadOptions } from './options.js';

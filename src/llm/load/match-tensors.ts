@@ -1,7 +1,7 @@
 import type { Design } from '../config.js';
 import type { FusedSpec, TensorSpec, TensorSpecs, TensorTable } from '../families/family.js';
-import { isFloat, partOf, type StoredTensor } from '../files/stored-tensor.js';
-import type { WeightFile } from '../files/weight-file.js';
+import { isFloat, partOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
+import type { WeightFile } from '../../formats/tensors/weight-file.js';
 import { weightName, type LayerGroup, type VectorGroup, type WeightGroup, type WeightInfo } from '../weights.js';
 import { ROPE_DIVISORS } from './gguf-rope.js';
 

@@ -1,6 +1,6 @@
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
-import type { Activations, CacheBits, Kernels } from '../../index.js';
-import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../files/source-options.js';
+import type { Activations, CacheBits, Kernels } from '../../core/index.js';
+import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../../sources/source-options.js';
 import { checkQuantizeSetting, type QuantizeSetting } from '../quantize-setting.js';
 
 export interface LoadProgress {

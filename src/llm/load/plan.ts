@@ -1,6 +1,6 @@
-import { packedByteLength } from '../../index.js';
+import { packedByteLength } from '../../core/index.js';
 import type { Architecture, ModelConfig } from '../config.js';
-import { blockOf, storedShapeOf, type StoredTensor } from '../files/stored-tensor.js';
+import { blockOf, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { codeBits, quantizationOf, type Quantization, quantizedByteLength } from '../quantize.js';
 import { ruleOf } from '../quantize-setting.js';
 import { sessionByteLength } from '../run/buffers.js';

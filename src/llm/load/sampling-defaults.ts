@@ -1,6 +1,6 @@
 // How a model's authors meant it to be sampled. `generate` stays greedy unless it is handed these.
-import type { GgufMetadata } from '../files/gguf.js';
-import type { Json } from '../files/sniff.js';
+import type { GgufMetadata } from '../../formats/gguf/header.js';
+import type { Json } from '../../sources/sniff.js';
 import type { GenerateOptions } from '../run/generate-options.js';
 
 export type SamplingDefaults = Pick<

@@ -1,5 +1,5 @@
-import type { Kernels, PackedMatrix } from '../../index.js';
-import { RowReader, type StoredRows, type StoredTensor } from '../files/stored-tensor.js';
+import type { Kernels, PackedMatrix } from '../../core/index.js';
+import { RowReader, type StoredRows, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { Pacer } from '../pacer.js';
 import { quantizeRows } from '../quantize.js';
 import type { Resources } from '../resources.js';

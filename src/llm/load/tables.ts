@@ -1,5 +1,5 @@
 // The resident constants that follow from a model's config, and are no weights.
-import type { Kernels, RopeTable, Tensor } from '../../index.js';
+import type { Kernels, RopeTable, Tensor } from '../../core/index.js';
 import { type ModelConfig, NO_ROPE, type Rope } from '../config.js';
 import type { Resources } from '../resources.js';
 

@@ -1,4 +1,4 @@
-import type { Kernels, PackedMatrix } from '../../index.js';
+import type { Kernels, PackedMatrix } from '../../core/index.js';
 import type { ModelConfig } from '../config.js';
 import type { Resources } from '../resources.js';
 import { isMatrix, slabsOf, type Weight } from '../weights.js';

@@ -1,5 +1,5 @@
 // The pieces that families build their forward passes from. Each is one or two named steps.
-import type { AttentionOptions, RopeTable, Tensor } from '../../index.js';
+import type { AttentionOptions, RopeTable, Tensor } from '../../core/index.js';
 import { windowOf } from '../config.js';
 import type { LayerWeights, Linear, Network, Norm, OuterWeights } from './network.js';
 import type { Scratch } from './scratch.js';

@@ -1,4 +1,4 @@
-import type { Kernels, KvCache, Tensor } from '../../index.js';
+import type { Kernels, KvCache, Tensor } from '../../core/index.js';
 import type { ModelConfig } from '../config.js';
 import type { Resources } from '../resources.js';
 import { cacheByteLength, makeCaches } from './caches.js';

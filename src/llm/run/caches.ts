@@ -1,4 +1,4 @@
-import { type Kernels, type KvCache, kvCacheByteLength, type KvCacheOptions } from '../../index.js';
+import { type Kernels, type KvCache, kvCacheByteLength, type KvCacheOptions } from '../../core/index.js';
 import { type ModelConfig, windowOf } from '../config.js';
 import type { Resources } from '../resources.js';
 

@@ -1,5 +1,5 @@
 import { checkLength } from '../../common/arguments.js';
-import type { Kernels } from '../../index.js';
+import type { Kernels } from '../../core/index.js';
 import type { Generation } from './generate-options.js';
 import { logprobsOf, type Logprobs } from './logprobs.js';
 import { Sampler } from './sampler.js';

@@ -7,7 +7,7 @@ import {
   wrongType,
 } from '../../common/arguments.js';
 import type { ModelConfig } from '../config.js';
-import { checkSignal } from '../signal.js';
+import { checkSignal } from '../../common/signal.js';
 import { checkTokens } from '../tokens.js';
 import { lookaheadRows, type LookaheadShape } from './lookahead.js';
 import type { Sampling } from './sampler.js';

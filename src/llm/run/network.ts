@@ -1,4 +1,4 @@
-import type { Activations, Kernels, PackedMatrix, Tensor } from '../../index.js';
+import type { Activations, Kernels, PackedMatrix, Tensor } from '../../core/index.js';
 import type { ModelConfig } from '../config.js';
 import type { Family } from '../families/family.js';
 import type { Tables } from '../load/tables.js';

@@ -1,5 +1,5 @@
 import { Random } from '../../common/random.js';
-import type { Kernels } from '../../index.js';
+import type { Kernels } from '../../core/index.js';
 
 export interface Sampling {
   temperature: number;

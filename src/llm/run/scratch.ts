@@ -1,4 +1,4 @@
-import type { Kernels, Tensor } from '../../index.js';
+import type { Kernels, Tensor } from '../../core/index.js';
 import type { Design } from '../config.js';
 import type { Resources } from '../resources.js';
 

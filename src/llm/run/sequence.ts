@@ -1,4 +1,4 @@
-import type { Tensor } from '../../index.js';
+import type { Tensor } from '../../core/index.js';
 import { usesLongRope } from '../config.js';
 import type { Transformer } from './transformer.js';
 

@@ -1,5 +1,5 @@
 // The named steps of a forward pass, for the numerics lab and for traces.
-import type { AttentionOptions, Tensor } from '../../index.js';
+import type { AttentionOptions, Tensor } from '../../core/index.js';
 import type { Linear, Norm } from './network.js';
 
 /** What a step computes. The tensors are the pass's own buffers, which later steps overwrite; `input` may be `output`. */

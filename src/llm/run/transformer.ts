@@ -1,4 +1,4 @@
-import type { AttentionOptions, Tensor } from '../../index.js';
+import type { AttentionOptions, Tensor } from '../../core/index.js';
 import { windowOf } from '../config.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';

@@ -1,4 +1,4 @@
-import type { Tensor } from '../../index.js';
+import type { Tensor } from '../../core/index.js';
 import type { Buffers } from './buffers.js';
 
 /** The positions and masks of a pass whose rows branch. A row sees the cached tokens, its ancestors and itself. */

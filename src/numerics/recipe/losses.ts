@@ -1,6 +1,6 @@
 // Predicts the KL that each matrix would cause in each form. One form of each is measured on the model. The others
 // follow from it, as KL goes with the squared error of a matrix's outputs, and that takes no pass to find.
-import type { Activations } from '../../index.js';
+import type { Activations } from '../../core/index.js';
 import type { QuantizeOptions, WeightInfo } from '../../llm/index.js';
 import { quantizeRows } from '../../llm/quantize.js';
 import type { Calibration } from '../calibration.js';

@@ -1,6 +1,6 @@
 // The choices that need no measurement: one type for every matrix, with or without a finer one for the head.
-import { BIT_WIDTHS } from '../../formats/block-quantized.js';
-import { QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
+import { BIT_WIDTHS } from '../../encodings/block-quantized.js';
+import { QUANTIZER_TYPES, type QuantizerType } from '../../encodings/ggml-encodings.js';
 import { type Form, nameOf, nearestForm, type Target, type Unit } from './units.js';
 
 export interface Choice {

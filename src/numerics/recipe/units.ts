@@ -1,7 +1,7 @@
 // What a recipe decides on: each stored matrix, and the forms that it can take.
 import { roundUp } from '../../common/multiples.js';
-import { BIT_WIDTHS, type Bits } from '../../formats/block-quantized.js';
-import { encodedRowBytes, QUANTIZER_TYPES, type QuantizerType } from '../../formats/ggml-encodings.js';
+import { BIT_WIDTHS, type Bits } from '../../encodings/block-quantized.js';
+import { encodedRowBytes, QUANTIZER_TYPES, type QuantizerType } from '../../encodings/ggml-encodings.js';
 import type { Recipe, WeightInfo } from '../../llm/index.js';
 import {
   type BlockOptions,

@@ -1,8 +1,8 @@
 // The settings of the next run. Whatever is wrong is named by its field.
-import { ACTIVATIONS, type Choices, OPERATIONS, WEIGHT_TYPES } from '../../bench/choices.js';
-import { parseSizes } from '../../bench/size-list.js';
-import { checkBlockSize } from '../../formats/block-quantized.js';
-import type { KernelOptions, Simd } from '../../index.js';
+import { ACTIVATIONS, type Choices, OPERATIONS, WEIGHT_TYPES } from '../../tools/bench/choices.js';
+import { parseSizes } from '../../tools/bench/size-list.js';
+import { checkBlockSize } from '../../encodings/block-quantized.js';
+import type { KernelOptions, Simd } from '../../core/index.js';
 import { element, fieldOf, find } from '../dom.js';
 
 const MOST_THREADS = 256;

@@ -1,4 +1,4 @@
-import { checkBenchReport, type BenchReport, describeBuild } from '../../bench/report.js';
+import { checkBenchReport, type BenchReport, describeBuild } from '../../tools/bench/report.js';
 import { decodeText } from '../../common/text.js';
 import { find, showStatus } from '../dom.js';
 import { asSentence } from '../sentence.js';

@@ -1,6 +1,6 @@
 // Everything below the form: the list of runs, their comparison, one run's details, and the downloads.
-import { withBaseline } from '../../bench/baseline.js';
-import { type BenchReport, benchCsv, columnsFor, describeBuild, describeForms } from '../../bench/report.js';
+import { withBaseline } from '../../tools/bench/baseline.js';
+import { type BenchReport, benchCsv, columnsFor, describeBuild, describeForms } from '../../tools/bench/report.js';
 import { element, find, tableOf } from '../dom.js';
 import { comparison } from './comparison.js';
 import { roofline } from './roofline.js';

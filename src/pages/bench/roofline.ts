@@ -1,9 +1,9 @@
 // Each case of a run by its operations per byte, in the colour of the roof that it is under.
 import { dot, line, plot, text } from '@observablehq/plot';
-import { activationsOf } from '../../bench/baseline.js';
-import type { Limits } from '../../bench/limits.js';
-import { type BenchRow, figure, gigaOpsOf } from '../../bench/report.js';
-import { intensityOf, ISSUES, issueOf, type Roofs, roofsOf } from '../../bench/roofs.js';
+import { activationsOf } from '../../tools/bench/baseline.js';
+import type { Limits } from '../../tools/bench/limits.js';
+import { type BenchRow, figure, gigaOpsOf } from '../../tools/bench/report.js';
+import { intensityOf, ISSUES, issueOf, type Roofs, roofsOf } from '../../tools/bench/roofs.js';
 import { element } from '../dom.js';
 import { titleOf } from './comparison.js';
 

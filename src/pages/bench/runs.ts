@@ -1,5 +1,5 @@
 // The runs that the page keeps, oldest first. They outlive a reload where the browser allows.
-import { type BenchReport, checkBenchReport } from '../../bench/report.js';
+import { type BenchReport, checkBenchReport } from '../../tools/bench/report.js';
 import { checkInteger } from '../../common/arguments.js';
 import { readList, writeList } from '../storage.js';
 

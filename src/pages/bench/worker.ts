@@ -1,10 +1,10 @@
-import { planRows } from '../../bench/baseline.js';
-import type { Choices } from '../../bench/choices.js';
-import { measureLimits } from '../../bench/limits.js';
-import { measure } from '../../bench/measure.js';
-import { planCases } from '../../bench/plan.js';
-import { type BenchReport, benchReport, type BenchRow, deviceOf } from '../../bench/report.js';
-import { createKernels, type KernelOptions } from '../../index.js';
+import { planRows } from '../../tools/bench/baseline.js';
+import type { Choices } from '../../tools/bench/choices.js';
+import { measureLimits } from '../../tools/bench/limits.js';
+import { measure } from '../../tools/bench/measure.js';
+import { planCases } from '../../tools/bench/plan.js';
+import { type BenchReport, benchReport, type BenchRow, deviceOf } from '../../tools/bench/report.js';
+import { createKernels, type KernelOptions } from '../../core/index.js';
 
 export interface Request {
   /** Every combination of some choices, or the cases of an earlier run. */

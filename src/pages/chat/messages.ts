@@ -1,5 +1,5 @@
 // What the chat page and its worker say to each other.
-import type { Bits, ProfileRow } from '../../index.js';
+import type { Bits, ProfileRow } from '../../core/index.js';
 import type { LoadOptions, SessionStats } from '../../llm/index.js';
 import type { Conversation } from './context.js';
 

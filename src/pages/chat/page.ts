@@ -1,5 +1,5 @@
-import type { Bits } from '../../index.js';
-import { SUMMARY_COLUMNS } from '../../profile/report.js';
+import type { Bits } from '../../core/index.js';
+import { SUMMARY_COLUMNS } from '../../core/profile/report.js';
 import { fieldOf, find, showStatus, tableOf } from '../dom.js';
 import { checkAddress, nameOf } from './address.js';
 import { megabytes, showLibrary } from './library.js';

@@ -1,4 +1,4 @@
-import { createKernels } from '../../index.js';
+import { createKernels } from '../../core/index.js';
 import { inspectModel, loadModel, type LoadProgress, type Model, type Session } from '../../llm/index.js';
 import { asSentence } from '../sentence.js';
 import { Context } from './context.js';

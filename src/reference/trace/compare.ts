@@ -1,7 +1,7 @@
 // Errors grow from step to step, so no one tolerance fits. The trace says how far rounding alone moves each step.
 import { checkChoice, checkOptions, checkPositive } from '../../common/arguments.js';
 import { IDS, relativeError, type TracedStep } from '../../formats/trace.js';
-import { BF16, F16, roundToFormat, type FloatFormat } from '../floats.js';
+import { BF16, F16, roundToFormat, type FloatFormat } from '../../oracle/floats.js';
 import { readDump, readTrace, type Dump, type FileBytes, type Trace, type Values } from './files.js';
 import { candidatesFor } from './layouts.js';
 import { TraceReport, type Departure, type StepResult } from './report.js';

@@ -2,8 +2,8 @@
 import { checkObject, wrongType } from '../../common/arguments.js';
 import { parseSafetensorsHeader, type SafetensorsEntry } from '../../formats/safetensors.js';
 import { IDS, TRACE_FORMAT, TRACE_VERSION, type TracedStep } from '../../formats/trace.js';
-import { BF16, decodeHalf, F16, type FloatFormat } from '../floats.js';
-import { readNumbers, type Numbers } from '../inputs.js';
+import { BF16, decodeHalf, F16, type FloatFormat } from '../../oracle/floats.js';
+import { readNumbers, type Numbers } from '../../oracle/inputs.js';
 
 /** The bytes of a safetensors file. */
 export type FileBytes = Uint8Array | ArrayBuffer;

@@ -1,0 +1,35 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+export { createKernels } from './create-kernels.js';
+export { ggmlLayout } from './ops/import-ggml/layout.js';
+export { kvCacheByteLength } from './runtime/kv-cache.js';
+export { packedByteLength } from './weights/formats.js';
+export { ggmlBlock } from './weights/ggml.js';
+
+export type { Bits, BlockQuantized } from '../encodings/block-quantized.js';
+export type { GgmlLayout, GgmlType } from './ops/import-ggml/layout.js';
+export type { QuantizerType } from '../encodings/ggml-encodings.js';
+export type { Kernels, MemoryUsage } from './kernels.js';
+export type { AttentionOptions, CachedAttentionOptions } from './ops/attention/op.js';
+export type { GeluOptions } from './ops/gelu/op.js';
+export type { LayerNormOptions } from './ops/layer-norm/op.js';
+export type { MatmulOptions } from './ops/matmul/op.js';
+export type { Activations } from './ops/matmul/product.js';
+export type { Dialect, QParams, QParamsOptions } from './ops/qparams/op.js';
+export type { QuantizeOptions } from './ops/quantize-blocks/op.js';
+export type { QuantizeGgmlOptions } from './ops/quantize-ggml/op.js';
+export type { RmsNormOptions } from './ops/rms-norm/op.js';
+export type { RopeAngles, RopeOptions } from './ops/rope/op.js';
+export type { RopeScaling } from './ops/rope-table/frequencies.js';
+export type { RopeTable, RopeTableOptions } from './ops/rope-table/op.js';
+export type { Operation, RouteInfo, Shapes } from './ops/table.js';
+export type { Profile } from './profile/recorder.js';
+export type { ProfileReport, ProfileRow } from './profile/report.js';
+export type { RouteWork } from './profile/work.js';
+export type { ElementType } from './runtime/elements.js';
+export type { CacheBits, KvCache, KvCacheOptions } from './runtime/kv-cache.js';
+export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';
+export type { Floats, Tensor } from './runtime/tensor.js';
+export type { DenseWeights, HalfWeights } from './weights/dense.js';
+export type { WeightShape } from './weights/format.js';
+export type { GgmlBlock, GgmlWeights, PackableGgmlType } from './weights/ggml.js';
+export type { PackedMatrix } from './weights/matrix.js';

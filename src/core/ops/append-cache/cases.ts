@@ -1,0 +1,46 @@
+import type { KvCache } from '../../index.js';
+import { type Cases, crossed } from '../../../oracle/cases/cases.js';
+import { headsOfWidth } from '../../../oracle/cases/shapes.js';
+import { appendCache, type Args } from './reference.js';
+
+type AppendShape = { tokens: number; kvHeads: number; headDim: number; bits: 32 | 16 | 8 };
+
+/** How a cache rounds is nibblekit's own choice, so no other backend is held to it. */
+export const appendCacheCases: Cases<AppendShape, Args, typeof appendCache> = {
+  reference: appendCache,
+  parameters: ['k', 'v', 'options'],
+  simplest: { tokens: 1, kvHeads: 1, headDim: 1, bits: 32 },
+  sizes: ['tokens', 'kvHeads', 'headDim'],
+  hard: [],
+  edges: crossed<AppendShape>(
+    [
+      ['ordinary', { tokens: 5, kvHeads: 3, headDim: 64 }],
+      ['ragged head, past one block', { tokens: 67, headDim: 21 }],
+      ['several slabs', { tokens: 70, kvHeads: 2, headDim: 256 }],
+    ],
+    [{ bits: 32 }, { bits: 16 }, { bits: 8 }],
+  ),
+  build: ({ tokens, kvHeads, headDim, bits }, data) => [
+    data.uniform(tokens * kvHeads * headDim, 20),
+    data.uniform(tokens * kvHeads * headDim),
+    { kvHeads, headDim, bits },
+  ],
+  batched: ['k', 'v'],
+  // A sliding cache lets a benchmark repeat the call.
+  withHandles: (nk, [k, v, options], { tokens }, keep) => [
+    keep(nk.kvCache({ ...options, capacity: tokens, sliding: true })),
+    k,
+    v,
+  ],
+  takesOut: false,
+  contents: (_, cache: KvCache) => cache.read(),
+  query: (shape) => shape,
+  logical: ({ tokens, kvHeads, headDim, bits }) => ({ core: bits === 32 ? 0 : 2 * tokens * kvHeads * headDim }),
+  bench: {
+    uses: ['m', 'k'],
+    shape({ m, k }) {
+      const { heads, headDim } = headsOfWidth(k);
+      return { tokens: m, kvHeads: heads, headDim, bits: 8 };
+    },
+  },
+};

@@ -1,0 +1,90 @@
+import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
+import { roundUp } from '../../../common/multiples.js';
+import {
+  type CacheBits,
+  checkCache,
+  checkCacheBits,
+  type KvCache,
+  type ResidentCache,
+} from '../../runtime/kv-cache.js';
+import { MAX_LENGTH, type Operand, operand, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Floats } from '../../runtime/tensor.js';
+import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { lanes, slabOf } from '../shapes.js';
+
+export interface AppendQuery {
+  tokens: number;
+  kvHeads: number;
+  headDim: number;
+  bits?: CacheBits;
+}
+
+/** One head of a key or value, with its scale and without padding. */
+export const cachedHeadBytes = (headDim: number, bits: CacheBits): number =>
+  (headDim * bits) / 8 + (bits === 32 ? 0 : 4);
+
+/** For assembly/attention/quantize.ts: finding the scale, and then a division and a rounding in each lane. */
+export const quantizeHeadFlops = (headDim: number, bits: 16 | 8): number =>
+  (bits === 8 ? 1 : 2 * lanes(headDim) + 5) + 2 * roundUp(headDim, 8);
+
+export const APPEND_CACHE: OperationModel<
+  AppendQuery,
+  Required<AppendQuery>,
+  { cache: ResidentCache; keys: Operand; values: Operand }
+> = {
+  name: 'appendCache',
+  shapeOf(query) {
+    const {
+      tokens,
+      kvHeads,
+      headDim,
+      bits = 32,
+    } = checkOptions(query, ['tokens', 'kvHeads', 'headDim', 'bits'], 'shape');
+    return {
+      tokens: checkInteger('tokens', tokens, 0),
+      kvHeads: checkInteger('kvHeads', kvHeads, 1),
+      headDim: checkInteger('headDim', headDim, 1),
+      bits: checkCacheBits('bits', bits),
+    };
+  },
+  logical: ({ tokens, kvHeads, headDim, bits }) => ({ core: bits === 32 ? 0 : 2 * tokens * kvHeads * headDim }),
+  bytes: ({ tokens, kvHeads, headDim, bits }) => 2 * tokens * kvHeads * (4 * headDim + cachedHeadBytes(headDim, bits)),
+  routes: [
+    {
+      ...ONLY_ROUTE,
+      run(runtime, { tokens, kvHeads, headDim }, { cache, keys, values }) {
+        const codes = runtime.scratch(2 * roundUp(headDim, 8));
+        runtime.inSlabs(tokens, slabOf(8 * kvHeads * headDim), (first, count) => {
+          const k = runtime.read(keys.rows(tokens, first, count));
+          const v = runtime.read(values.rows(tokens, first, count));
+          runtime.kernels.appendCache(cache.address, 0, cache.length, count, k, codes);
+          runtime.kernels.appendCache(cache.address, 1, cache.length, count, v, codes);
+          cache.extend(count);
+        });
+      },
+      work: ({ tokens, kvHeads, headDim, bits }) =>
+        bits === 32 ? {} : { quantize: 2 * tokens * kvHeads * quantizeHeadFlops(headDim, bits) },
+    },
+  ],
+};
+
+declare module '../table.js' {
+  interface Operations {
+    /** Adds k and v, both [tokens, kvHeads, headDim], to the end of a cache, and returns the cache. */
+    appendCache(cache: KvCache, k: Floats, v: Floats): KvCache;
+  }
+}
+
+export function appendCache(runtime: Runtime, handle: KvCache, k: Floats, v: Floats): KvCache {
+  const cache = checkCache(runtime, 'cache', handle);
+  const { kvHeads, headDim, bits } = cache;
+  const keys = operand(runtime, 'k', k, 'f32');
+  const tokens = countRows('k', keys.length, kvHeads * headDim, 'kvHeads × headDim');
+  const values = sized(runtime, 'v', v, 'f32', keys.length, 'k.length');
+  const room = (cache.sliding ? MAX_LENGTH : cache.capacity) - cache.length;
+  if (tokens > room)
+    throw new RangeError(`k must hold at most the ${room} tokens that the cache has room for, got ${tokens}`);
+  perform(runtime, APPEND_CACHE, { tokens, kvHeads, headDim, bits }, { cache, keys, values });
+  return cache;
+}

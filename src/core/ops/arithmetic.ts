@@ -1,0 +1,55 @@
+// What add and mul share: they differ in their kernel alone.
+import { checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
+import { operand, output } from '../runtime/operand.js';
+import type { Runtime } from '../runtime/runtime.js';
+import type { Floats } from '../runtime/tensor.js';
+import type { PairOperands } from './elementwise.js';
+import { ONLY_ROUTE, type OperationModel, perform } from './route.js';
+import { lanes, type RowsShape } from './shapes.js';
+
+export interface ArithmeticQuery {
+  /** Of a. */
+  length: number;
+  /** The length of b, where that is one row to repeat. */
+  cols?: number;
+}
+
+type Model = OperationModel<ArithmeticQuery, RowsShape, PairOperands>;
+
+const isRowOf = (cols: number, length: number): boolean => cols === length || length % cols === 0;
+const rowsOf = (length: number, cols: number): RowsShape => ({ rows: length && length / cols, cols });
+
+export const arithmeticModel = (name: 'add' | 'mul'): Model => ({
+  name,
+  shapeOf(query) {
+    const length = checkInteger('length', checkOptions(query, ['length', 'cols'], 'shape').length, 0);
+    const cols = checkInteger('cols', query.cols ?? length, 0);
+    if (!isRowOf(cols, length)) throw outOfRange('cols', `a divisor of length (${length})`, cols);
+    return rowsOf(length, cols);
+  },
+  logical: ({ rows, cols }) => ({ core: rows * cols }),
+  bytes: ({ rows, cols }) => 4 * cols * (2 * rows + 1),
+  routes: [
+    {
+      ...ONLY_ROUTE,
+      run: (runtime, { rows, cols }, { a, b, out }) =>
+        runtime.kernels[name](rows, cols, runtime.read(a), runtime.read(b), runtime.write(out)),
+      work: ({ rows, cols }) => ({ core: cols === 1 ? lanes(rows) : rows * lanes(cols) }),
+    },
+  ],
+});
+
+export const arithmeticMethod =
+  (model: Model) =>
+  (runtime: Runtime, first: Floats, second: Floats, options: { out?: Floats } = {}) => {
+    const a = operand(runtime, 'a', first, 'f32');
+    const b = operand(runtime, 'b', second, 'f32');
+    if (!isRowOf(b.length, a.length)) {
+      throw new RangeError(`b must have length ${a.length} (a.length), or a length that divides that, got ${b.length}`);
+    }
+    const out = output(runtime, checkOptions(options, ['out']).out, 'f32', a.length, 'a.length');
+    out.checkApart(a, true);
+    out.checkApart(b, b.length === a.length);
+    perform(runtime, model, rowsOf(a.length, b.length), { a, b, out });
+    return out.result(runtime);
+  };

@@ -1,0 +1,233 @@
+import { checkChoice, checkFinite, checkOptions, countRows, outOfRange } from '../../../common/arguments.js';
+import { roundUp } from '../../../common/multiples.js';
+import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP } from '../../../generated/kernels.js';
+import { type CacheBits, checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
+import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Elements, Floats } from '../../runtime/tensor.js';
+import { cachedHeadBytes } from '../append-cache/op.js';
+import { type OperationModel, perform, type Route } from '../route.js';
+import { type AttentionQuery, checkHeads, type Shape, shapeOf } from './shape.js';
+import { attentionWork, countVisible, runsOf } from './work.js';
+
+export interface AttentionOptions {
+  heads: number;
+  /** Divides `heads`, which is the default. */
+  kvHeads?: number;
+  headDim: number;
+  /** Aligns the last query with the last key. */
+  causal?: boolean;
+  /** A query sees only the last `window` keys, its own included. It implies `causal`. */
+  window?: number;
+  /** [queries, keys]. Bytes: 0 hides a key. Floats are added to the scores, and -Infinity hides. */
+  mask?: Elements<'u8'> | Floats;
+  /** The default is 1 / sqrt(headDim). */
+  scale?: number;
+  /** k and v are [keys, kvHeads, headDim] by default, and [kvHeads, keys, headDim] if 'head-major'. */
+  kvLayout?: 'token-major' | 'head-major';
+}
+
+/** A cache knows its own `kvHeads` and `headDim`. A mask has a column for each slot that the cache holds. */
+export type CachedAttentionOptions = Omit<AttentionOptions, 'headDim' | 'kvLayout'> & { headDim?: number };
+
+/** Either `cache`, or `k` and `v`. */
+interface Source {
+  kvHeads: number;
+  headDim: number;
+  keys: number;
+  cache?: ResidentCache;
+  k?: Operand;
+  v?: Operand;
+  headMajor?: boolean;
+}
+
+export interface Operands {
+  q: Operand;
+  source: Source;
+  mask: Operand | undefined;
+  out: Operand;
+  scale: number;
+}
+
+type WithOut<Options> = Options & { out?: Floats };
+
+const CACHED_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask', 'scale', 'out'] as const;
+const PLAIN_KEYS = [...CACHED_KEYS, 'kvLayout'] as const;
+const KV_LAYOUTS = ['token-major', 'head-major'] as const;
+const LARGEST_FLOAT = 3.4028234663852886e38;
+/** A key's dimension takes about as long as this many of matmul's integer multiply-adds. */
+const COST = 6;
+/** Below both of these, the runs become units of work of their own. Their results need memory for each row and run. */
+const FEW_BANDS = 32;
+const FEW_ROWS = 16;
+
+function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }: Operands): void {
+  const { queries, keys, heads, kvHeads, headDim, window, cacheBits = 32 } = shape;
+  if (queries === 0) return;
+  const { cache, headMajor } = source;
+  const group = heads / kvHeads;
+  const [maskAddress, additive, causal] = [runtime.read(mask), +(shape.mask === 'additive'), +shape.causal];
+  const spans = mask ? runtime.scratch(8 * queries) : 0;
+  const listsKeys = !!mask && !runtime.kernels.findSpans(maskAddress, additive, causal, window, queries, keys, spans);
+  shape.listsKeys = listsKeys;
+  const sharingRows = listsKeys ? group : queries * group;
+  const bands = ((queries * heads) / sharingRows) * Math.ceil(sharingRows / BAND_ROWS);
+  const runs = Math.ceil(window / RUN_KEYS);
+  const splits = runs > 1 && bands < FEW_BANDS && queries * group <= FEW_ROWS;
+  const partialBytes = PARTIAL_HEADER + 4 * roundUp(headDim, STRIP);
+  const partials = splits ? runtime.scratch(queries * heads * runs * partialBytes) : 0;
+  const job = attentionRecord({
+    q: runtime.read(q),
+    out: runtime.write(out),
+    cache: cache?.address ?? 0,
+    firstSlot: shape.start,
+    k: runtime.read(source.k),
+    v: runtime.read(source.v),
+    keyStep: 4 * headDim * (headMajor ? 1 : kvHeads),
+    headStep: 4 * headDim * (headMajor ? keys : 1),
+    mask: maskAddress,
+    additive,
+    spans: listsKeys ? 0 : spans,
+    listsKeys: +listsKeys,
+    causal,
+    window,
+    queries,
+    keys,
+    heads,
+    group,
+    headDim,
+    scale,
+    runs,
+    partials,
+  });
+  const units = splits ? bands * runs : bands;
+  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || listsKeys));
+  runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
+  // The merge is one unit, so it stays on this thread.
+  if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);
+}
+
+const cacheRoute = (name: string, bits: CacheBits): Route<Shape, Operands> => ({
+  name,
+  condition: `a KvCache of ${bits} bits`,
+  applies: ({ cacheBits }) => cacheBits === bits,
+  run: attend,
+  work: attentionWork,
+});
+
+export const ATTENTION: OperationModel<AttentionQuery, Shape, Operands> = {
+  name: 'attention',
+  shapeOf,
+  logical: (shape) => ({ core: 4 * shape.heads * shape.headDim * countVisible(shape) }),
+  bytes: ({ queries, keys, heads, kvHeads, headDim, window, mask, cacheBits = 32 }) =>
+    8 * headDim * queries * heads +
+    2 * kvHeads * Math.min(keys, window + Math.max(queries - 1, 0)) * cachedHeadBytes(headDim, cacheBits) +
+    queries * window * (mask === 'additive' ? 4 : +mask),
+  routes: [
+    cacheRoute('cache-int8', 8),
+    cacheRoute('cache-int16', 16),
+    cacheRoute('cache-f32', 32),
+    { name: 'simd', condition: 'plain arrays', run: attend, work: attentionWork },
+  ],
+};
+
+function plainSource(runtime: Runtime, k: unknown, v: unknown, options: AttentionOptions): Source {
+  const {
+    heads,
+    kvHeads = heads,
+    headDim,
+    kvLayout = 'token-major',
+  } = checkOptions<WithOut<AttentionOptions>>(options, PLAIN_KEYS);
+  checkHeads(heads, kvHeads, headDim);
+  const key = operand(runtime, 'k', k, 'f32');
+  return {
+    kvHeads,
+    headDim,
+    keys: countRows('k', key.length, kvHeads * headDim, 'kvHeads × headDim'),
+    k: key,
+    v: sized(runtime, 'v', v, 'f32', key.length, 'k.length'),
+    headMajor: checkChoice('kvLayout', kvLayout, KV_LAYOUTS) === 'head-major',
+  };
+}
+
+function cachedSource(runtime: Runtime, value: KvCache, options: CachedAttentionOptions): Source {
+  const cache = checkCache(runtime, 'cache', value);
+  checkOptions<WithOut<CachedAttentionOptions>>(options, CACHED_KEYS);
+  for (const name of ['kvHeads', 'headDim'] as const) {
+    if (options[name] !== undefined) checkChoice(name, options[name], [cache[name]]);
+  }
+  checkHeads(options.heads, cache.kvHeads, cache.headDim);
+  return { kvHeads: cache.kvHeads, headDim: cache.headDim, keys: cache.length - cache.start, cache };
+}
+
+/** Unless a mask names the keys, no query may reach back to slots that a sliding cache has forgotten. */
+function checkHeld({ queries, keys, start, mask }: Shape, window: number | undefined): void {
+  const longest = keys - queries + 1;
+  if (start === 0 || queries === 0 || mask || (window !== undefined && window <= longest)) return;
+  throw outOfRange('window', `at most ${longest}, as the cache has forgotten the slots before ${start}`, window);
+}
+
+declare module '../table.js' {
+  interface Operations {
+    /** q is [queries, heads, headDim], and so is the result. A query that sees no key gives zeros. */
+    attention<Out extends Floats = Float32Array>(
+      q: Floats,
+      k: Floats,
+      v: Floats,
+      options: AttentionOptions & { out?: Out },
+    ): NoInfer<Out>;
+    attention<Out extends Floats = Float32Array>(
+      q: Floats,
+      cache: KvCache,
+      options: CachedAttentionOptions & { out?: Out },
+    ): NoInfer<Out>;
+  }
+}
+
+export function attention(
+  runtime: Runtime,
+  q: Floats,
+  k: Floats | KvCache,
+  vOrOptions: Floats | WithOut<CachedAttentionOptions>,
+  plainOptions?: WithOut<AttentionOptions>,
+) {
+  const isCached = k instanceof ResidentCache;
+  const options = isCached ? (vOrOptions as WithOut<CachedAttentionOptions>) : plainOptions!;
+  const source = isCached ? cachedSource(runtime, k, options) : plainSource(runtime, k, vOrOptions, plainOptions!);
+  const { kvHeads, headDim, keys, cache } = source;
+  const { heads, causal, window, mask, scale = 1 / Math.sqrt(headDim) } = options;
+  const query = operand(runtime, 'q', q, 'f32');
+  const queries = countRows('q', query.length, heads * headDim, 'heads × headDim');
+  const additive = elementTypeOf(mask) === 'f32';
+  const shape = shapeOf({
+    queries,
+    keys,
+    heads,
+    kvHeads,
+    headDim,
+    causal,
+    window,
+    mask: additive ? 'additive' : mask !== undefined,
+    cacheBits: cache?.bits,
+    start: cache?.start,
+  });
+  checkHeld(shape, window);
+  const operands = {
+    q: query,
+    source,
+    mask:
+      mask === undefined
+        ? mask
+        : sized(runtime, 'mask', mask, additive ? 'f32' : 'u8', queries * keys, 'queries × keys'),
+    out: output(runtime, options.out, 'f32', query.length, 'q.length'),
+    scale: checkFinite('scale', scale, -LARGEST_FLOAT, LARGEST_FLOAT),
+  };
+  const { out } = operands;
+  for (const input of [query, source.k, source.v, operands.mask]) out.checkApart(input);
+  if (operands.mask && runtime.recorders.length > 0) {
+    const values = operands.mask.view(runtime);
+    shape.maskedRuns = Array.from({ length: queries }, (_, index) => runsOf(shape, index, values));
+  }
+  perform(runtime, ATTENTION, shape, operands);
+  return out.result(runtime);
+}

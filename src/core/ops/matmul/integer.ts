@@ -1,0 +1,56 @@
+// Calls the kernels of assembly/matmul/activations.ts and integer.ts.
+import { PANEL, PRODUCT_RECORD_BYTES, productRecord } from '../../../generated/kernels.js';
+import type { Operand } from '../../runtime/operand.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { DIALECT_CODES } from '../qparams/op.js';
+import { planOf } from './plan.js';
+import { batchRows, type Target } from './product.js';
+
+/** Quantizing an activation takes about as long as this many multiply-adds. */
+const PREPARING_COST = 24;
+const QPARAMS_BYTES = 8;
+
+/** Prepares x once, and multiplies it by every target in one dispatch. Their matrices must take the same prepared activations. */
+export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly Target[]): void {
+  const { shape } = targets[0];
+  const { m, layout } = shape;
+  const { cols, sliceColumns } = layout;
+  const { form, flip, tileRows, runBlocks, runBytes, rowBytes } = planOf(shape, runtime.forms);
+  const dialect = shape.activations === 'int8-row' ? DIALECT_CODES[shape.dialect] : -1;
+  const taskPanels = tileRows > 1 ? 1 : 2;
+  const biases = targets.map(({ bias }) => runtime.read(bias));
+
+  runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
+    const input = runtime.read(x.rows(m, first, count));
+    const prepared = runtime.scratch(count * rowBytes + targets.length * PRODUCT_RECORD_BYTES);
+    let [job, next, tasks, scratchBytes] = [[] as number[], 0, 0, 0];
+    for (let i = targets.length - 1; i >= 0; i--) {
+      const { w, shape } = targets[i];
+      const out = runtime.write(targets[i].out.rows(m, first, count));
+      job = productRecord({
+        w,
+        m: count,
+        x: input,
+        bias: biases[i],
+        out,
+        tileRows,
+        prepared,
+        dialect,
+        form,
+        flip,
+        sliceColumns,
+        runBlocks,
+        runBytes,
+        rowBytes,
+        next,
+      });
+      next = prepared + count * rowBytes + i * PRODUCT_RECORD_BYTES;
+      runtime.heap.words.set(job, next / 4);
+      tasks += Math.ceil(shape.layout.panels / taskPanels);
+      scratchBytes = Math.max(scratchBytes, runtime.kernels.integerScratchBytes(next));
+    }
+    runtime.share('prepareActivations', job, count, PREPARING_COST * cols, QPARAMS_BYTES);
+    const kernel = tileRows > 1 ? 'matmulInteger' : 'matmulIntegerRows';
+    runtime.share(kernel, job, tasks, count * taskPanels * PANEL * cols, scratchBytes);
+  });
+}

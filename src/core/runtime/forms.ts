@@ -1,0 +1,35 @@
+// The forms of the kernels that suit this device: see assembly/matmul/device.ts. None of them changes a bit of a result.
+import { DotForm, HighCodes, type KernelExports } from '../../generated/kernels.js';
+
+export interface Forms {
+  isRelaxed: boolean;
+  dot: DotForm;
+  highCodes: HighCodes;
+  tileRows: number;
+}
+
+/** What was chosen at start-up, for people to read. */
+export type FormNames = {
+  /** The integer dot product for small codes. */
+  readonly dot: keyof typeof DotForm;
+  /** How the byte dot product takes codes of 8 bits. Where it is 'unusable', they take a slower form. */
+  readonly highCodes: keyof typeof HighCodes;
+  /** Activation rows by outputs. */
+  readonly tile: string;
+};
+
+export const chooseForms = (kernels: KernelExports): Forms => ({
+  isRelaxed: kernels.isRelaxed() !== 0,
+  dot: kernels.bestDotForm(),
+  highCodes: kernels.bestHighCodes(),
+  tileRows: kernels.bestTileRows(),
+});
+
+const nameIn = <Name extends string>(choices: Record<Name, number>, value: number): Name =>
+  (Object.keys(choices) as Name[]).find((name) => choices[name] === value)!;
+
+export const nameForms = ({ dot, highCodes, tileRows }: Forms): FormNames => ({
+  dot: nameIn(DotForm, dot),
+  highCodes: nameIn(HighCodes, highCodes),
+  tile: `${tileRows}x16`,
+});

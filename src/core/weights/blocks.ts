@@ -1,0 +1,132 @@
+// Weights in the layout of ONNX Runtime's MatMulNBits: a BlockQuantized.
+import { checkBoolean, checkChoice, checkOptions, tagOf } from '../../common/arguments.js';
+import {
+  BIT_WIDTHS,
+  type BlockQuantized,
+  checkBlockQuantized,
+  checkBlockSize,
+} from '../../encodings/block-quantized.js';
+import { Coding, ElementCode, LINE, PANEL } from '../../generated/kernels.js';
+import { IMPLIED_TYPES } from '../runtime/elements.js';
+import { type Operand, operand } from '../runtime/operand.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { ResidentTensor } from '../runtime/tensor.js';
+import type { Placed, WeightFormat, WeightSource } from './format.js';
+import { PackedLayout } from './layout.js';
+
+const ARRAYS = ['data', 'scales', 'zeroPoints', 'offsets', 'groupIndex'] as const;
+const KEYS = ['rows', 'cols', 'bits', 'blockSize', ...ARRAYS] as const;
+
+interface Arrays {
+  data: Operand;
+  scales: Operand;
+  zeroPoints: Operand | undefined;
+  offsets: Operand | undefined;
+}
+
+export function blocksLayout(rows: number, format: WeightFormat): PackedLayout {
+  const {
+    cols,
+    bits = 4,
+    blockSize = 32,
+    halfScales = false,
+    zeroPoints,
+    offsets = false,
+    groupIndex = false,
+  } = format;
+  const middle = 2 ** (checkChoice('bits', bits, [...BIT_WIDTHS, 32]) - 1);
+  return new PackedLayout(rows, cols, {
+    bits,
+    blockSize: checkBlockSize('blockSize', blockSize),
+    coding: checkBoolean('halfScales', halfScales) ? Coding.f16 : Coding.f32,
+    offsetCoding: checkBoolean('offsets', offsets) ? Coding.f32 : undefined,
+    largestCode: 2 * middle - 1,
+    zeroPoint: middle,
+    centre: middle,
+    zeroPoints:
+      zeroPoints === undefined ? undefined : checkChoice('zeroPoints', zeroPoints, ['packed', 'float'] as const),
+    groupIndex: checkBoolean('groupIndex', groupIndex),
+  });
+}
+
+/** `read` gives the address of an array's next `count` rows. */
+function packBlocks(
+  runtime: Runtime,
+  arrays: Arrays,
+  read: (array: Operand) => number,
+  count: number,
+  target: Placed,
+  panel: number,
+) {
+  const { kernels } = runtime;
+  const { data, scales, zeroPoints, offsets } = arrays;
+  const { blocks, panelBytes, format } = target.layout;
+  const { bits, blockSize } = format;
+  const plane = (name: keyof typeof panelBytes) => target.layout.addressOf(name, target.start, panel);
+  function packFloats(array: Operand, to: number) {
+    let from = read(array);
+    if (array.type === 'f16') {
+      const halves = from;
+      kernels.convert(
+        ElementCode.f16,
+        ElementCode.f32,
+        count * blocks,
+        halves,
+        (from = runtime.scratch(count * blocks * 4)),
+      );
+    }
+    kernels.interleave(32, from, blocks * 4, count, blocks, to);
+  }
+
+  kernels.interleave(bits, read(data), (blocks * blockSize * bits) / 8, count, panelBytes.codes / LINE, plane('codes'));
+  if (format.coding === Coding.f16) kernels.spreadHalves(read(scales), count, blocks, plane('scales'));
+  else packFloats(scales, plane('scales'));
+  if (zeroPoints?.type === 'u8') {
+    kernels.spreadZeroPoints(read(zeroPoints), count, blocks, bits, plane('zeros'));
+  } else if (zeroPoints) {
+    packFloats(zeroPoints, plane('fractions'));
+    kernels.splitZeroPoints(plane('fractions'), Math.ceil(count / PANEL) * blocks, bits, plane('zeros'));
+  }
+  if (offsets) packFloats(offsets, plane('offsets'));
+}
+
+const ARRAY_TYPES: typeof IMPLIED_TYPES = { ...IMPLIED_TYPES, Uint16Array: 'f16' };
+
+export function checkBlocks(runtime: Runtime, name: string, weights: BlockQuantized): WeightSource {
+  const q = { ...checkOptions(weights, KEYS, name) };
+  for (const key of ARRAYS) {
+    const value: unknown = q[key];
+    if (!(value instanceof ResidentTensor)) continue;
+    // A view would not show that these bits are no IEEE halves, so they are refused here.
+    const type = value.type === 'bf16' ? 'f16' : (value as ResidentTensor).type;
+    Object.assign(q, { [key]: operand(runtime, `${name}.${key}`, value, type).view(runtime) });
+  }
+  checkBlockQuantized(name, q);
+  const [data, scales, zeroPoints, offsets, groupIndex] = ARRAYS.map(
+    (key) => q[key] && operand(runtime, `${name}.${key}`, q[key], ARRAY_TYPES[tagOf(q[key])!]!),
+  );
+  const arrays = { data: data!, scales: scales!, zeroPoints, offsets };
+  const { rows, cols, bits, blockSize } = q;
+  return {
+    layout: blocksLayout(rows, {
+      ...{ cols, bits, blockSize, offsets: !!offsets, groupIndex: !!groupIndex },
+      halfScales: arrays.scales.type === 'f16',
+      zeroPoints: zeroPoints && (zeroPoints.type === 'u8' ? 'packed' : 'float'),
+    }),
+    arrays: [data, scales, zeroPoints, offsets, groupIndex].filter((array) => array !== undefined),
+    halfZeroPoints: zeroPoints?.type === 'f16',
+    groupIndex: groupIndex?.part(0, cols),
+    packRows: (runtime, first, count, target, panel) =>
+      packBlocks(runtime, arrays, (array) => runtime.read(array.rows(rows, first, count)), count, target, panel),
+  };
+}
+
+/** The bytes of a BlockQuantized. */
+export function blocksBytes({ rows, cols, blocks, format }: PackedLayout, halfZeroPoints: boolean): number {
+  const { bits, blockSize, coding, offsetCoding, zeroPoints, groupIndex } = format;
+  const floatZeroPoint = zeroPoints !== 'float' ? 0 : halfZeroPoints ? 2 : 4;
+  const perBlock =
+    (blockSize * bits) / 8 + (coding === Coding.f16 ? 2 : 4) + floatZeroPoint + (offsetCoding === undefined ? 0 : 4);
+  const packedZeroPoints = zeroPoints === 'packed' ? Math.ceil((blocks * bits) / 8) : 0;
+  return rows * (blocks * perBlock + packedZeroPoints) + (groupIndex ? cols * 4 : 0);
+}

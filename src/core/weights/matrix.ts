@@ -1,0 +1,124 @@
+import { wrongType } from '../../common/arguments.js';
+import { Coding, PANEL } from '../../generated/kernels.js';
+import { Allocation, DISPOSE, type Owner } from '../runtime/allocation.js';
+import type { Runtime } from '../runtime/runtime.js';
+import type { DenseType, Placed, WeightSource } from './format.js';
+import type { Weights } from './formats.js';
+import type { PackableGgmlType } from './ggml.js';
+import { PackedLayout } from './layout.js';
+
+/** Weights in wasm memory, in the order in which the kernels read them. */
+export interface PackedMatrix extends Disposable {
+  readonly rows: number;
+  readonly cols: number;
+  /** Of a code, or of a dense weight. */
+  readonly bits: number;
+  /** The columns that share a scale; `cols` for dense weights. */
+  readonly blockSize: number;
+  /** Only a matrix packed from a GGUF tensor's bytes has one. */
+  readonly ggmlType: PackableGgmlType | undefined;
+  /** Only dense weights have one. */
+  readonly type: DenseType | undefined;
+  readonly byteLength: number;
+  /**
+   * Replaces the rows from `firstRow` on with weights of the same format. They start at a multiple of 16, and end at one
+   * or at the last row.
+   */
+  setRows(weights: Weights, firstRow: number): void;
+  dispose(): void;
+}
+
+/** The address of the record that the kernels take for a matrix. */
+export const recordOf = ({ layout, start }: Placed): number => start + layout.places.record;
+
+/** Writes all of a matrix but its rows. */
+export function startMatrix(runtime: Runtime, { layout, start }: Placed, { groupIndex }: WeightSource): void {
+  layout.writeRecord(runtime.heap, start);
+  if (groupIndex) runtime.heap.words.set(groupIndex.view(runtime), (start + layout.places.groupIndex) / 4);
+}
+
+/** Packs `count` rows of a source, from `first` on, as the rows from `firstRow` on. */
+export function packRows(
+  runtime: Runtime,
+  source: WeightSource,
+  first: number,
+  count: number,
+  target: Placed,
+  firstRow: number,
+) {
+  const { layout, start } = target;
+  const panel = firstRow / PANEL;
+  source.packRows(runtime, first, count, target, panel);
+  if (layout.format.coding !== Coding.f16) return;
+  for (const plane of layout.format.type ? (['codes'] as const) : (['scales', 'offsets'] as const)) {
+    if (plane === 'offsets' && layout.format.offsetCoding !== Coding.f16) continue;
+    const bytes = Math.ceil(count / PANEL) * layout.panelBytes[plane];
+    runtime.kernels.noteOddHalves(recordOf(target), layout.addressOf(plane, start, panel), bytes);
+  }
+}
+
+export class ResidentMatrix implements PackedMatrix, Placed {
+  readonly rows: number;
+  readonly cols: number;
+  readonly bits: number;
+  readonly blockSize: number;
+  readonly ggmlType: PackableGgmlType | undefined;
+  readonly type: DenseType | undefined;
+  allocation: Allocation;
+
+  /** Every weight starts as zero. */
+  constructor(
+    owner: Owner,
+    public layout: PackedLayout,
+    private readonly fill: (matrix: ResidentMatrix, weights: Weights, firstRow: number) => void,
+  ) {
+    ({ rows: this.rows, cols: this.cols } = layout);
+    ({ bits: this.bits, blockSize: this.blockSize, ggmlType: this.ggmlType, type: this.type } = layout.format);
+    this.allocation = new Allocation(owner, layout.byteLength);
+  }
+
+  get start(): number {
+    return this.allocation.address;
+  }
+
+  get byteLength(): number {
+    return this.layout.byteLength;
+  }
+
+  setRows(weights: Weights, firstRow: number): void {
+    this.allocation.check('matrix', this.allocation.owner);
+    this.fill(this, weights, firstRow);
+  }
+
+  /** Moves to a larger allocation whose scales are floats, for rows whose scales would not fit halves. */
+  widenScales(runtime: Runtime): void {
+    const { layout: old, allocation, start } = this;
+    const layout = new PackedLayout(old.rows, old.cols, { ...old.format, coding: Coding.f32 });
+    this.allocation = new Allocation(runtime, layout.byteLength);
+    this.layout = layout;
+    const afterScales = ({ places, panels, panelBytes }: PackedLayout) => places.scales + panels * panelBytes.scales;
+    runtime.heap.bytes.copyWithin(this.start, start, start + old.places.scales);
+    runtime.heap.bytes.copyWithin(
+      this.start + afterScales(layout),
+      start + afterScales(old),
+      start + old.places.record,
+    );
+    layout.writeRecord(runtime.heap, this.start);
+    runtime.kernels.widenScales(recordOf({ layout: old, start }), recordOf(this), layout.panels);
+    allocation.free();
+  }
+
+  dispose(): void {
+    this.allocation.free();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+}
+
+export function checkMatrix(owner: Owner, name: string, value: unknown): ResidentMatrix {
+  if (!(value instanceof ResidentMatrix)) throw wrongType(name, 'a PackedMatrix from pack', value);
+  value.allocation.check(name, owner);
+  return value;
+}

@@ -1,0 +1,118 @@
+import { wrongType } from '../common/arguments.js';
+import { blobFolder, fileIn, type Location } from './byte-source.js';
+import { CachedFolder } from './cache/cached-folder.js';
+import { diskFolder, hasDisk, paths, statIfPresent } from './disk.js';
+import { hubNameOf, parseHubName } from './hub/name.js';
+import { locateOnHub, locateUrl, type Access } from './remote.js';
+import { hasCode, SourceError } from './source-error.js';
+import type { SourceOptions } from './source-options.js';
+
+/** A path, URL or hub name of a GGUF file or Hugging Face folder; a GGUF Blob; or the Files of a folder. */
+export type ModelSource = string | URL | Blob | Iterable<File>;
+
+export type { Location };
+
+const SOURCE_KINDS = 'a path, URL, hub name, Blob or list of Files';
+const STARTS_WITH_HOST = /^(localhost|[\d.]{7,}|[\w.-]+\.[a-z]{2,})(:\d+)?\//i;
+
+async function locatePath(path: string): Promise<Location> {
+  const found = await statIfPresent(path);
+  if (!found) throw new SourceError('missing', path, `there is no file or folder ${path}`);
+  if (found.isDirectory()) return { folder: diskFolder(path) };
+  return fileIn(diskFolder(paths().dirname(path)), paths().basename(path));
+}
+
+async function locateAddress(url: URL, access: Access): Promise<Location> {
+  if (url.protocol === 'file:' && hasDisk()) {
+    return locatePath(globalThis.process.getBuiltinModule('node:url').fileURLToPath(url));
+  }
+  const hubName = hubNameOf(url);
+  return hubName ? locateOnHub(hubName, access) : locateUrl(url, access);
+}
+
+function withoutScheme(source: string): SourceError {
+  const address = source.replace(/\?.*/, '');
+  const scheme = /^(localhost|\d)/i.test(address) ? 'http' : 'https';
+  const advice = `write ${scheme}://${address} for a URL, or ./${address} for a path`;
+  return new SourceError('no-scheme', address, `${address} looks like a URL with no scheme; ${advice}`);
+}
+
+async function locateText(source: string, access: Access): Promise<Location> {
+  if (/^(https?|file|blob|data):/i.test(source)) {
+    if (!URL.canParse(source)) throw new TypeError('source starts as a URL does, but is not a valid one');
+    return locateAddress(new URL(source), access);
+  }
+  if (hasDisk() && (await statIfPresent(source))) return locatePath(source);
+  if (STARTS_WITH_HOST.test(source)) throw withoutScheme(source);
+  const hubName = parseHubName(source);
+  if (hubName) return locateOnHub(hubName, access);
+  return hasDisk() ? locatePath(source) : locateAddress(new URL(source, location.href), access);
+}
+
+/** An embedder's folder has a second config.json in 1_Pooling, which only its path tells apart. */
+const nameOf = ({ name = 'the Blob', webkitRelativePath: path }: File): string =>
+  /(?<=\/)\d+_\w+\/config\.json$/.exec(path ?? '')?.[0] ?? name;
+
+function locateBlobs(blobs: Blob[]): Location {
+  const named = new Map(blobs.map((blob) => [nameOf(blob as File), blob]));
+  const folder = blobFolder(named, 'the files given');
+  const names = [...named.keys()].sort();
+  const find = (ending: RegExp) => names.find((name) => ending.test(name));
+  const onnx = find(/\.(safetensors|gguf)$/i) ? undefined : find(/\.onnx$/i);
+  if (named.has('config.json') && !onnx) return { folder };
+  const name = names.length === 1 ? names[0] : (onnx ?? find(/\.gguf$/i));
+  return fileIn(folder, name);
+}
+
+async function find(source: ModelSource, access: Access): Promise<Location> {
+  access.options.signal?.throwIfAborted();
+  if (typeof source === 'string' && source !== '') return locateText(source, access);
+  if (source instanceof URL) return locateAddress(source, access);
+  if (source instanceof Blob) return locateBlobs([source]);
+  const isList = typeof source === 'object' && source !== null && Symbol.iterator in source;
+  const files = isList && !ArrayBuffer.isView(source) ? [...source] : [];
+  if (files.length === 0 || !files.every((file) => file instanceof Blob)) {
+    throw wrongType('source', SOURCE_KINDS, source);
+  }
+  return locateBlobs(files);
+}
+
+/** For reading headers: it uses what a cache holds, and adds nothing to it. */
+export const locate = (source: ModelSource, options: SourceOptions = {}): Promise<Location> =>
+  find(source, { options, isReadOnly: true });
+
+async function useOnce<T>(source: ModelSource, options: SourceOptions, use: (location: Location) => Promise<T>) {
+  const location = await find(source, { options, isReadOnly: false });
+  const cached = location.folder instanceof CachedFolder ? location.folder : undefined;
+  let result: T | undefined;
+  try {
+    result = await use(location);
+    await cached?.keep();
+    return result;
+  } catch (error) {
+    (result as { dispose?(): void } | undefined)?.dispose?.();
+    const filesAreBlameless = [SourceError, TypeError, RangeError].some((kind) => error instanceof kind);
+    if (!filesAreBlameless && !options.signal?.aborted) await cached?.drop();
+    throw error;
+  } finally {
+    cached?.close();
+  }
+}
+
+/**
+ * For reading a whole model, which the `cache` option then keeps. If a file changes on its server meanwhile, `use`
+ * runs once more. A result that cannot be returned is disposed of.
+ */
+export async function withLocation<T>(
+  source: ModelSource,
+  options: SourceOptions,
+  use: (location: Location) => Promise<T>,
+): Promise<T> {
+  try {
+    return await useOnce(source, options, use);
+  } catch (error) {
+    if (!hasCode(error, 'changed') || options.retries === 0) throw error;
+    options.onNote?.(`${error.message}; starting again`);
+    return useOnce(source, options, use);
+  }
+}

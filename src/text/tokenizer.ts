@@ -1,0 +1,124 @@
+import { describe } from '../common/arguments.js';
+import type { Json } from '../sources/sniff.js';
+import { AddedTokenFinder } from './added-tokens.js';
+import { bpeModel } from './bpe.js';
+import { correctedDecoder, correctedPreTokenizer, hasStep } from './corrected-steps.js';
+import { pipelineOf, type Pipeline, type WordModel } from './library.js';
+import { buildNormalizer, type Normalizer } from './normalizer.js';
+import { TokenBytes } from './token-bytes.js';
+import { unigramModel } from './unigram.js';
+import { modelType, type AddedToken, type Definition, type Vocabulary } from './vocabulary.js';
+
+interface ModelType {
+  build: (model: Json, specialTokens: ReadonlySet<string>) => WordModel;
+  /** The keys that must be off. */
+  unsupported: string[];
+}
+
+const MODEL_TYPES = new Map<string, ModelType>([
+  ['BPE', { build: bpeModel, unsupported: ['continuing_subword_prefix', 'end_of_word_suffix', 'dropout'] }],
+  ['Unigram', { build: unigramModel, unsupported: ['byte_fallback'] }],
+  ['WordPiece', { build: (model) => pipelineOf({ model: { ...model, type: 'WordPiece' } }).model, unsupported: [] }],
+]);
+
+/** All but the model. */
+const stepsOf = ({ normalizer, pre_tokenizer: words, post_processor, decoder }: Definition) => ({
+  normalize: buildNormalizer(normalizer),
+  pipeline: pipelineOf({
+    pre_tokenizer: words && correctedPreTokenizer(words),
+    decoder: decoder && correctedDecoder(decoder),
+    post_processor,
+  }),
+});
+
+/** Throws what makes a definition unusable, without the cost of indexing its vocabulary. */
+export function checkDefinition(definition: Definition): void {
+  const { model } = definition;
+  if (typeof model?.vocab !== 'object' || model.vocab === null) throw new Error('it has no vocabulary');
+  const type = modelType(definition);
+  if (!MODEL_TYPES.has(type)) throw new Error(`the model type ${describe(type)} is not supported`);
+  const key = MODEL_TYPES.get(type)!.unsupported.find((key) => model[key]);
+  if (key) throw new Error(`${type} with ${key} is not supported`);
+  if (type === 'BPE' && !Array.isArray(model.merges ?? model.scores)) throw new Error('it has no merges');
+  stepsOf(definition);
+}
+
+/** Added tokens, then the normalizer, pre-tokenizer and model. */
+export class Tokenizer {
+  /** The ids that go before and after a text. */
+  readonly prefix: number[];
+  readonly suffix: number[];
+  readonly addedTokens = new Map<number, AddedToken>();
+  readonly bytes: TokenBytes;
+  private readonly normalize: Normalizer;
+  private readonly pipeline: Pipeline;
+  private readonly inRawText: AddedTokenFinder;
+  private readonly inNormalizedText: AddedTokenFinder;
+
+  constructor(definition: Definition, { frame, isGguf }: Pick<Vocabulary, 'frame' | 'isGguf'>) {
+    const added = (definition.added_tokens ?? []).filter(({ content }) => content !== '');
+    for (const token of added) this.addedTokens.set(token.id, token);
+    const { normalize, pipeline } = stepsOf(definition);
+    const special = new Set(added.filter((token) => token.special).map(({ content }) => content));
+    pipeline.model = MODEL_TYPES.get(modelType(definition))!.build(definition.model, special);
+    this.normalize = normalize;
+    this.pipeline = pipeline;
+
+    const [raw, normalized] = [new Map<string, AddedToken>(), new Map<string, AddedToken>()];
+    for (const token of added) {
+      if (token.normalized ?? !token.special) normalized.set(this.normalize(token.content), token);
+      else raw.set(token.content, token);
+    }
+    normalized.delete('');
+    const blank = isGguf ? /[ \t-\r]/ : /\p{White_Space}/u;
+    this.inRawText = new AddedTokenFinder(raw, blank);
+    this.inNormalizedText = new AddedTokenFinder(normalized, blank);
+
+    const isByteLevel = hasStep(definition.decoder, 'ByteLevel');
+    const hasByteTokens = hasStep(definition.decoder, 'ByteFallback');
+    this.bytes = new TokenBytes(pipeline, this.addedTokens, { isByteLevel, hasByteTokens, isGguf });
+    ({ prefix: this.prefix, suffix: this.suffix } = frame ?? this.postProcessorFrame(added));
+  }
+
+  /**
+   * With no prefix or suffix. `shield` is a character that keeps added tokens from matching, and is then dropped.
+   * Words that begin past the first `limit` tokens are left out, so that a long text costs little to truncate.
+   */
+  encode(text: string, parseSpecial: boolean, { shield = '', limit = Infinity } = {}): number[] {
+    const { pre_tokenizer: cut, model } = this.pipeline;
+    const ids: number[] = [];
+    let section = 0;
+    for (const part of this.parts(text, parseSpecial)) {
+      if (typeof part === 'number') ids.push(part);
+      else {
+        const plain = shield ? part.replaceAll(shield, '') : part;
+        for (const word of cut ? cut(plain, { section_index: section }) : [plain]) {
+          if (ids.length >= limit) return ids;
+          for (const token of model([word])) ids.push(model.tokens_to_ids.get(token) ?? model.unk_token_id!);
+        }
+      }
+      section++;
+    }
+    return ids;
+  }
+
+  /** The ids of added tokens, and the normalized text between them. */
+  private *parts(text: string, parseSpecial: boolean): Generator<string | number> {
+    for (const stretch of this.inRawText.split(text, parseSpecial)) {
+      if (typeof stretch === 'number') yield stretch;
+      else yield* this.inNormalizedText.split(this.normalize(stretch), parseSpecial);
+    }
+  }
+
+  private postProcessorFrame(added: AddedToken[]): { prefix: number[]; suffix: number[] } {
+    const { post_processor: process, model } = this.pipeline;
+    const idOf = (token: string) => {
+      const id = added.find(({ content }) => content === token)?.id ?? model.tokens_to_ids.get(token);
+      if (id === undefined) throw new Error(`its post-processor adds ${describe(token)}, which is no token`);
+      return id;
+    };
+    const tokens = process?.([''], null, true).tokens ?? [''];
+    const text = tokens.indexOf('');
+    return { prefix: tokens.slice(0, text).map(idOf), suffix: tokens.slice(text + 1).map(idOf) };
+  }
+}

@@ -75,9 +75,10 @@ test('only a budget that nothing else meets gets 2-bit blocks, and a bad result 
   await expect(lab.recipe({ budget: { bytes: 1000 } })).rejects.toThrow(/needs \d+ even at 2 bits/);
 });
 
-test('with a block size, a recipe is of version 1', async () => {
+test('with a block size, a recipe has bits and no ggml type', async () => {
   const { recipe } = await (await labOf()).recipe({ budget: { bitsPerWeight: 8 }, blockSize: 16 });
-  expect(recipe).toMatchObject({ version: 1, blockSize: 16, symmetric: false });
+  expect(recipe).toMatchObject({ version: 2, blockSize: 16, symmetric: false });
+  expect(recipe.types).toEqual({});
   expect(new Set(Object.values(recipe.bits))).toEqual(new Set([4, 8]));
 });
 

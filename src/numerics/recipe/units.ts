@@ -104,9 +104,7 @@ export function recipeOf(
       if (typeof form === 'string' && name in encoded) importance[name] = encoded[name];
     }
   });
-  const format = 'nibblekit-recipe';
-  if (Object.keys(types).length === 0) return { format, version: 1, ...blocks, bits };
-  return { format, version: 2, types, bits, ...blocks, importance };
+  return { format: 'nibblekit-recipe', version: 2, types, bits, ...blocks, importance };
 }
 
 /** As in "150 at Q5_0, 61 at Q8_0", the commonest first. */

@@ -40,7 +40,5 @@ export async function createKernels(options: KernelOptions = {}): Promise<Kernel
   const methods = Object.entries<Method>(METHODS);
   for (const [name, { method }] of Object.entries(OPERATIONS)) methods.push([name, method]);
   const bound = Object.fromEntries(methods.map(([name, method]) => [name, method.bind(undefined, runtime)]));
-  // Lets the runner tell whether it was handed a wrapper of `matmul`, which matmulEach would bypass.
-  Object.assign(bound.matmulEach, { standsFor: bound.matmul });
   return { info, ...bound, [DISPOSE]: bound.dispose } as unknown as Kernels;
 }

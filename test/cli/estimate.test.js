@@ -76,9 +76,8 @@ describe('nibblekit estimate', () => {
     ],
   ])('counts what the runner does with %s', async (_, make) => {
     const path = make();
-    // With a wrapped matmul the runner shares no work between matrices, and neither does the estimate.
-    const kernels = { ...nk, matmul: (...args) => nk.matmul(...args) };
-    const session = (await load(path, { kernels })).session();
+    // A watched pass shares no work between matrices, and neither does the estimate.
+    const session = (await load(path)).watchedSession((_, run) => run());
     const profile = nk.startProfile();
     await session.forward(someIds(3), { logits: 'all' });
     const ran = profile.stop().rows.filter(({ op }) => op === 'matmul');

@@ -119,17 +119,3 @@ describe('recipes', () => {
     expect(load(folderOf(), { quantize: { ...recipe, ...changes } })).rejects.toThrow(message),
   );
 });
-
-it('lets a wrapper of the kernels see each weight by name, in order', async () => {
-  const seen = [];
-  const watch =
-    (op, at) =>
-    (...args) => {
-      seen.push(model.weights.find(({ handle }) => handle === args[at]).name.replace('layers.0.', ''));
-      return nk[op](...args);
-    };
-  const kernels = { ...nk, gather: watch('gather', 0), matmul: watch('matmul', 1), rmsNorm: watch('rmsNorm', 1) };
-  const model = await load(folderOf(tinyModel({ model_type: 'qwen3', num_hidden_layers: 1 })), { kernels });
-  await logitsOf(model);
-  expect(seen.join(' ')).toBe('embedding attention_norm q k v q_norm k_norm o ffn_norm w1 w3 w2 final_norm lm_head');
-});

@@ -19,10 +19,6 @@ export interface Batch {
   attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
 }
 
-/** A caller who wraps `matmul` in the kernels that a model gets must see every product there. */
-const isMatmulWrapped = ({ matmul, matmulEach }: { matmul: object; matmulEach?: object }): boolean =>
-  (matmulEach as { standsFor?: object } | undefined)?.standsFor !== matmul;
-
 /** One pass of a batch through a network. */
 export class Blocks {
   /** The layer that is running. */
@@ -188,7 +184,7 @@ export class Blocks {
   private project(input: Tensor, weights: Linear[], outputs: Tensor[]): void {
     const { nk, watcher } = this.network;
     const { activations } = weights[0];
-    if (watcher || isMatmulWrapped(nk) || weights.some((weight) => weight.activations !== activations)) {
+    if (watcher || weights.some((weight) => weight.activations !== activations)) {
       return weights.forEach((weight, i) => this.linear(input, weight, outputs[i]));
     }
     const matrices = weights.map(({ matrix }) => matrix);

@@ -2,7 +2,7 @@
 // share take (begin, end, scratch, job): a range of their output, memory of their own, and a record of the operands.
 export { add, mul } from './arithmetic';
 export { attention } from './attention/attention';
-export { appendCache, moveSlot, readCache } from './attention/cache';
+export { appendCache, moveSlots, readCache } from './attention/cache';
 export { attentionScratchBytes } from './attention/job';
 export { findSpans } from './attention/mask';
 export { mergeAttention } from './attention/merge';

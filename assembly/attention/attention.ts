@@ -7,7 +7,7 @@
 // A band is up to 64 rows that read the same KV head. It goes through one run at a time, in tiles of up to four rows
 // (tiles.ts), so that the run's keys and values are read from memory once. The frame (frame.ts) is the few blocks that
 // hold this run for all rows of the band. A place is a position in the frame, and each row sees one unbroken range of
-// places. Where a mask leaves gaps (mask.ts), a band keeps to one query, and its frame holds only a list of visible keys.
+// places. Where a mask leaves gaps (mask.ts), a band goes query by query, and its frame holds only the visible keys.
 //
 // A unit of work for a thread is a band. Where that would give too few units, as for one query, it is one run of a band.
 import { ceilDiv, clear } from '../lanes';
@@ -113,10 +113,13 @@ function prepareRows(band: Band, first: u32): void {
     row.sum = 0;
     row.offset = job.offsetOf(band.kvHead, first + index);
     row.query = (first + index) / job.group;
-    row.reach = job.spans
-      ? load<u32>(job.spans + row.query * 8 + 4)
-      : reachOf(job.causal, job.queries, job.keys, row.query);
-    row.oldest = job.spans ? load<u32>(job.spans + row.query * 8) : row.reach - min(row.reach, job.window);
+    if (job.mask && !band.listsKeys) {
+      row.oldest = load<u32>(job.spanOf(row.query));
+      row.reach = load<u32>(job.spanOf(row.query) + 4);
+    } else {
+      row.reach = reachOf(job.causal, job.queries, job.keys, row.query);
+      row.oldest = row.reach - min(row.reach, job.window);
+    }
     row.factor = job.scale;
     const q = job.q + row.offset;
     const query = band.query(index);
@@ -131,9 +134,9 @@ function attendBand(band: Band, first: u32, firstRun: u32, endRun: u32): void {
   const rows = band.rows;
   prepareRows(band, first);
   // Only a walk through the mask tells where a later run starts.
-  if (job.listsKeys) for (let run: u32 = 0; run < firstRun; run++) frameByMask(band);
+  if (band.listsKeys) for (let run: u32 = 0; run < firstRun; run++) frameByMask(band);
   for (let run = firstRun; run < endRun; run++) {
-    const live = job.listsKeys ? frameByMask(band) : frameByPosition(band, run);
+    const live = band.listsKeys ? frameByMask(band) : frameByPosition(band, run);
     if (job.partials) clear(sharedPartial(job, band.kvHead, run, first), live * partialBytes(job.headDim));
     else if (live == rows) break;
     for (let index = live; index < rows; index += TILE_ROWS) {
@@ -153,21 +156,21 @@ export function attention(begin: u32, end: u32, scratch: usize, job: Attention):
   const band = changetype<Band>(scratch);
   band.job = job;
   band.width = job.width();
-  // The rows of a KV head fall into sets that may share a band.
-  const sharingRows = job.listsKeys ? job.group : job.queries * job.group;
-  const bandsInSet = ceilDiv(sharingRows, BAND_ROWS);
-  const bandsInHead = job.listsKeys ? job.queries * bandsInSet : bandsInSet;
+  band.listsKeys = job.mask != 0 && load<u32>(job.spanOf(job.queries)) == 0;
+  const rowsInHead = job.queries * job.group;
+  const bandsInHead = ceilDiv(rowsInHead, BAND_ROWS);
   const unitsInBand = job.partials ? job.runs : 1;
   for (let unit = begin; unit < end;) {
     const firstRun = unit % unitsInBand;
     const units = min(unitsInBand - firstRun, end - unit);
     const index = unit / unitsInBand;
-    // Causal bands grow longer towards the end. Taking those first leaves the threads the least to wait for.
-    const inHead = bandsInHead - 1 - (index % bandsInHead);
-    const inSet = (inHead % bandsInSet) * BAND_ROWS;
     band.kvHead = index / bandsInHead;
-    band.rows = min(BAND_ROWS, sharingRows - inSet);
-    attendBand(band, (inHead / bandsInSet) * sharingRows + inSet, firstRun, job.partials ? firstRun + units : job.runs);
+    // Causal bands grow longer towards the end. Taking those first leaves the threads the least to wait for.
+    let first = (bandsInHead - 1 - (index % bandsInHead)) * BAND_ROWS;
+    for (const stop = min(first + BAND_ROWS, rowsInHead); first < stop; first += band.rows) {
+      band.rows = band.listsKeys ? min(job.group - (first % job.group), stop - first) : stop - first;
+      attendBand(band, first, firstRun, job.partials ? firstRun + units : job.runs);
+    }
     unit += units;
   }
 }

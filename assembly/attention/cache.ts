@@ -26,15 +26,36 @@ function fillSlot(cache: Cache, ofValues: bool, block: usize, slot: u32, source:
   else fillElements<u8>(ofValues, cache.headDim, target, source, fromSlot);
 }
 
-/** Stores `x`, [tokens][kvHeads][headDim], from `slot` on. `codes` is scratch for the 16-bit codes of one head. */
-export function appendCache(cache: Cache, ofValues: bool, slot: u32, tokens: u32, x: usize, codes: usize): void {
+/** Tokens on their way into a cache or out of it. A unit of work is the keys of one KV head, or its values. */
+// @shared
+@unmanaged
+export class Tokens {
+  cache: usize;
+  firstSlot: u32;
+  count: u32;
+  /** Both are [count][kvHeads][headDim]. */
+  k: usize;
+  v: usize;
+
+  // @inline
+  headOf(unit: u32, token: u32): usize {
+    const cache = changetype<Cache>(this.cache);
+    return (unit % 2 ? this.v : this.k) + (token * cache.kvHeads + unit / 2) * cache.headDim * 4;
+  }
+}
+
+/** `scratch` takes the 16-bit codes of one head. */
+export function appendCache(begin: u32, end: u32, scratch: usize, job: Tokens): void {
+  const cache = changetype<Cache>(job.cache);
   const width = cache.width;
-  const headDim = cache.headDim;
-  for (; tokens > 0; tokens--, slot++) {
-    for (let kvHead: u32 = 0; kvHead < cache.kvHeads; kvHead++, x += headDim * 4) {
-      const block = cache.blockOf(ofValues, kvHead, slot);
-      if (width != 4) store<f32>(scaleAt(block, slot), quantizeHead(x, headDim, width, codes));
-      fillSlot(cache, ofValues, block, slot, width == 4 ? x : codes, false);
+  for (let unit = begin; unit < end; unit++) {
+    const ofValues = unit % 2 == 1;
+    for (let token: u32 = 0; token < job.count; token++) {
+      const slot = job.firstSlot + token;
+      const x = job.headOf(unit, token);
+      const block = cache.blockOf(ofValues, unit / 2, slot);
+      if (width != 4) store<f32>(scaleAt(block, slot), quantizeHead(x, cache.headDim, width, scratch));
+      fillSlot(cache, ofValues, block, slot, width == 4 ? x : scratch, false);
     }
   }
 }
@@ -45,10 +66,33 @@ export function copySlot(cache: Cache, ofValues: bool, target: usize, to: u32, s
   fillSlot(cache, ofValues, target, to, source + cache.placeOf(ofValues, from, 0), true);
 }
 
-/** Copies the keys or the values of all KV heads from one slot to another. */
-export function moveSlot(cache: Cache, ofValues: bool, to: u32, from: u32): void {
-  for (let kvHead: u32 = 0; kvHead < cache.kvHeads; kvHead++) {
-    copySlot(cache, ofValues, cache.blockOf(ofValues, kvHead, to), to, cache.blockOf(ofValues, kvHead, from), from);
+// @shared
+@unmanaged
+export class Move {
+  cache: usize;
+  target: u32;
+  source: u32;
+  count: u32;
+}
+
+/** The two ranges of slots may overlap, so this could not run twice. It is a single unit, which threads never share. */
+export function moveSlots(begin: u32, end: u32, scratch: usize, job: Move): void {
+  const cache = changetype<Cache>(job.cache);
+  for (let i: u32 = 0; i < job.count; i++) {
+    const offset = job.target < job.source ? i : job.count - 1 - i;
+    const to = job.target + offset;
+    const from = job.source + offset;
+    for (let part: u32 = 0; part < 2 * cache.kvHeads; part++) {
+      const ofValues = part % 2 == 1;
+      copySlot(
+        cache,
+        ofValues,
+        cache.blockOf(ofValues, part / 2, to),
+        to,
+        cache.blockOf(ofValues, part / 2, from),
+        from,
+      );
+    }
   }
 }
 
@@ -61,11 +105,13 @@ export function elementOf(cache: Cache, ofValues: bool, kvHead: u32, slot: u32, 
 }
 
 /** The reverse of appendCache. */
-export function readCache(cache: Cache, ofValues: bool, slot: u32, tokens: u32, out: usize): void {
-  for (; tokens > 0; tokens--, slot++) {
-    for (let kvHead: u32 = 0; kvHead < cache.kvHeads; kvHead++) {
-      for (let i: u32 = 0; i < cache.headDim; i++, out += 4)
-        store<f32>(out, <f32>elementOf(cache, ofValues, kvHead, slot, i));
+export function readCache(begin: u32, end: u32, scratch: usize, job: Tokens): void {
+  const cache = changetype<Cache>(job.cache);
+  for (let unit = begin; unit < end; unit++) {
+    for (let token: u32 = 0; token < job.count; token++) {
+      const out = job.headOf(unit, token);
+      for (let i: u32 = 0; i < cache.headDim; i++)
+        store<f32>(out + i * 4, <f32>elementOf(cache, unit % 2 == 1, unit / 2, job.firstSlot + token, i));
     }
   }
 }

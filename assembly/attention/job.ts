@@ -33,10 +33,8 @@ export class Attention {
   mask: usize;
   /** If set, the mask holds floats to add, and -Infinity hides a key. Otherwise it holds bytes, and 0 hides a key. */
   additive: u32;
-  /** What findSpans has made of the mask, or 0. */
+  /** With a mask, where findSpans leaves two words for each query, and then whether it found a span for all of them. */
   spans: usize;
-  /** Set for any other mask. Each query then gets a list of its visible keys. */
-  listsKeys: u32;
   causal: u32;
   /** The most keys that a query sees. */
   window: u32;
@@ -56,6 +54,11 @@ export class Attention {
   // @inline
   width(): u32 {
     return this.cache ? changetype<Cache>(this.cache).width : 4;
+  }
+
+  // @inline
+  spanOf(query: u32): usize {
+    return this.spans + query * 8;
   }
 
   /** Where a row is in q and in out. The rows of a KV head count through its group, and then through the queries. */
@@ -132,6 +135,8 @@ export class Band {
   end: u32;
   /** Unless keys are listed, the slot at place 0 of the frame. */
   base: u32;
+  /** Set for a mask that is not one of spans. Each query then gets a list of its visible keys. */
+  listsKeys: bool;
 
   /** For a single tile, copying plain arrays into blocks would cost more than it saves. */
   // @inline
@@ -163,7 +168,7 @@ export class Band {
 
   // @inline
   slotAt(place: u32): u32 {
-    return this.job.listsKeys ? load<u32>(this.slots() + place * 4) : this.base + place;
+    return this.listsKeys ? load<u32>(this.slots() + place * 4) : this.base + place;
   }
 
   /** Where keys are listed, an additive mask's term at each place. */
@@ -176,7 +181,7 @@ export class Band {
   // @inline
   termsOf(row: Row): usize {
     const job = this.job;
-    return job.listsKeys ? this.terms() : job.mask + (row.query * job.keys + this.base - job.firstSlot) * 4;
+    return this.listsKeys ? this.terms() : job.mask + (row.query * job.keys + this.base - job.firstSlot) * 4;
   }
 
   /** With integers, the scale of the key or of the value at each place. */
@@ -216,7 +221,7 @@ export class Band {
   }
 }
 
-/** `copies` is set for plain arrays and for listed keys, whose blocks may have to be copied. */
+/** `copies` is set for plain arrays and for a mask, whose blocks may have to be copied. */
 export function attentionScratchBytes(width: u32, headDim: u32, copies: bool): f64 {
   const rowBytes = <u64>(BAND_ROWS + TILE_ROWS) * partialBytes(headDim);
   return <f64>(QUERIES + rowBytes + (copies ? <u64>(2 * FRAME_BLOCKS) * blockBytes(width, headDim) : 0));

@@ -1,4 +1,5 @@
 // Which keys a query sees.
+import { Attention } from './job';
 
 /** The end of the keys that causality leaves to a query. */
 // @inline
@@ -15,31 +16,27 @@ export function isVisible(additive: u32, row: usize, key: u32): bool {
 /**
  * Most masks only spell out causality, a window or padding. They leave each query one unbroken span of keys, which is no
  * shorter than that of the query before, and starts at the same key or the next. Queries can then share bands as if there
- * were no mask. This says whether a mask is of that kind, and if so fills `spans` with each query's first key and end.
+ * were no mask. This finds whether a mask is of that kind, and if so each query's first key and end. It is a single unit.
  */
-export function findSpans(
-  mask: usize,
-  additive: u32,
-  causal: u32,
-  window: u32,
-  queries: u32,
-  keys: u32,
-  spans: usize,
-): bool {
-  let lastBegin: u32 = 0;
+export function findSpans(begin: u32, end: u32, scratch: usize, job: Attention): void {
+  const additive = job.additive;
+  const found = job.spanOf(job.queries);
+  store<u32>(found, 0);
+  let lastFirst: u32 = 0;
   let lastCount: u32 = 0;
-  for (let query: u32 = 0; query < queries; query++, mask += keys * (additive ? 4 : 1), spans += 8) {
-    const reach = reachOf(causal, queries, keys, query);
-    let begin = reach - min(reach, window);
-    while (begin < reach && !isVisible(additive, mask, begin)) begin++;
-    let end = begin;
-    while (end < reach && isVisible(additive, mask, end)) end++;
-    for (let key = end; key < reach; key++) if (isVisible(additive, mask, key)) return false;
-    if (end - begin < lastCount || (lastCount > 0 && begin - lastBegin > 1)) return false;
-    store<u32>(spans, begin);
-    store<u32>(spans + 4, end);
-    lastBegin = begin;
-    lastCount = end - begin;
+  for (let query: u32 = 0; query < job.queries; query++) {
+    const mask = job.mask + query * job.keys * (additive ? 4 : 1);
+    const reach = reachOf(job.causal, job.queries, job.keys, query);
+    let first = reach - min(reach, job.window);
+    while (first < reach && !isVisible(additive, mask, first)) first++;
+    let stop = first;
+    while (stop < reach && isVisible(additive, mask, stop)) stop++;
+    for (let key = stop; key < reach; key++) if (isVisible(additive, mask, key)) return;
+    if (stop - first < lastCount || (lastCount > 0 && first - lastFirst > 1)) return;
+    store<u32>(job.spanOf(query), first);
+    store<u32>(job.spanOf(query) + 4, stop);
+    lastFirst = first;
+    lastCount = stop - first;
   }
-  return true;
+  store<u32>(found, 1);
 }

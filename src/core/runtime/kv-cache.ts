@@ -1,6 +1,13 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import { roundUp } from '../../common/multiples.js';
-import { BLOCK_SLOTS, CACHE_RECORD_BYTES, cacheRecord, STRIP } from '../../generated/kernels.js';
+import {
+  BLOCK_SLOTS,
+  CACHE_RECORD_BYTES,
+  cacheRecord,
+  moveRecord,
+  STRIP,
+  tokensRecord,
+} from '../../generated/kernels.js';
 import { Allocation, DISPOSE } from './allocation.js';
 import { ALIGNMENT } from './heap.js';
 import { output } from './operand.js';
@@ -35,6 +42,8 @@ export interface KvCache extends Readonly<Required<KvCacheOptions>>, Disposable 
 }
 
 const MAX_HEAD_DIM = 65536;
+/** Storing or reading an element takes about as long as this many of matmul's integer multiply-adds. */
+export const ELEMENT_COST = 32;
 
 export const checkCacheBits = (name: string, bits: unknown): CacheBits =>
   checkChoice<CacheBits>(name, bits, [32, 16, 8]);
@@ -115,28 +124,29 @@ export class ResidentCache implements KvCache {
   copyWithin(target: number, start: number, end = this.length): this {
     const count = this.countHeld(start, end);
     checkInteger('target', target, this.start, this.length - count);
-    for (let i = 0; i < count && target !== start; i++) {
-      const offset = target < start ? i : count - 1 - i;
-      for (const ofValues of [0, 1])
-        this.runtime.kernels.moveSlot(this.address, ofValues, target + offset, start + offset);
-    }
+    this.runtime.share('moveSlots', moveRecord({ cache: this.address, target, source: start, count }), 1, 0, 0);
     return this;
   }
 
   read(start = this.start, end = this.length): { k: Float32Array; v: Float32Array } {
     const { runtime } = this;
     const count = this.countHeld(start, end);
-    const [k, v] = [0, 1].map((ofValues) => {
-      const out = output(runtime, undefined, 'f32', count * this.kvHeads * this.headDim, 'slots × kvHeads × headDim');
-      try {
-        runtime.kernels.readCache(this.address, ofValues, start, count, runtime.write(out));
-        runtime.commit();
-      } finally {
-        runtime.release();
-      }
-      return out.value as Float32Array;
-    });
-    return { k, v };
+    const length = count * this.kvHeads * this.headDim;
+    const [k, v] = [0, 1].map(() => output(runtime, undefined, 'f32', length, 'slots × kvHeads × headDim'));
+    try {
+      const job = tokensRecord({
+        cache: this.address,
+        firstSlot: start,
+        count,
+        k: runtime.write(k),
+        v: runtime.write(v),
+      });
+      runtime.share('readCache', job, 2 * this.kvHeads, ELEMENT_COST * count * this.headDim, 0);
+      runtime.commit();
+    } finally {
+      runtime.release();
+    }
+    return { k: k.value as Float32Array, v: v.value as Float32Array };
   }
 
   dispose(): void {

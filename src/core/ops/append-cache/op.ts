@@ -1,9 +1,11 @@
 import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
+import { tokensRecord } from '../../../generated/kernels.js';
 import {
   type CacheBits,
   checkCache,
   checkCacheBits,
+  ELEMENT_COST,
   type KvCache,
   type ResidentCache,
 } from '../../runtime/kv-cache.js';
@@ -54,12 +56,15 @@ export const APPEND_CACHE: OperationModel<
     {
       ...ONLY_ROUTE,
       run(runtime, { tokens, kvHeads, headDim }, { cache, keys, values }) {
-        const codes = runtime.scratch(2 * roundUp(headDim, 8));
         runtime.inSlabs(tokens, slabOf(8 * kvHeads * headDim), (first, count) => {
-          const k = runtime.read(keys.rows(tokens, first, count));
-          const v = runtime.read(values.rows(tokens, first, count));
-          runtime.kernels.appendCache(cache.address, 0, cache.length, count, k, codes);
-          runtime.kernels.appendCache(cache.address, 1, cache.length, count, v, codes);
+          const job = tokensRecord({
+            cache: cache.address,
+            firstSlot: cache.length,
+            count,
+            k: runtime.read(keys.rows(tokens, first, count)),
+            v: runtime.read(values.rows(tokens, first, count)),
+          });
+          runtime.share('appendCache', job, 2 * kvHeads, ELEMENT_COST * count * headDim, 2 * roundUp(headDim, 8));
           cache.extend(count);
         });
       },

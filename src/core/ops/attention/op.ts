@@ -8,7 +8,7 @@ import type { Elements, Floats } from '../../runtime/tensor.js';
 import { cachedHeadBytes } from '../append-cache/op.js';
 import { type OperationModel, perform, type Route } from '../route.js';
 import { type AttentionQuery, checkHeads, type Shape, shapeOf } from './shape.js';
-import { attentionWork, countVisible, runsOf } from './work.js';
+import { attentionWork, countVisible, noteMask } from './work.js';
 
 export interface AttentionOptions {
   heads: number;
@@ -66,12 +66,7 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
   if (queries === 0) return;
   const { cache, headMajor } = source;
   const group = heads / kvHeads;
-  const [maskAddress, additive, causal] = [runtime.read(mask), +(shape.mask === 'additive'), +shape.causal];
-  const spans = mask ? runtime.scratch(8 * queries) : 0;
-  const listsKeys = !!mask && !runtime.kernels.findSpans(maskAddress, additive, causal, window, queries, keys, spans);
-  shape.listsKeys = listsKeys;
-  const sharingRows = listsKeys ? group : queries * group;
-  const bands = ((queries * heads) / sharingRows) * Math.ceil(sharingRows / BAND_ROWS);
+  const bands = kvHeads * Math.ceil((queries * group) / BAND_ROWS);
   const runs = Math.ceil(window / RUN_KEYS);
   const splits = runs > 1 && bands < FEW_BANDS && queries * group <= FEW_ROWS;
   const partialBytes = PARTIAL_HEADER + 4 * roundUp(headDim, STRIP);
@@ -85,11 +80,10 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     v: runtime.read(source.v),
     keyStep: 4 * headDim * (headMajor ? 1 : kvHeads),
     headStep: 4 * headDim * (headMajor ? keys : 1),
-    mask: maskAddress,
-    additive,
-    spans: listsKeys ? 0 : spans,
-    listsKeys: +listsKeys,
-    causal,
+    mask: runtime.read(mask),
+    additive: +(shape.mask === 'additive'),
+    spans: mask ? runtime.scratch(8 * queries + 4) : 0,
+    causal: +shape.causal,
     window,
     queries,
     keys,
@@ -101,7 +95,8 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     partials,
   });
   const units = splits ? bands * runs : bands;
-  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || listsKeys));
+  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || !!mask));
+  if (mask) runtime.share('findSpans', job, 1, 0, 0);
   runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
   // The merge is one unit, so it stays on this thread.
   if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);
@@ -224,10 +219,7 @@ export function attention(
   };
   const { out } = operands;
   for (const input of [query, source.k, source.v, operands.mask]) out.checkApart(input);
-  if (operands.mask && runtime.recorders.length > 0) {
-    const values = operands.mask.view(runtime);
-    shape.maskedRuns = Array.from({ length: queries }, (_, index) => runsOf(shape, index, values));
-  }
+  if (operands.mask && runtime.recorders.length > 0) noteMask(shape, operands.mask.view(runtime));
   perform(runtime, ATTENTION, shape, operands);
   return out.result(runtime);
 }

@@ -24,7 +24,7 @@ export interface Shape extends Required<Omit<AttentionQuery, 'cacheBits'>> {
   cacheBits: CacheBits | undefined;
   /** For a profile: the runs that the mask leaves to each query. */
   maskedRuns?: Run[][];
-  /** Set by the call, if its mask is such that queries cannot share bands. */
+  /** For a profile: whether the mask is such that queries cannot share tiles. */
   listsKeys?: boolean;
 }
 

@@ -9,7 +9,7 @@ import { EXP_FLOPS } from '../softmax/op.js';
 import type { Run, Shape } from './shape.js';
 
 /** The runs of one query. Without `mask`, every key that causality and the window leave is visible. */
-export function runsOf(shape: Shape, query: number, mask?: ElementArray): Run[] {
+function runsOf(shape: Shape, query: number, mask?: ElementArray): Run[] {
   const { queries, keys, causal, window, start } = shape;
   const reach = causal ? Math.max(query + 1 + keys - queries, 0) : keys;
   const hidden = shape.mask === 'additive' ? -Infinity : 0;
@@ -21,6 +21,21 @@ export function runsOf(shape: Shape, query: number, mask?: ElementArray): Run[] 
     else runs.push([start + key, start + key + (mask ? 1 : Math.min(RUN_KEYS, reach - key))]);
   }
   return runs;
+}
+
+/** Lets the counts of a call follow what its mask holds. The rule for spans is that of assembly/attention/mask.ts. */
+export function noteMask(shape: Shape, mask: ElementArray): void {
+  const { queries, keys, start } = shape;
+  const hidden = shape.mask === 'additive' ? -Infinity : 0;
+  let [lastBegin, lastCount] = [0, 0];
+  shape.maskedRuns = Array.from({ length: queries }, (_, query) => runsOf(shape, query, mask));
+  shape.listsKeys = shape.maskedRuns.some((runs, query) => {
+    const begin = (runs[0]?.[0] ?? start) - start;
+    const count = runs.reduce((sum, run) => sum + run[1] - run[0], 0);
+    const follows = count >= lastCount && (lastCount === 0 || begin === lastBegin || begin === lastBegin + 1);
+    [lastBegin, lastCount] = [begin, count];
+    return !follows || mask.subarray(query * keys + begin, query * keys + begin + count).includes(hidden);
+  });
 }
 
 const allRunsOf = (shape: Shape): Run[][] =>
@@ -36,9 +51,9 @@ export const countVisible = (shape: Shape): number =>
 function forEachTile(shape: Shape, visit: (tile: Run[], isFirstRun: boolean) => void): void {
   const group = shape.heads / shape.kvHeads;
   const rows = allRunsOf(shape).flatMap((runs) => new Array<Run[]>(group).fill(runs));
-  const sharingRows = shape.listsKeys ? group : rows.length;
   for (let first = 0; first < rows.length;) {
-    const band = rows.slice(first, (first += Math.min(BAND_ROWS, sharingRows - (first % sharingRows))));
+    const inQuery = shape.listsKeys ? group - (first % group) : BAND_ROWS;
+    const band = rows.slice(first, (first += Math.min(BAND_ROWS - (first % BAND_ROWS), inQuery)));
     for (let run = 0; run < band.at(-1)!.length; run++) {
       const live = band.filter((runs) => run < runs.length).map((runs) => runs[run]);
       for (let row = 0; row < live.length; row += TILE_ROWS) visit(live.slice(row, row + TILE_ROWS), run === 0);

@@ -61,11 +61,12 @@ export const LAYERS = {
     files: /^src\/tools\/audit\//,
     imports: [...BASE, 'constants', 'generated', 'runtime', 'entry', 'oracle', 'reference', 'bench', 'node'],
   },
+  'case files': { files: /^src\/tools\/cases\//, imports: [...BASE, ...CHECKS, 'plain formats', 'node'] },
   tools: { files: /^src\/tools\//, imports: [...MODELS, ...CHECKS, 'llm', 'numerics', 'bench', 'audit'] },
   pages: { files: /^src\/pages\//, imports: [...BASE, 'profile', 'entry', 'llm', 'bench'] },
   cli: {
     files: /^src\/cli\//,
-    imports: [...MODELS, ...CHECKS, 'profile', 'llm', 'numerics', 'bench', 'audit', 'tools', 'node'],
+    imports: [...MODELS, ...CHECKS, 'profile', 'llm', 'numerics', 'bench', 'audit', 'case files', 'tools', 'node'],
   },
 };
 

@@ -15,6 +15,10 @@ export const isNumeric = <Row>(column: Column<Row>, rows: readonly Row[]): boole
 export const cellText = <Row>(column: Column<Row>, row: Row): string =>
   column.display?.(row) ?? String(column.value(row) ?? '');
 
+/** Three significant digits, or all that stand before the point. */
+export const figure = (value: number): string =>
+  value >= 100 || value === 0 ? value.toFixed(0) : value.toPrecision(3);
+
 /** Replaces control characters, which a terminal would obey. */
 export const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { reportHtml } from '../../src/cli/numerics/html.ts';
+import { reportHtml } from '../../src/numerics/report/html/page.ts';
 
 const measured = (name, meanKL, more) => ({ name, meanKL, top1Agreement: 0.9, perplexity: 5, bytes: 1e6, ...more });
 const matrix = (group, layer, meanKL) =>

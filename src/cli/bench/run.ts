@@ -38,10 +38,10 @@ function formatted(report: BenchReport, format: Format): string {
 async function casesOf(nk: Kernels, flags: BenchFlags, baseline: BenchReport | undefined): Promise<BenchCase[]> {
   const rows = CASE_FLAGS.every((flag) => flags[flag] === undefined) ? baseline?.rows : undefined;
   if (flags.model !== undefined) {
-    const { modelCases } = await import('./model.js');
+    const { casesOfModel } = await import('./model.js');
     const own = rows?.filter(({ tensor }) => tensor !== undefined) ?? [];
-    if (own.length === 0) return modelCases(nk, flags.model, flags);
-    return casesAmong(await modelCases(nk, flags.model, allChoicesOf(own)), own);
+    if (own.length === 0) return casesOfModel(nk, flags.model, flags);
+    return casesAmong(await casesOfModel(nk, flags.model, allChoicesOf(own)), own);
   }
   if (!rows) return planCases(flags);
   const { cases, notes } = planRows(rows);

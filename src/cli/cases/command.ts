@@ -2,17 +2,11 @@ import { Option, type Command } from 'commander';
 import { PRECISIONS } from '../../oracle/bounds.js';
 import { DEFAULT_SEED } from '../../reference/recipes.js';
 import { OPERATIONS } from '../../reference/operations.js';
-import { checkSelection } from '../../reference/selection.js';
-import { readJsonFile } from '../text-file.js';
 import { commaList, integerFrom, oneOf } from '../options.js';
-import { compareOutputs, type CompareFlags } from './compare.js';
-import { writeCases, type CasesFlags } from './write.js';
+import type { CasesFlags, CompareFlags } from './run.js';
 
 const operationsOption = (): Option =>
   new Option('--op <names>', `only these operations: ${OPERATIONS.join(', ')}`).argParser(commaList(oneOf(OPERATIONS)));
-
-const readShapes = (path: string) =>
-  readJsonFile<CasesFlags['shapes']>(path, 'the shapes', (shapes) => (checkSelection({ shapes }), shapes));
 
 export function addCasesCommands(program: Command): void {
   program
@@ -26,20 +20,7 @@ export function addCasesCommands(program: Command): void {
     .option('--no-large', 'leave out the cases at the sizes of real models, which take most of the space')
     .option('--shapes <file>', 'your own shapes in place of the usual cases, as JSON: { "matmul": [{ "m": 1, ... }] }')
     .option('--model <source>', "a model's shapes in place of the usual cases: a file, folder, URL or hub name")
-    .action(
-      async ({
-        shapes,
-        model,
-        ...flags
-      }: Omit<CasesFlags, 'shapes' | 'model'> & { shapes?: string; model?: string }) => {
-        const count = writeCases({
-          ...flags,
-          shapes: shapes === undefined ? undefined : readShapes(shapes),
-          model: model === undefined ? undefined : await (await import('./model-sizes.js')).modelSizes(model),
-        });
-        console.log(`Wrote ${count} cases to ${flags.out}; index.json lists them.`);
-      },
-    );
+    .action(async (flags: CasesFlags) => (await import('./run.js')).cases(flags));
 
   program
     .command('compare')
@@ -49,9 +30,6 @@ export function addCasesCommands(program: Command): void {
     .addOption(operationsOption())
     .option('--allow-missing', 'count a case with no output file as skipped')
     .addOption(new Option('--format <format>', 'how to print the report').choices(['table', 'json']).default('table'))
-    .action((cases: string, outputs: string | undefined, flags: CompareFlags & { format: string }) => {
-      const report = compareOutputs(cases, outputs ?? cases, flags);
-      console.log(flags.format === 'json' ? JSON.stringify(report, null, 2) : report.toString());
-      if (!report.ok) process.exitCode = 1;
-    });
+    .action(async (cases: string, outputs: string | undefined, flags: CompareFlags) =>
+ (await import('./run.js')).compare(cases, outputs ?? cases, flags));
 }

@@ -3,9 +3,9 @@ import { locate } from '../../sources/locate.js';
 import { isOnnx } from '../../formats/onnx/open.js';
 import { sourceOptions, withModelFiles } from '../model-source.js';
 import type { Format } from '../options.js';
-import { onnxMatmuls, storedMatmuls } from './matmuls.js';
-import { formatted } from './tables.js';
-import { estimateReport } from './work.js';
+import { onnxMatmuls, storedMatmuls } from '../../tools/estimate/matmuls.js';
+import { estimateCsv, estimateText } from '../../tools/estimate/tables.js';
+import { estimateReport } from '../../tools/estimate/work.js';
 
 export interface EstimateFlags extends Pick<KernelOptions, 'simd'> {
   m: number[];
@@ -19,7 +19,9 @@ export async function estimate(source: string, { m, activations, simd, format }:
   const model = await (isOnnx(location) ? withModelFiles(source, onnxMatmuls) : storedMatmuls(location));
   const nk = await createKernels({ simd });
   try {
-    console.log(formatted(estimateReport(nk, model, m, activations), format));
+    const report = estimateReport(nk, model, m, activations);
+    if (format === 'json') console.log(JSON.stringify(report, undefined, 2));
+    else console.log(format === 'csv' ? estimateCsv(report) : estimateText(report, format === 'markdown'));
   } finally {
     nk.dispose();
   }

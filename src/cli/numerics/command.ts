@@ -4,7 +4,7 @@ import { ACTIVATIONS } from '../../tools/bench/choices.js';
 import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
 import { WEIGHT_GROUPS } from '../../llm/weights.js';
 import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
-import type { NumericsFlags } from './experiments.js';
+import type { NumericsFlags } from './run.js';
 import { calibrationTokensOption, parseBudget, parseType } from './flags.js';
 
 const EXPERIMENTS = ['sensitivity', 'fp16', 'norms', 'split', 'custom'] as const;

@@ -1,11 +1,24 @@
 import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
+import type { KernelOptions } from '../../core/index.js';
 import { openLab } from '../../numerics/index.js';
+import { sourceOptions } from '../model-source.js';
 import { readTextFile } from '../text-file.js';
-import { type NumericsFlags, type NumericsReport, runExperiments } from './experiments.js';
-import { reportHtml } from './html.js';
-import { reportCsv, reportMarkdown, reportText } from './tables.js';
-import { checkWritable, inWorkplace } from './workplace.js';
+import { type Experiments, experimentsToRun, type NumericsReport, runExperiments } from '../../numerics/report/experiments.js';
+import { reportHtml } from '../../numerics/report/html/page.js';
+import { reportCsv, reportMarkdown, reportText } from '../../numerics/report/tables.js';
+import { checkWritable, inWorkplace } from '../workplace.js';
+
+export interface NumericsFlags extends Omit<Experiments, 'check' | 'sourceOptions'>, Pick<KernelOptions, 'simd' | 'threads'> {
+  text?: string;
+  ids?: number[];
+  maxTokens?: number;
+  calibrationTokens: number;
+  checkText?: string;
+  checkIds?: number[];
+  out?: string[];
+  recipeOut?: string;
+}
 
 type Writer = (report: NumericsReport) => string;
 
@@ -37,7 +50,7 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
     throw new Error('--recipe-out, --check-text and --check-ids need a --budget');
   }
   if (!flags.compare && flags.by?.includes('file')) throw new Error('--by file needs a file to --compare');
-  if (flags.type && !(flags.run?.includes('sensitivity') ?? !(flags.budget ?? flags.compare ?? flags.elementLimit)))
+  if (flags.type && !experimentsToRun(flags).includes('sensitivity'))
     throw new Error('--type is for --run sensitivity');
   const files = out.map((path): [string, Writer] => [path, WRITERS[extname(path).toLowerCase()]]);
   if (recipeOut) files.push([recipeOut, ({ recipe }) => asJson(recipe!.recipe)]);
@@ -45,10 +58,12 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
   const [text, otherText] = [flags.text, flags.checkText].map((path) =>
     path === undefined ? path : readTextFile(path, 'text'),
   );
+  // The page draws both.
+  const by = flags.by ?? (files.some(([, writer]) => writer === reportHtml) ? ['group', 'layer'] : undefined);
 
   await inWorkplace(flags, async ({ kernels, progress, journal, options }) => {
     const lab = await openLab(model, { ...options, kernels, text, ids, maxTokens, calibrationTokens });
-    const report = await runExperiments(lab, flags, otherText);
+    const report = await runExperiments(lab, { ...flags, by, sourceOptions, check: { text: otherText, ids: flags.checkIds } });
     progress.clear();
     try {
       writeAll(files, report);

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { createKernels, type KernelOptions } from '../../core/index.js';
 import { loadModel, traceModel, type Model, type QuantizeOptions } from '../../llm/index.js';
 import { compareTrace, type CompareTraceOptions } from '../../reference/index.js';
-import { readBytes } from '../cases/tensor-file.js';
+import { readBytes } from '../../tools/cases/tensor-file.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { Progress } from '../progress.js';
 import { readStandardInput } from '../text-file.js';

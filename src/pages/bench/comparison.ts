@@ -1,6 +1,7 @@
 // A row for each case and a column for each run, with each time's change against the baseline.
 import { caseKeyOf, withBaseline } from '../../tools/bench/baseline.js';
-import { type BenchRow, describeBuild, describeChange, figure, gigaOpsOf } from '../../tools/bench/report.js';
+import { figure } from '../../common/table.js';
+import { type BenchRow, describeBuild, describeChange, gigaOpsOf } from '../../tools/bench/report.js';
 import { element } from '../dom.js';
 import { nameOf, type Run } from './runs.js';
 

@@ -2,7 +2,8 @@
 import { dot, line, plot, text } from '@observablehq/plot';
 import { activationsOf } from '../../tools/bench/baseline.js';
 import type { Limits } from '../../tools/bench/limits.js';
-import { type BenchRow, figure, gigaOpsOf } from '../../tools/bench/report.js';
+import { figure } from '../../common/table.js';
+import { type BenchRow, gigaOpsOf } from '../../tools/bench/report.js';
 import { intensityOf, ISSUES, issueOf, type Roofs, roofsOf } from '../../tools/bench/roofs.js';
 import { element } from '../dom.js';
 import { titleOf } from './comparison.js';

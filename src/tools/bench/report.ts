@@ -7,7 +7,7 @@ import {
   checkPositive,
   wrongType,
 } from '../../common/arguments.js';
-import { type Column, csvTable } from '../../common/table.js';
+import { type Column, csvTable, figure } from '../../common/table.js';
 import type { Kernels, Simd } from '../../core/index.js';
 import type { DotFormName } from './dot-form.js';
 import type { Limits } from './limits.js';
@@ -103,8 +103,6 @@ export function checkBenchReport(report: BenchReport): BenchReport {
   return report;
 }
 
-export const figure = (value: number): string =>
-  value >= 100 || value === 0 ? value.toFixed(0) : value.toPrecision(3);
 export const gigaOpsOf = ({ logicalOps, ms }: BenchRow): number => logicalOps / ms / 1e6;
 
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });

@@ -3,9 +3,9 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
 import { CLI, nibblekit } from '../support/cli.js';
 import { hubFiles, tinyModel, writeFiles } from '../support/models.js';
-import { collect, folderOf, load, serve, temporaryFolder } from './helpers.js';
+import { collect, folderOf, load, serve, temporaryFolder } from '../llm/helpers.js';
 
-const RECIPE = fileURLToPath(new URL('recipe-v1.json', import.meta.url));
+const RECIPE = fileURLToPath(new URL('../llm/recipe-v1.json', import.meta.url));
 const model = tinyModel();
 const generate = (source, flags, options) =>
   nibblekit(['generate', '--model', source, '--max-tokens', '20', ...flags], options);
@@ -79,7 +79,7 @@ describe('nibblekit generate', () => {
   });
 
   it('takes ids and a recipe', async () => {
-    const { tokens } = await expected([1, 2], { quantize: (await import('./recipe-v1.json')).default });
+    const { tokens } = await expected([1, 2], { quantize: (await import('../llm/recipe-v1.json')).default });
     expect((await generate(onDisk(), ['--ids', '1,2', '--recipe', RECIPE])).stdout).toBe(`1,2,${tokens}\n`);
   });
 

@@ -2,10 +2,10 @@
 // Each line is JSON of its own. A key holds a fingerprint of the model's logits, so a stale line is never used.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { cacheFolder } from '../../sources/cache/disk-store.js';
-import { fingerprint } from '../../numerics/fingerprint.js';
-import type { ResultCache } from '../../numerics/index.js';
-import { note } from '../progress.js';
+import { cacheFolder } from '../sources/cache/disk-store.js';
+import { fingerprint } from '../numerics/fingerprint.js';
+import type { ResultCache } from '../numerics/index.js';
+import { note } from './progress.js';
 
 const HEADING = { format: 'nibblekit-progress', version: 1 };
 

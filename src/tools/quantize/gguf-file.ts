@@ -1,23 +1,26 @@
 // A float GGUF model on the way to a quantized one: what its headers say, and the bytes of the result.
-import { GGMLFileQuantizationType } from '@huggingface/gguf';
 import { roundUp } from '../../common/multiples.js';
 import { encodedRowBytes } from '../../encodings/ggml-encodings.js';
 import type { Kernels } from '../../core/index.js';
 import { readBytes } from '../../sources/byte-source.js';
-import { readTypedMetadata } from '../../formats/gguf/header.js';
 import { locate } from '../../sources/locate.js';
+import type { SourceOptions } from '../../sources/source-options.js';
 import { cutOff, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import type { Recipe } from '../../llm/index.js';
 import { openModel, type OpenModel } from '../../llm/load/open.js';
 import { type GgmlQuantization, quantizationOf } from '../../llm/quantize.js';
 import { recipeRule } from '../../llm/recipe.js';
 import { inTurn, type OnProgress } from '../../numerics/progress.js';
-import { sourceOptions } from '../model-source.js';
-import { alignmentOf, ggufHeader, type Metadata, type TensorInfo } from './gguf-header.js';
+import { alignmentOf, ggufHeader, type Metadata, paddingAfter, readMetadata, type TensorInfo } from '../../formats/gguf/writer.js';
 
 interface PlannedTensor extends TensorInfo {
   stored: StoredTensor;
   quantization?: GgmlQuantization;
+}
+
+export interface FloatFile {
+  source: string;
+  options: SourceOptions;
 }
 
 export interface Layout {
@@ -32,10 +35,10 @@ export interface Layout {
 const SLAB_VALUES = 2 ** 20;
 
 async function withGguf<Result>(
-  source: string,
+  { source, options }: FloatFile,
   use: (model: OpenModel, metadata: Metadata) => Promise<Result> | Result,
 ) {
-  const model = await openModel(await locate(source, sourceOptions(source)));
+  const model = await openModel(await locate(source, options));
   try {
     const { format, metadata } = model.file;
     if (format !== 'gguf') {
@@ -43,8 +46,7 @@ async function withGguf<Result>(
       throw new Error(`${source} is not a GGUF file, whose metadata the result needs; ${advice}`);
     }
     if (metadata.version === 1) throw new Error(`${source} is in version 1 of GGUF, which llama.cpp no longer opens`);
-    const { entries, bytes } = await readTypedMetadata(model.file.sources[0]);
-    return await use(model, { entries, bytes: Buffer.from(bytes) });
+    return await use(model, await readMetadata(model.file.sources[0]));
   } finally {
     model.file.close();
   }
@@ -74,15 +76,6 @@ function planTensors({ file, tensors: { matrices } }: OpenModel, recipe: Recipe)
   });
 }
 
-/** llama.cpp's name for a file whose commonest type is this one's. */
-function fileTypeOf(tensors: readonly PlannedTensor[]): number {
-  const types = tensors.flatMap(({ quantization }) => quantization?.ggmlType ?? []);
-  const countOf = (type: string) => types.filter((other) => other === type).length;
-  const [commonest = 'F16'] = [...new Set(types)].sort((a, b) => countOf(b) - countOf(a));
-  const numbers = GGMLFileQuantizationType as unknown as Record<string, number>;
-  return numbers[commonest] ?? numbers[`${commonest}_S`];
-}
-
 async function readRows(nk: Kernels, { stored, type, quantization }: PlannedTensor, first: number, rows: number) {
   const { source, offset, cols, rowBytes } = stored;
   const bytes = await readBytes(source, offset + first * rowBytes!, rows * rowBytes!);
@@ -96,13 +89,13 @@ async function readRows(nk: Kernels, { stored, type, quantization }: PlannedTens
   return new Uint8Array(nk.convert(values, { from: 'f32', to: 'f16' }).buffer);
 }
 
-export const readLayout = (source: string): Promise<Layout> =>
-  withGguf(source, ({ file, tensors: { matrices } }, metadata) => {
+export const readLayout = (float: FloatFile): Promise<Layout> =>
+  withGguf(float, ({ file, tensors: { matrices } }, metadata) => {
     const tensorNames = new Map(matrices.map(({ info, tensor }) => [info.name, tensor.name]));
     const alignment = alignmentOf(metadata);
     const tensors = file.tensors.map(unchanged);
     const others = tensors.filter(({ name }) => !matrices.some(({ tensor }) => tensor.name === name));
-    const headerBytes = ggufHeader(metadata, 0, tensors).length;
+    const headerBytes = ggufHeader(metadata, tensors).length;
     const otherBytes = others.reduce((sum, { bytes }) => sum + roundUp(bytes, alignment), headerBytes);
     return { tensorNames, alignment, otherBytes };
   });
@@ -110,14 +103,14 @@ export const readLayout = (source: string): Promise<Layout> =>
 /** Hands `write` the quantized file, piece by piece. */
 export const writeGguf = (
   nk: Kernels,
-  source: string,
+  float: FloatFile,
   recipe: Recipe,
   write: (bytes: Uint8Array) => Promise<void>,
   onProgress: OnProgress | undefined,
 ): Promise<void> =>
-  withGguf(source, async (model, metadata) => {
+  withGguf(float, async (model, metadata) => {
     const tensors = planTensors(model, recipe);
-    await write(ggufHeader(metadata, fileTypeOf(tensors), tensors));
+    await write(ggufHeader(metadata, tensors));
     const items = tensors.map((tensor) => ({
       name: `writing ${tensor.name}`,
       cost: tensor.stored.rows * tensor.stored.cols,
@@ -128,6 +121,6 @@ export const writeGguf = (
       const slab = Math.ceil(SLAB_VALUES / cols);
       for (let row = 0; row < rows; row += slab)
         await write(await readRows(nk, tensor, row, Math.min(slab, rows - row)));
-      await write(new Uint8Array(roundUp(tensor.bytes, alignmentOf(metadata)) - tensor.bytes));
+      await write(paddingAfter(metadata, tensor));
     });
   });

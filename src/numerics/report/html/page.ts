@@ -1,13 +1,13 @@
 // A report as one page that explains itself, with no script and nothing to fetch.
-import { cellText, isNumeric } from '../../common/table.js';
-import type { NumericsReport } from './experiments.js';
-import { findingsOf } from './html/findings.js';
-import { headroomCharts } from './html/headroom-charts.js';
-import { heatMap } from './html/heat-map.js';
-import { Markup, markup } from './html/markup.js';
-import { STYLE } from './html/style.js';
-import { termsOf } from './html/terms.js';
-import { type Section, sectionsOf } from './tables.js';
+import { cellText, isNumeric } from '../../../common/table.js';
+import type { NumericsReport } from '../experiments.js';
+import { findingsOf } from './findings.js';
+import { headroomCharts } from './headroom-charts.js';
+import { heatMap } from './heat-map.js';
+import { Markup, markup } from './markup.js';
+import { STYLE } from './style.js';
+import { termsOf } from './terms.js';
+import { type Section, sectionsOf } from '../tables.js';
 
 const MOST_OPEN_ROWS = 12;
 /** On a phone, each row of a table with more columns than this becomes a card. */

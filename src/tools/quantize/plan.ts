@@ -1,5 +1,7 @@
-// From the float model and the flags to a recipe for the file, and the float pass that the file is scored against.
+// From the float model and a request to a recipe for the file, and the float pass that the file is scored against.
 import { checkInteger } from '../../common/arguments.js';
+import type { Kernels } from '../../core/index.js';
+import type { QuantizerType } from '../../encodings/ggml-encodings.js';
 import type { Recipe } from '../../llm/index.js';
 import { fittingType } from '../../llm/quantize.js';
 import { CALIBRATION_TEXT } from '../../numerics/calibration-text.js';
@@ -12,10 +14,24 @@ import { uniformChoice } from '../../numerics/recipe/uniform.js';
 import { countWeights, describeForms, recipeOf, type Target, type Unit, unitsOf } from '../../numerics/recipe/units.js';
 import { CHECKING_TEXT } from '../../numerics/texts.js';
 import { type TextOptions, tokensOf, tokensThroughout } from '../../numerics/tokens.js';
-import type { Baseline, Measurement } from '../../numerics/trials.js';
-import type { Workplace } from '../numerics/workplace.js';
+import type { Baseline, Measurement, TrialOptions } from '../../numerics/trials.js';
 import type { Layout } from './gguf-file.js';
-import type { QuantizeFlags } from './run.js';
+
+/** It has a `type` or a `budget`. The names are those of the command's flags. */
+export interface Request {
+  model: string;
+  type?: QuantizerType;
+  pure?: boolean;
+  budget?: Budget;
+  calibrationTokens: number;
+  probeTokens?: number;
+  checkTokens?: number;
+}
+
+export interface Means {
+  kernels: Kernels;
+  options: TrialOptions;
+}
 
 export interface Plan {
   recipe: Recipe;
@@ -39,19 +55,19 @@ function matrixBudget(budget: Budget, units: Unit[], target: Target, { otherByte
 }
 
 export async function planFile(
-  flags: QuantizeFlags,
+  request: Request,
   [calibrationText, checkText]: TextOptions[],
   layout: Layout,
-  { kernels, options }: Workplace,
+  { kernels, options }: Means,
 ): Promise<Plan> {
-  const { budget, type, pure = false, calibrationTokens } = flags;
+  const { budget, type, pure = false, calibrationTokens } = request;
   let [checkTokens, probeTokens] = [0, 0];
   const countTokens = (most: number) => {
-    checkTokens = checkInteger('--check-tokens', flags.checkTokens ?? Math.min(DEFAULT_CHECK_TOKENS, most), 2, most);
-    probeTokens = checkInteger('--probe-tokens', flags.probeTokens ?? Math.min(DEFAULT_PROBE_TOKENS, most), 2, most);
+    checkTokens = checkInteger('--check-tokens', request.checkTokens ?? Math.min(DEFAULT_CHECK_TOKENS, most), 2, most);
+    probeTokens = checkInteger('--probe-tokens', request.probeTokens ?? Math.min(DEFAULT_PROBE_TOKENS, most), 2, most);
     return Math.max(checkTokens, probeTokens);
   };
-  const { trials } = await openTrials(flags.model, kernels, countTokens, options);
+  const { trials } = await openTrials(request.model, kernels, countTokens, options);
   try {
     const alignment = budget && 'bytes' in budget ? layout.alignment : undefined;
     const target: Target = { kind: 'gguf', blocks: { blockSize: 32, symmetric: false }, alignment };

@@ -1,6 +1,7 @@
-// Runs what the flags ask for on an open lab, into the report that users store.
-import type { Activations, Bits, KernelOptions } from '../../core/index.js';
+// Runs a choice of experiments on an open lab, into the report that users store.
+import type { Activations, Bits } from '../../core/index.js';
 import type { QuantizerType } from '../../encodings/ggml-encodings.js';
+import type { SourceOptions } from '../../sources/source-options.js';
 import {
   type AttentionBuffer,
   type AttentionBufferOptions,
@@ -19,18 +20,16 @@ import {
   type Split,
   sweepNormForms,
   type Variant,
-} from '../../numerics/index.js';
-import { sourceOptions } from '../model-source.js';
+} from '../index.js';
 
-export interface NumericsFlags
-  extends Pick<KernelOptions, 'simd' | 'threads'>, Pick<SensitivityOptions, 'groups' | 'blockSize' | 'symmetric'> {
+/** What to measure. The names are those of the command's flags. */
+export interface Experiments extends Pick<SensitivityOptions, 'groups' | 'blockSize' | 'symmetric'> {
+  /** The float model's name in the report. */
   model: string;
   run?: string[];
-  text?: string;
-  ids?: number[];
-  maxTokens?: number;
-  calibrationTokens: number;
+  /** Quantized files to score. */
   compare?: string[];
+  sourceOptions: (source: string) => SourceOptions;
   by?: ('group' | 'layer' | 'file')[];
   type?: QuantizerType;
   bits: Bits;
@@ -39,12 +38,10 @@ export interface NumericsFlags
   splitTarget?: number;
   splitPieces: number;
   budget?: RecipeOptions['budget'];
-  recipeOut?: string;
-  checkText?: string;
-  checkIds?: number[];
+  /** The other text, on which a recipe is measured. */
+  check: Pick<RecipeOptions, 'text' | 'ids'>;
   elementLimit?: number;
   context?: number;
-  out?: string[];
 }
 
 export interface NumericsReport {
@@ -77,7 +74,7 @@ function halfVariants(run: readonly string[], accumulate = false): Record<string
 
 function splitVariants(
   lab: Lab,
-  { bits, blockSize = 'channel', symmetric, activations, splitTarget, splitPieces }: NumericsFlags,
+  { bits, blockSize = 'channel', symmetric, activations, splitTarget, splitPieces }: Experiments,
 ) {
   const axis = { target: splitTarget ?? Math.ceil(lab.config.hiddenSize / 2), maxPieces: splitPieces };
   // The head is left whole: a vocabulary's size seldom has small divisors.
@@ -94,7 +91,7 @@ function splitVariants(
   };
 }
 
-async function scoreFiles(lab: Lab, { compare = [], groups, activations }: NumericsFlags, by: ('group' | 'layer')[]) {
+async function scoreFiles(lab: Lab, { compare = [], groups, activations, sourceOptions }: Experiments, by: ('group' | 'layer')[]) {
   const scores: FileScore[] = [];
   for (const source of compare) {
     const score = lab.compare(source, { by, groups, activations, ...sourceOptions(source) }).catch((cause: Error) => {
@@ -105,50 +102,47 @@ async function scoreFiles(lab: Lab, { compare = [], groups, activations }: Numer
   return scores;
 }
 
-export async function runExperiments(
-  lab: Lab,
-  flags: NumericsFlags,
-  otherText: string | undefined,
-): Promise<NumericsReport> {
-  const { bits, blockSize = 32, symmetric = false, type, activations, groups, budget, compare, elementLimit } = flags;
+export const experimentsToRun = ({ run, budget, compare, elementLimit }: Partial<Experiments>): string[] =>
+  run ?? ((budget ?? compare ?? elementLimit) ? [] : ['sensitivity', 'fp16']);
+
+export async function runExperiments(lab: Lab, chosen: Experiments): Promise<NumericsReport> {
+  const { bits, blockSize = 32, symmetric = false, type, activations, groups, budget, compare, elementLimit } = chosen;
   const { heads, hiddenSize, normEps, maxContextLength } = lab.config;
-  const run = flags.run ?? ((budget ?? compare ?? elementLimit) ? [] : ['sensitivity', 'fp16']);
-  const isHtml = flags.out?.some((path) => /\.html$/i.test(path));
+  const run = experimentsToRun(chosen);
   const partsOr = (usual: 'group' | 'layer') =>
-    (flags.by ?? (isHtml ? (['group', 'layer'] as const) : [usual])).filter((part) => part !== 'file');
-  const by = budget && !flags.by ? ['group', 'layer'] : partsOr('group');
+    (chosen.by ?? [usual]).filter((part) => part !== 'file');
+  const by = budget && !chosen.by ? ['group', 'layer'] : partsOr('group');
   const quantization = type ? { ggmlType: type, activations } : { bits, blockSize, symmetric, activations };
   const report: NumericsReport = {
-    ...{ format: 'nibblekit-numerics', version: 1, model: flags.model, tokens: lab.ids.length, quantization },
+    ...{ format: 'nibblekit-numerics', version: 1, model: chosen.model, tokens: lab.ids.length, quantization },
     ...{ float: lab.float, headroom: lab.headroom },
   };
 
-  // Those that can refuse their flags go first, so that a refusal comes before the long work.
+  // Those that can refuse their settings go first, so that a refusal comes before the long work.
   if (elementLimit) {
-    const { context = maxContextLength } = flags;
+    const { context = maxContextLength } = chosen;
     const device = { heads, sequence: context, context, elementLimit };
     report.attentionBuffer = { ...device, ...planAttentionBuffer(device) };
   }
   // Every file is scored whole before any is taken apart, so that one which cannot be compared is refused early.
-  if (compare && compare.length > 1 && partsOr('layer').length > 0) await scoreFiles(lab, flags, []);
-  if (compare) report.files = await scoreFiles(lab, flags, partsOr('layer'));
-  if (run.includes('split')) report.split = await lab.measure(splitVariants(lab, flags));
+  if (compare && compare.length > 1 && partsOr('layer').length > 0) await scoreFiles(lab, chosen, []);
+  if (compare) report.files = await scoreFiles(lab, chosen, partsOr('layer'));
+  if (run.includes('split')) report.split = await lab.measure(splitVariants(lab, chosen));
   if (run.includes('custom')) report.custom = await lab.measure({ custom: PRESETS.custom });
   if (budget)
     report.recipe = await lab.recipe({
       budget,
-      blockSize: flags.blockSize,
-      symmetric: flags.symmetric,
+      blockSize: chosen.blockSize,
+      symmetric: chosen.symmetric,
       activations,
-      text: otherText,
-      ids: flags.checkIds,
+      ...chosen.check,
     });
   if (run.includes('sensitivity')) {
     if (by.includes('group')) report.byGroup = await lab.sensitivity({ ...quantization, groups });
     if (by.includes('layer')) report.byLayer = await lab.sensitivity({ ...quantization, groups, by: 'layer' });
   }
   if (run.includes('fp16') || run.includes('norms'))
-    report.half = await lab.measure(halfVariants(run, flags.accumulateHalf));
+    report.half = await lab.measure(halfVariants(run, chosen.accumulateHalf));
   if (run.includes('norms')) report.normSweep = sweepNormForms({ width: hiddenSize, eps: normEps });
   return report;
 }

@@ -1,5 +1,5 @@
 // What the report's tables amount to, in sentences. Each states only what was measured.
-import { LARGEST_HALF } from '../../../numerics/half.js';
+import { LARGEST_HALF } from '../../half.js';
 import type {
   FileScore,
   Headroom,
@@ -7,7 +7,7 @@ import type {
   NormSweepRow,
   RecipeResult,
   Sensitivity,
-} from '../../../numerics/index.js';
+} from '../../index.js';
 import type { NumericsReport } from '../experiments.js';
 import { describeNumber, describePlace, describeQuantization } from '../tables.js';
 import { SQUARE_OVERFLOWS_FROM } from './headroom-charts.js';

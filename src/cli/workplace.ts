@@ -1,10 +1,10 @@
 // What a long run of `numerics` or `quantize` works with: kernels, a progress bar with the time left, and a journal.
 import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
-import { createKernels, type KernelOptions, type Kernels } from '../../core/index.js';
-import type { TrialOptions } from '../../numerics/trials.js';
-import { sourceOptions } from '../model-source.js';
-import { note, Progress } from '../progress.js';
+import { createKernels, type KernelOptions, type Kernels } from '../core/index.js';
+import type { TrialOptions } from '../numerics/trials.js';
+import { sourceOptions } from './model-source.js';
+import { note, Progress } from './progress.js';
 import { Journal } from './journal.js';
 
 const UNMEASURED_FLAGS = ['out', 'recipeOut', 'threads'];

@@ -1,5 +1,5 @@
 // The three counts of each matmul, and their totals.
-import { onnxRuntimeEstimate, type NominalEstimate } from '../../tools/audit/onnxruntime-estimate.js';
+import { onnxRuntimeEstimate, type NominalEstimate } from '../audit/onnxruntime-estimate.js';
 import type { Activations, Kernels, RouteWork, Shapes } from '../../core/index.js';
 import type { Matmul, ModelMatmuls } from './matmuls.js';
 import { isUnknown, unknown, type Unknown } from './unknown.js';

@@ -9,7 +9,7 @@ import { checkSelection } from '../../reference/selection.js';
 import { splitArguments } from './arguments.js';
 import { INDEX_FILE, INDEX_HEADER, readIndex, type CaseEntry } from './case-index.js';
 
-export interface CasesFlags extends Tolerance, Selection {
+export interface CaseOptions extends Tolerance, Selection {
   out: string;
   op?: Operation[];
   seed: number;
@@ -37,17 +37,17 @@ function refuseStaleOutputs(folder: string): void {
 }
 
 /** Returns how many cases it wrote. It replaces earlier cases, and never an index.json of another kind. */
-export function writeCases(flags: CasesFlags): number {
-  const offered = checkSelection(flags);
-  const { out, seed, op: ops = offered } = flags;
+export function writeCases(options: CaseOptions): number {
+  const offered = checkSelection(options);
+  const { out, seed, op: ops = offered } = options;
   const lacking = ops.find((op) => !offered.includes(op));
   if (lacking) throw new Error(`the given shapes have none of ${lacking}`);
-  const tolerance = readTolerance(flags);
+  const tolerance = readTolerance(options);
   mkdirSync(out, { recursive: true });
   refuseStaleOutputs(out);
   if (existsSync(join(out, INDEX_FILE))) readIndex(out);
   const cases = [...new Set(ops)].flatMap((op) =>
-    recipesOf(op, seed, tolerance, flags).map((recipe, i) =>
+    recipesOf(op, seed, tolerance, options).map((recipe, i) =>
       writeCase(out, `${op}-${String(i).padStart(3, '0')}`, recipe, tolerance),
     ),
   );

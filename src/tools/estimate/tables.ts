@@ -7,7 +7,6 @@ import {
   printable,
   textTable,
 } from '../../common/table.js';
-import type { Format } from '../options.js';
 import { isUnknown, type Unknown } from './unknown.js';
 import { type Counts, type EstimateReport, type EstimateRow, KINDS } from './work.js';
 
@@ -69,11 +68,13 @@ function footnotes(lines: Line[]): string[] {
   );
 }
 
-export function formatted(report: EstimateReport, format: Format): string {
-  if (format === 'json') return JSON.stringify(report, undefined, 2);
-  const lines: Line[] = [...report.rows, ...report.totals];
-  if (format === 'csv') return csvTable(CSV_COLUMNS, lines);
-  const [table, escape] = format === 'markdown' ? [markdownTable, escapeMarkdown] : [textTable, printable];
+const linesOf = ({ rows, totals }: EstimateReport): Line[] => [...rows, ...totals];
+
+export const estimateCsv = (report: EstimateReport): string => csvTable(CSV_COLUMNS, linesOf(report));
+
+export function estimateText(report: EstimateReport, isMarkdown: boolean): string {
+  const lines = linesOf(report);
+  const [table, escape] = isMarkdown ? [markdownTable, escapeMarkdown] : [textTable, printable];
   const notes = [...footnotes(lines), `Not counted: ${report.notCounted}`];
   return `${table(COLUMNS, lines)}\n\n${notes.map((note) => `- ${escape(note)}`).join('\n')}`;
 }

@@ -1,15 +1,15 @@
 // A report as titled tables, and those as text, Markdown and CSV.
-import { figure } from '../../tools/bench/report.js';
 import {
   type Cell,
   type Column,
   csvTable,
   escapeMarkdown,
+  figure,
   markdownTable,
   printable,
   textTable,
 } from '../../common/table.js';
-import type { FileScore, Headroom, Measurement, NormSweepRow, Place } from '../../numerics/index.js';
+import type { FileScore, Headroom, Measurement, NormSweepRow, Place } from '../index.js';
 import type { NumericsReport } from './experiments.js';
 
 export interface Section {

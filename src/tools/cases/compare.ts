@@ -12,7 +12,7 @@ import { joinArguments } from './arguments.js';
 import { readIndex, type CaseEntry } from './case-index.js';
 import { openTensorFile } from './tensor-file.js';
 
-export interface CompareFlags {
+export interface CompareOptions {
   op?: Operation[];
   allowMissing?: boolean;
 }
@@ -51,16 +51,16 @@ function judgeCase(
   }
 }
 
-export function compareOutputs(casesFolder: string, outputsFolder: string, flags: CompareFlags): Report {
+export function compareOutputs(casesFolder: string, outputsFolder: string, options: CompareOptions): Report {
   const { cases, seed, ...tolerance } = readIndex(casesFolder);
   if (!existsSync(outputsFolder)) throw new Error(`the folder of outputs, ${outputsFolder}, is missing`);
   const failures: Failure[] = [];
-  const tallies = [...new Set(flags.op ?? cases.map(({ op }) => op))].map((op) => {
+  const tallies = [...new Set(options.op ?? cases.map(({ op }) => op))].map((op) => {
     const entries = cases.filter((entry) => entry.op === op);
     if (entries.length === 0) throw new Error(`${casesFolder} has no cases of ${op}`);
     const outcomes = entries.map((entry): CaseEntry & Outcome => {
       const outputPath = join(outputsFolder, entry.outputFile);
-      if (flags.allowMissing && !existsSync(outputPath)) return entry;
+      if (options.allowMissing && !existsSync(outputPath)) return entry;
       return judgeCase(entry, join(casesFolder, entry.file), outputPath, tolerance);
     });
     for (const fault of findFaults(op, outcomes)) {

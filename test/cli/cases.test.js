@@ -3,14 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { openTensorFile } from '../../src/cli/cases/tensor-file.ts';
+import { openTensorFile } from '../../src/tools/cases/tensor-file.ts';
 import { encodeSafetensors } from '../../src/formats/safetensors-writer.ts';
 import { inspectModel } from '../../src/llm/index.ts';
 import { reference } from '../../src/reference/index.ts';
 import { nibblekit } from '../support/cli.js';
 import { ggufBytes, ggufContents } from '../support/models-gguf.js';
 import { tinyModel } from '../support/models.js';
-import { plainBackend } from './plain-backend.js';
+import { plainBackend } from '../reference/plain-backend.js';
 
 const SAMPLE = fileURLToPath(new URL('cases-v1', import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), 'nibblekit-cases-'));

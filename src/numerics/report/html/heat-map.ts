@@ -1,6 +1,6 @@
 // Each matrix's harm as a colour: a row for each layer, between the embedding and the head.
 import { LAYER_GROUPS } from '../../../llm/weights.js';
-import type { Sensitivity } from '../../../numerics/index.js';
+import type { Sensitivity } from '../../index.js';
 import { type Markup, markup } from './markup.js';
 
 /** From no harm to the worst. Each is given the text colour that reads on it. */

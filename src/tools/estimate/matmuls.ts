@@ -7,7 +7,7 @@ import { openModel } from '../../llm/load/open.js';
 import { SourceError } from '../../sources/source-error.js';
 import type { MatMulNBitsNode } from '../../formats/onnx/matmul-nbits.js';
 import { readOnnx } from '../../formats/onnx/open.js';
-import { describeNode, matricesOf } from '../../tools/stored-matrices.js';
+import { describeNode, matricesOf } from '../stored-matrices.js';
 import { unknown, type Unknown } from './unknown.js';
 
 export interface Matmul {

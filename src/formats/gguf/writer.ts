@@ -1,6 +1,9 @@
-// The header of a GGUF file that has another's metadata and tensors of its own.
-import { GGMLQuantizationType, type GGUFTypedMetadata, GGUFValueType, serializeGgufMetadata } from '@huggingface/gguf';
+// Writes a GGUF file that has another's metadata and tensors of its own: the header, then each tensor and its padding.
+import { GGMLFileQuantizationType, GGMLQuantizationType, type GGUFTypedMetadata, GGUFValueType, serializeGgufMetadata } from '@huggingface/gguf';
 import { roundUp } from '../../common/multiples.js';
+import { QUANTIZER_TYPES } from '../../encodings/ggml-encodings.js';
+import type { ByteSource } from '../../sources/byte-source.js';
+import { readTypedMetadata } from './header.js';
 
 export interface TensorInfo {
   name: string;
@@ -23,6 +26,11 @@ const DEFAULT_ALIGNMENT = 32;
 const QUANTIZATION_VERSION = 2;
 /** What described the source's types, or its place among shards. */
 const OUTDATED = /^(general\.(file_type|quantization_version)$|split\.)/;
+
+export async function readMetadata(source: ByteSource): Promise<Metadata> {
+  const { entries, bytes } = await readTypedMetadata(source);
+  return { entries, bytes: Buffer.from(bytes) };
+}
 
 export const alignmentOf = ({ entries }: Metadata): number =>
   Number(entries['general.alignment']?.value ?? DEFAULT_ALIGNMENT);
@@ -56,8 +64,20 @@ function carryOver({ bytes, entries }: Metadata, fileType: number, tensorCount: 
 const word = (value: number): Uint8Array => new Uint8Array(Uint32Array.of(value).buffer);
 const longs = (...values: number[]): Uint8Array => new Uint8Array(BigUint64Array.from(values, BigInt).buffer);
 
-/** The tensors follow it in this order, each padded as it is. */
-export function ggufHeader(metadata: Metadata, fileType: number, tensors: readonly TensorInfo[]): Buffer {
+/** llama.cpp's name for a file whose commonest quantized type is this one's. */
+function fileTypeOf(tensors: readonly TensorInfo[]): number {
+  const types = tensors.map(({ type }) => type).filter((type) => QUANTIZER_TYPES.some((known) => known === type));
+  const countOf = (type: string) => types.filter((other) => other === type).length;
+  const [commonest = 'F16'] = [...new Set(types)].sort((a, b) => countOf(b) - countOf(a));
+  const numbers = GGMLFileQuantizationType as unknown as Record<string, number>;
+  return numbers[commonest] ?? numbers[`${commonest}_S`];
+}
+
+export const paddingAfter = (metadata: Metadata, { bytes }: TensorInfo): Uint8Array =>
+  new Uint8Array(roundUp(bytes, alignmentOf(metadata)) - bytes);
+
+/** The tensors follow it in this order. */
+export function ggufHeader(metadata: Metadata, tensors: readonly TensorInfo[]): Buffer {
   const alignment = alignmentOf(metadata);
   let end = 0;
   const infos = tensors.flatMap(({ name, type, shape, bytes }) => {
@@ -73,6 +93,6 @@ export function ggufHeader(metadata: Metadata, fileType: number, tensors: readon
       longs(offset),
     ];
   });
-  const header = Buffer.concat([carryOver(metadata, fileType, tensors.length), ...infos]);
+  const header = Buffer.concat([carryOver(metadata, fileTypeOf(tensors), tensors.length), ...infos]);
   return Buffer.concat([header], roundUp(header.length, alignment));
 }

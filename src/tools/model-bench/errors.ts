@@ -1,6 +1,6 @@
 // How far a timed matmul on a model's weights is from float64.
-import type { Errors } from '../../tools/bench/plan.js';
-import { seededFloats, type Size } from '../../tools/bench/workloads.js';
+import type { Errors } from '../bench/plan.js';
+import { seededFloats, type Size } from '../bench/workloads.js';
 import type { BlockQuantized, Kernels, Tensor } from '../../core/index.js';
 import { RowReader, type StoredRows } from '../../formats/tensors/stored-tensor.js';
 import { seenRows } from '../../core/ops/matmul/reference-activations.js';

@@ -1,7 +1,7 @@
 // Two limits of half floats, each in a chart with only the values that it applies to.
 // Positions across are percentages, so a chart fits any width with no script, and its text keeps its size.
-import { LARGEST_HALF } from '../../../numerics/half.js';
-import type { Headroom } from '../../../numerics/index.js';
+import { LARGEST_HALF } from '../../half.js';
+import type { Headroom } from '../../index.js';
 import { describeNumber } from '../tables.js';
 import { type Markup, markup } from './markup.js';
 

@@ -19,8 +19,7 @@ export interface CheckOptions extends Tolerance, Selection {
 
 type AnyBackend = Partial<Record<Operation, (...args: unknown[]) => unknown>> & { pack?: (w: Weights) => unknown };
 type Results = Record<string, unknown>;
-/** `isUnaware` if the backend behaved as one does that lacks the case's extension. */
-type Attempt = Recipe & Outcome & { isUnaware?: boolean };
+type Attempt = Recipe & Outcome;
 
 const release = (handle: unknown) => (handle as { dispose?: () => unknown } | null | undefined)?.dispose?.();
 
@@ -31,22 +30,11 @@ function nameResults({ op, args }: Call, returned: unknown): ResultByName {
   return (name) => (name === MAIN_RESULT ? returned : ((returned as Results)[name] ?? options?.[name]));
 }
 
-/** Returns the means to tell whether an option has been read since. */
-function watchOption({ op, args }: Call, key: string): () => boolean {
-  const options = args[casesOf(op).parameters.indexOf('options')] as Results;
-  const value = options[key];
-  let isRead = false;
-  Object.defineProperty(options, key, { get: () => ((isRead = true), value) });
-  return () => isRead;
-}
-
 async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Required<Tolerance>): Promise<Attempt> {
   const call = callOf(recipe);
   const copy = structuredClone(call);
   const { op } = call;
   const cases = casesOf(op);
-  const { unread, givesNaN } = cases.extension?.(recipe.shape) ?? {};
-  const isRead = unread ? watchOption(copy, unread) : () => true;
   const given: unknown[] = [...copy.args];
   const handles: unknown[] = [];
   try {
@@ -55,27 +43,12 @@ async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Required<
     const returned = given.includes(null) ? null : await backend[op]!(...given);
     if (returned === null) return recipe;
     if ('contents' in cases) handles.push(returned);
-    const verdict = judge(call, recipe.shape, nameResults(copy, returned), tolerance);
-    return { ...recipe, ...verdict, isUnaware: !isRead() || (givesNaN && verdict.comparison.nonFinite > 0) };
+    return { ...recipe, ...judge(call, recipe.shape, nameResults(copy, returned), tolerance) };
   } catch (error) {
-    return { ...recipe, error: error instanceof Error ? error.message : String(error), isUnaware: true };
+    return { ...recipe, error: error instanceof Error ? error.message : String(error) };
   } finally {
     for (const handle of handles) await release(handle);
   }
-}
-
-/** Turns the cases of each extension that the backend knows nothing of into skipped ones, and says so. */
-function excuseUnaware(op: Operation, attempts: Attempt[]): string[] {
-  const extensionOf = ({ shape }: Attempt) => casesOf(op).extension?.(shape)?.name;
-  if (!attempts.some(({ comparison }) => comparison?.ok)) return [];
-  return [...new Set(attempts.map(extensionOf))].flatMap((name) => {
-    const needing = attempts.filter(
-      (outcome) => extensionOf(outcome) === name && (outcome.comparison ?? outcome.error),
-    );
-    if (!name || !needing.some(hasFailed) || !needing.every(({ isUnaware }) => isUnaware)) return [];
-    for (const outcome of needing) outcome.comparison = outcome.error = outcome.evidence = undefined;
-    return `${op}: the backend does not implement ${name}, so ${needing.length} cases were skipped`;
-  });
 }
 
 async function explain(
@@ -133,14 +106,13 @@ export async function checkBackend<Matrix = Weights>(
   const tolerance = readTolerance(options);
   const target = backend as AnyBackend;
 
-  const [tallies, failures, notes]: [Tally[], Failure[], string[]] = [[], [], []];
+  const [tallies, failures]: [Tally[], Failure[]] = [[], []];
   for (const op of chooseOperations(target, options)) {
     const attempts = [];
     for (const recipe of recipesOf(op, seed, tolerance, options))
       attempts.push(await attempt(target, recipe, tolerance));
-    if (!options.shapes && !options.model) notes.push(...excuseUnaware(op, attempts));
     tallies.push(tally(op, attempts));
     for (const fault of findFaults(op, attempts)) failures.push(await explain(target, fault, attempts, tolerance));
   }
-  return new Report({ seed, ...tolerance }, tallies, failures, notes);
+  return new Report({ seed, ...tolerance }, tallies, failures);
 }

@@ -69,8 +69,6 @@ export class Report {
     settings: { seed: number } & Required<Tolerance>,
     readonly operations: Tally[],
     readonly failures: Failure[],
-    /** Why cases were skipped that the backend did not decline. */
-    readonly notes: string[] = [],
   ) {
     const total = (key: 'passed' | 'failed' | 'skipped') => operations.reduce((sum, row) => sum + row[key], 0);
     ({ seed: this.seed, precision: this.precision, accumulate: this.accumulate } = settings);
@@ -85,7 +83,6 @@ export class Report {
     return [
       ...this.failures.map(describeFailure),
       textTable(COLUMNS, this.operations),
-      ...this.notes,
       `${summary} (${precision}, seed ${this.seed})`,
     ].join('\n\n');
   }

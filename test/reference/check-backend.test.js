@@ -26,7 +26,7 @@ test('a seed fixes the inputs, and f16 inputs are exact halves', async () => {
 });
 
 test('a backend that overwrites its inputs is judged on the originals', async () => {
-  const inPlace = (a, b) => (a.forEach((_, i) => (a[i] += b[i])), a);
+  const inPlace = (a, b) => (a.forEach((_, i) => (a[i] += b[i % b.length])), a);
   expect((await checkBackend({ add: inPlace })).ok).toBe(true);
   expect((await checkBackend({ add: (a, b) => (b.fill(0), a) })).ok).toBe(false);
 });
@@ -63,22 +63,20 @@ test("runs a user's own shapes, and no others", async () => {
   expect(seen).toEqual([[80, 3]]);
 });
 
-test('a backend that knows nothing of windows or repeated rows is told so, and one that gets them wrong fails', async () => {
-  const attention = (q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout }) =>
-    reference.attention(q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout });
-  const unaware = await checkBackend({ attention, add: (a, b) => a.map((value, i) => value + b[i]) }, { large: false });
-  expect(unaware).toMatchObject({
-    ok: true,
-    notes: [
-      expect.stringContaining('a window'),
-      expect.stringContaining('a repeated row'),
-      expect.stringContaining('a repeated element'),
-    ],
-  });
-  const dropsWindow = (q, k, v, options) => attention(q, k, v, { ...options });
-  expect((await checkBackend({ attention: dropsWindow }, { large: false })).failures).toMatchObject([
-    { cause: 'ignored window' },
-  ]);
+const withoutWindow = (q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout }) =>
+  reference.attention(q, k, v, { heads, kvHeads, headDim, causal, mask, scale, kvLayout });
+const refuse = () => Promise.reject(new Error('unsupported'));
+
+test.each([
+  ['never reads the window', { attention: withoutWindow }, { cause: 'ignored window' }],
+  ['gives NaN for a repeated row', { add: (a, b) => a.map((value, i) => value + b[i]) }, { shape: { repeats: 2 } }],
+  [
+    'throws at a type',
+    { importGgml: (type, ...rest) => (type === 'Q6_K' ? refuse() : reference.importGgml(type, ...rest)) },
+    { error: 'unsupported', shape: { type: 'Q6_K' } },
+  ],
+])('a backend that %s fails', async (_, backend, failure) => {
+  expect(await checkBackend(backend, { large: false })).toMatchObject({ ok: false, skipped: 0, failures: [failure] });
 });
 
 test('the JSON report is versioned, and keeps NaN', async () => {

@@ -31,5 +31,6 @@ export function addCasesCommands(program: Command): void {
     .option('--allow-missing', 'count a case with no output file as skipped')
     .addOption(new Option('--format <format>', 'how to print the report').choices(['table', 'json']).default('table'))
     .action(async (cases: string, outputs: string | undefined, flags: CompareFlags) =>
- (await import('./run.js')).compare(cases, outputs ?? cases, flags));
+      (await import('./run.js')).compare(cases, outputs ?? cases, flags),
+    );
 }

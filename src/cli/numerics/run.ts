@@ -4,12 +4,18 @@ import type { KernelOptions } from '../../core/index.js';
 import { openLab } from '../../numerics/index.js';
 import { sourceOptions } from '../model-source.js';
 import { readTextFile } from '../text-file.js';
-import { type Experiments, experimentsToRun, type NumericsReport, runExperiments } from '../../numerics/report/experiments.js';
+import {
+  type Experiments,
+  experimentsToRun,
+  type NumericsReport,
+  runExperiments,
+} from '../../numerics/report/experiments.js';
 import { reportHtml } from '../../numerics/report/html/page.js';
 import { reportCsv, reportMarkdown, reportText } from '../../numerics/report/tables.js';
 import { checkWritable, inWorkplace } from '../workplace.js';
 
-export interface NumericsFlags extends Omit<Experiments, 'check' | 'sourceOptions'>, Pick<KernelOptions, 'simd' | 'threads'> {
+export interface NumericsFlags
+  extends Omit<Experiments, 'check' | 'sourceOptions'>, Pick<KernelOptions, 'simd' | 'threads'> {
   text?: string;
   ids?: number[];
   maxTokens?: number;
@@ -63,7 +69,12 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
 
   await inWorkplace(flags, async ({ kernels, progress, journal, options }) => {
     const lab = await openLab(model, { ...options, kernels, text, ids, maxTokens, calibrationTokens });
-    const report = await runExperiments(lab, { ...flags, by, sourceOptions, check: { text: otherText, ids: flags.checkIds } });
+    const report = await runExperiments(lab, {
+      ...flags,
+      by,
+      sourceOptions,
+      check: { text: otherText, ids: flags.checkIds },
+    });
     progress.clear();
     try {
       writeAll(files, report);

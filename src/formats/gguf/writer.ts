@@ -1,5 +1,11 @@
 // Writes a GGUF file that has another's metadata and tensors of its own: the header, then each tensor and its padding.
-import { GGMLFileQuantizationType, GGMLQuantizationType, type GGUFTypedMetadata, GGUFValueType, serializeGgufMetadata } from '@huggingface/gguf';
+import {
+  GGMLFileQuantizationType,
+  GGMLQuantizationType,
+  type GGUFTypedMetadata,
+  GGUFValueType,
+  serializeGgufMetadata,
+} from '@huggingface/gguf';
 import { roundUp } from '../../common/multiples.js';
 import { QUANTIZER_TYPES } from '../../encodings/ggml-encodings.js';
 import type { ByteSource } from '../../sources/byte-source.js';

@@ -91,7 +91,11 @@ function splitVariants(
   };
 }
 
-async function scoreFiles(lab: Lab, { compare = [], groups, activations, sourceOptions }: Experiments, by: ('group' | 'layer')[]) {
+async function scoreFiles(
+  lab: Lab,
+  { compare = [], groups, activations, sourceOptions }: Experiments,
+  by: ('group' | 'layer')[],
+) {
   const scores: FileScore[] = [];
   for (const source of compare) {
     const score = lab.compare(source, { by, groups, activations, ...sourceOptions(source) }).catch((cause: Error) => {
@@ -109,8 +113,7 @@ export async function runExperiments(lab: Lab, chosen: Experiments): Promise<Num
   const { bits, blockSize = 32, symmetric = false, type, activations, groups, budget, compare, elementLimit } = chosen;
   const { heads, hiddenSize, normEps, maxContextLength } = lab.config;
   const run = experimentsToRun(chosen);
-  const partsOr = (usual: 'group' | 'layer') =>
-    (chosen.by ?? [usual]).filter((part) => part !== 'file');
+  const partsOr = (usual: 'group' | 'layer') => (chosen.by ?? [usual]).filter((part) => part !== 'file');
   const by = budget && !chosen.by ? ['group', 'layer'] : partsOr('group');
   const quantization = type ? { ggmlType: type, activations } : { bits, blockSize, symmetric, activations };
   const report: NumericsReport = {

@@ -40,13 +40,6 @@ export interface ModelSizes {
   slidingWindow?: number;
 }
 
-export interface Extension {
-  name: string;
-  /** A backend that lacks it throws. It may also never read this option, or return NaN for want of an operand. */
-  unread?: string;
-  givesNaN?: boolean;
-}
-
 /** Keeps a handle until the case ends. */
 export type Keep = <Handle extends { dispose(): void }>(handle: Handle) => Handle;
 
@@ -82,8 +75,6 @@ export interface Cases<
   heldTo?(shape: S, tolerance: Required<Tolerance>): 'equality' | 'f32' | undefined;
   /** The floats of the largest array, and the terms of all sums, where the first is not the product of the sizes. */
   cost?(shape: S): { elements: number; terms?: number };
-  /** The optional feature that a shape needs, if any. A backend that knows nothing of it is not failed for that. */
-  extension?(shape: S): Extension | undefined;
   /** Invalid cases are dropped. Any valid shape can be built, so a failure can shrink and shapes can be drawn at random. */
   isValid?(shape: S): boolean;
   /** The arguments, as plain data. */

@@ -116,7 +116,14 @@ async function onnxLayers(location: Location, choices: Choices, leaveOut: LeaveO
   return layers;
 }
 
-export async function modelCases(nk: Kernels, location: Location, choices: Choices, leaveOut: LeaveOut): Promise<BenchCase[]> {
-  const layers = await (isOnnx(location) ? onnxLayers(location, choices, leaveOut) : storedLayers(nk, location, choices, leaveOut));
+export async function modelCases(
+  nk: Kernels,
+  location: Location,
+  choices: Choices,
+  leaveOut: LeaveOut,
+): Promise<BenchCase[]> {
+  const layers = await (isOnnx(location)
+    ? onnxLayers(location, choices, leaveOut)
+    : storedLayers(nk, location, choices, leaveOut));
   return layers.flatMap((layer) => casesOf(nk, layer, choices));
 }

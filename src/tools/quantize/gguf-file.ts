@@ -11,7 +11,14 @@ import { openModel, type OpenModel } from '../../llm/load/open.js';
 import { type GgmlQuantization, quantizationOf } from '../../llm/quantize.js';
 import { recipeRule } from '../../llm/recipe.js';
 import { inTurn, type OnProgress } from '../../numerics/progress.js';
-import { alignmentOf, ggufHeader, type Metadata, paddingAfter, readMetadata, type TensorInfo } from '../../formats/gguf/writer.js';
+import {
+  alignmentOf,
+  ggufHeader,
+  type Metadata,
+  paddingAfter,
+  readMetadata,
+  type TensorInfo,
+} from '../../formats/gguf/writer.js';
 
 interface PlannedTensor extends TensorInfo {
   stored: StoredTensor;

@@ -39,6 +39,4 @@ export const ARITHMETIC = {
 export const addCases: Cases<RepeatedShape, Args, typeof add> = {
   reference: add,
   ...ARITHMETIC,
-  extension: ({ repeats, length }) =>
-    repeats > 1 ? { name: `a repeated ${length > 1 ? 'row' : 'element'}`, givesNaN: true } : undefined,
 };

@@ -121,7 +121,6 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
   large: LARGE_ATTENTION,
   ofModel: attentionOfModel,
   sparse: sparseAttention,
-  extension: ({ window }) => (window ? { name: 'a window', unread: 'window' } : undefined),
   cost: ({ queries, keys, heads, kvHeads = heads, headDim, mask }) => ({
     elements: Math.max(queries * heads * headDim, keys * kvHeads * headDim, mask ? queries * keys : 0),
     terms: 8 * queries * keys * heads * headDim,

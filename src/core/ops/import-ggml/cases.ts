@@ -9,9 +9,6 @@ type GgmlShape = { type: GgmlType; rows: number; blocks: number; subnormalScales
 /** How many scales and minimums in a block of each type are stored as products. */
 const PRODUCTS: Partial<Record<GgmlType, number>> = { Q4_K: 16, Q5_K: 16, Q6_K: 16 };
 
-/** The types that every backend with an importGgml is expected to read. */
-const FIRST_TYPES = ['Q4_0', 'Q4_1', 'Q5_0', 'Q5_1', 'Q8_0', 'Q4_K', 'Q5_K', 'Q6_K'];
-
 export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
   reference: importGgml,
   parameters: ['type', 'bytes', 'options'],
@@ -31,7 +28,6 @@ export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
     ]),
     ['large rows', { rows: LARGE.width[0] }],
   ],
-  extension: ({ type }) => (FIRST_TYPES.includes(type) ? undefined : { name: `the type ${type}` }),
   build: ({ type, rows, blocks, subnormalScales }, data) => [
     type,
     buildGgmlBlocks(type, rows * blocks, data, subnormalScales),

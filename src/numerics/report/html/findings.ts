@@ -1,13 +1,6 @@
 // What the report's tables amount to, in sentences. Each states only what was measured.
 import { LARGEST_HALF } from '../../half.js';
-import type {
-  FileScore,
-  Headroom,
-  Measurement,
-  NormSweepRow,
-  RecipeResult,
-  Sensitivity,
-} from '../../index.js';
+import type { FileScore, Headroom, Measurement, NormSweepRow, RecipeResult, Sensitivity } from '../../index.js';
 import type { NumericsReport } from '../experiments.js';
 import { describeNumber, describePlace, describeQuantization } from '../tables.js';
 import { SQUARE_OVERFLOWS_FROM } from './headroom-charts.js';

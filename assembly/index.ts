@@ -11,7 +11,7 @@ export { convert } from './convert';
 export { gelu } from './gelu';
 export { layerNorm } from './layer-norm';
 export { prepareActivations } from './matmul/activations';
-export { bestDotForm, bestHighCodes, bestTileRows, isRelaxed } from './matmul/device';
+export { bestDotForm, bestHighCodes, bestTileRows, isRelaxed, mayLackAvx } from './matmul/device';
 export { floatScratchBytes, matmulFloat, matmulFloatRow } from './matmul/float';
 export { integerScratchBytes, matmulInteger, matmulIntegerRows } from './matmul/integer';
 export { dequantizePerRow, quantizePerRow } from './per-row';

@@ -43,6 +43,17 @@ function hasManyRegisters(): bool {
   return i32x4.extract_lane(f32x4.div(hiddenZero(), hiddenZero()), 0) > 0;
 }
 
+/**
+ * Whether this is x86 with a multiply-add that rounds twice. V8 fuses it only with FMA3, which came after AVX and with AVX2.
+ * The square of 1 + 2⁻¹² is 1 + 2⁻¹¹ + 2⁻²⁴, whose last term a float has no room for. Only the relaxed build can tell.
+ */
+export function mayLackAvx(): bool {
+  if (!ASC_FEATURE_RELAXED_SIMD) return false;
+  const factor = v128.or(f32x4.splat(1 + 1.0 / 4096), hiddenZero());
+  const lastTerm = f32x4.relaxed_madd(factor, factor, f32x4.splat(-1 - 1.0 / 2048));
+  return !hasManyRegisters() && !v128.any_true(lastTerm);
+}
+
 /** The activation rows of a tile. */
 export function bestTileRows(): u32 {
   return hasManyRegisters() ? 4 : 2;

@@ -6,6 +6,8 @@ export interface Forms {
   dot: DotForm;
   highCodes: HighCodes;
   tileRows: number;
+  /** 256 where V8 is known to join pairs of vectors into AVX2 instructions. A register then holds two, so larger tiles fit. */
+  vectorBits: 128 | 256;
 }
 
 /** What was chosen at start-up, for people to read. */
@@ -16,20 +18,24 @@ export type FormNames = {
   readonly highCodes: keyof typeof HighCodes;
   /** Activation rows by outputs. */
   readonly tile: string;
+  /** '256-bit' where V8's pass is known to be on. A browser may have it on without telling. */
+  readonly vectors: `${Forms['vectorBits']}-bit`;
 };
 
-export const chooseForms = (kernels: KernelExports): Forms => ({
+export const chooseForms = (kernels: KernelExports, vectorBits: Forms['vectorBits']): Forms => ({
   isRelaxed: kernels.isRelaxed() !== 0,
   dot: kernels.bestDotForm(),
   highCodes: kernels.bestHighCodes(),
-  tileRows: kernels.bestTileRows(),
+  tileRows: vectorBits === 256 ? 4 : kernels.bestTileRows(),
+  vectorBits,
 });
 
 const nameIn = <Name extends string>(choices: Record<Name, number>, value: number): Name =>
   (Object.keys(choices) as Name[]).find((name) => choices[name] === value)!;
 
-export const nameForms = ({ dot, highCodes, tileRows }: Forms): FormNames => ({
+export const nameForms = ({ dot, highCodes, tileRows, vectorBits }: Forms): FormNames => ({
   dot: nameIn(DotForm, dot),
   highCodes: nameIn(HighCodes, highCodes),
   tile: `${tileRows}x16`,
+  vectors: `${vectorBits}-bit`,
 });

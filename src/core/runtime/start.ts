@@ -1,6 +1,7 @@
 // Chooses the build, makes the memory and starts the threads.
-import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
+import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import { BINARIES } from '../../generated/embedded.js';
+import type { KernelExports } from '../../generated/kernels.js';
 import { textToBytes } from './byte-text.js';
 import { collectAbandoned } from './collect.js';
 import { chooseForms, type FormNames, nameForms } from './forms.js';
@@ -8,6 +9,7 @@ import { Heap, MAX_MEMORY_BYTES } from './heap.js';
 import { countCores, Pool } from './pool.js';
 import { Runtime } from './runtime.js';
 import { createStore, instantiate, PAGE } from './store.js';
+import { isPassOn, turnPassOn } from './wide-vectors.js';
 
 export type Simd = 'simd128' | 'relaxed';
 
@@ -20,6 +22,11 @@ export interface KernelOptions {
   maxMemoryBytes?: number;
   /** A compiled nibblekit/simd128.wasm or nibblekit/relaxed.wasm, for platforms that forbid compiling bytes. */
   module?: WebAssembly.Module;
+  /**
+   * Turns on V8's 256-bit pass, for the whole process and for good. It needs Node 24 or 26 on a CPU with AVX2, and elsewhere
+   * leaves a note. It changes no bit of a result.
+   */
+  wideVectors?: boolean;
 }
 
 export interface KernelInfo {
@@ -50,26 +57,56 @@ function explainRefusal(cause: unknown): never {
   );
 }
 
+/** A custom section with no name and no contents. */
+const EMPTY_SECTION = [0, 1, 0];
+
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
+/** Modules that ran before the 256-bit pass was on. V8 never optimizes a function twice. */
+const ranNarrow = new WeakSet<WebAssembly.Module>();
 
 function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
-  const key = `${simd} ${shared}`;
+  const key = `${simd} ${shared} ${isPassOn()}`;
   let module = compiled.get(key);
   if (!module) {
     const { text, sharedFlagAt } = BINARIES[simd];
-    const bytes = textToBytes(text);
+    let bytes = textToBytes(text);
     if (shared) bytes[sharedFlagAt] |= 2;
+    // Modules with the same bytes share their machine code, which may date from before the pass was on.
+    if (isPassOn()) {
+      const plain = bytes;
+      bytes = new Uint8Array(plain.length + EMPTY_SECTION.length);
+      bytes.set(plain);
+      bytes.set(EMPTY_SECTION, plain.length);
+    }
     compiled.set(key, (module = WebAssembly.compile(bytes).catch(explainRefusal)));
   }
   return module;
 }
 
-function chooseBuild(simd: Simd | 'auto', notes: string[]): Simd {
+/** Only V8 starts the message of a module that does not compile in this way. */
+function isV8(): boolean {
+  try {
+    return !new WebAssembly.Module(new Uint8Array());
+  } catch (error) {
+    return messageOf(error).startsWith('WebAssembly.Module(): ');
+  }
+}
+
+/**
+ * Without AVX, V8's baseline tier overwrites an operand of the 16-bit relaxed dot product, depending on the registers that it
+ * chose. So a probe of that instruction would prove nothing.
+ */
+const givesWrongSums = (kernels: KernelExports): boolean => kernels.mayLackAvx() !== 0 && isV8();
+const WRONG_SUMS = 'V8 gets relaxed SIMD wrong on x86 without AVX, and this CPU may be one';
+
+async function chooseBuild(simd: Simd | 'auto', start: (simd: Simd) => Promise<KernelExports>, notes: string[]) {
   if (simd === 'simd128') return simd;
-  if (WebAssembly.validate(new Uint8Array(RELAXED_PROBE))) return 'relaxed';
-  if (simd === 'relaxed')
-    throw new RangeError("simd must be 'simd128' or 'auto' on an engine without relaxed SIMD, got 'relaxed'");
-  notes.push('using simd128: this engine has no relaxed SIMD');
+  let obstacle;
+  if (!WebAssembly.validate(new Uint8Array(RELAXED_PROBE))) obstacle = 'this engine has no relaxed SIMD';
+  else if (givesWrongSums(await start('relaxed'))) obstacle = WRONG_SUMS;
+  else return 'relaxed';
+  if (simd === 'relaxed') throw new RangeError(`simd must be 'simd128' or 'auto', got 'relaxed': ${obstacle}`);
+  notes.push(`using simd128: ${obstacle}`);
   return 'simd128';
 }
 
@@ -85,7 +122,9 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
     threads = 1,
     maxMemoryBytes = MAX_MEMORY_BYTES,
     module: precompiled,
-  } = checkOptions(options, ['simd', 'threads', 'maxMemoryBytes', 'module']);
+    wideVectors = false,
+  } = checkOptions(options, ['simd', 'threads', 'maxMemoryBytes', 'module', 'wideVectors']);
+  checkBoolean('wideVectors', wideVectors);
   checkChoice('simd', simd, ['auto', 'simd128', 'relaxed']);
   checkInteger('maxMemoryBytes', maxMemoryBytes, PAGE, MAX_MEMORY_BYTES);
   if (precompiled !== undefined && !(precompiled instanceof WebAssembly.Module)) {
@@ -113,11 +152,20 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
     }
   }
   const { memory, maxBytes } = store ?? createStore(maxMemoryBytes, false, info.notes);
-  const module = precompiled ?? (await compile(chooseBuild(simd, info.notes), store !== undefined));
+  let whyNarrow = wideVectors ? turnPassOn() : undefined;
+  const passIsOn = isPassOn();
+  const shared = store !== undefined;
+  const probe = async (build: Simd) => instantiate(await compile(build, shared), memory);
+  const module = precompiled ?? (await compile(await chooseBuild(simd, probe, info.notes), shared));
   const kernels = instantiate(module, memory);
-  if (typeof kernels.isRelaxed !== 'function')
+  if (typeof kernels.mayLackAvx !== 'function')
     throw new TypeError("module must be one of nibblekit's .wasm files of this version, got another");
-  const forms = chooseForms(kernels);
+  if (givesWrongSums(kernels)) throw new RangeError(`module must be simd128.wasm, got relaxed.wasm: ${WRONG_SUMS}`);
+  if (!passIsOn) ranNarrow.add(module);
+  else if (ranNarrow.has(module)) whyNarrow = 'module ran before the 256-bit pass was on';
+  else if ((await probe('relaxed')).mayLackAvx()) whyNarrow = 'this CPU has no AVX2';
+  if (whyNarrow && wideVectors) info.notes.push(`using 128-bit vectors: ${whyNarrow}`);
+  const forms = chooseForms(kernels, passIsOn && !whyNarrow ? 256 : 128);
   if (forms.isRelaxed) info.simd = 'relaxed';
   if (simd !== 'auto' && simd !== info.simd)
     throw new RangeError(`simd must be '${info.simd}' to match module, got '${simd}'`);

@@ -19,6 +19,7 @@ export function dotFormOf(size: BenchSize, { simd, forms }: Kernels['info']): Do
       dot: DotForm[forms.dot],
       highCodes: HighCodes[forms.highCodes],
       tileRows: parseInt(forms.tile),
+      vectorBits: forms.vectors === '256-bit' ? 256 : 128,
     },
   );
   return (Object.keys(DotForm) as DotFormName[]).find((name) => DotForm[name] === form);

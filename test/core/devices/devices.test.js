@@ -100,7 +100,7 @@ describe.runIf(HAS_RELAXED).each(['signed', 'unsigned'])('where high codes are %
   test.each([2, 4])('the work of tiles of %i rows, and of one row, is counted exactly', async (bestTileRows) => {
     const choices = { bestDotForm: DotForm.byte32, bestHighCodes: HighCodes[highCodes], bestTileRows };
     const { nk, count } = await startCounter('relaxed', choices);
-    expect(nk.info.forms).toEqual({ dot: 'byte32', highCodes, tile: `${bestTileRows}x16` });
+    expect(nk.info.forms).toEqual({ dot: 'byte32', highCodes, tile: `${bestTileRows}x16`, vectors: '128-bit' });
     for (const { label, x, weights, activations } of products) {
       const w = nk.pack(weights);
       const profile = nk.startProfile();

@@ -46,21 +46,23 @@ export function placeOf(width: u32, depth: u32, output: u32, term: u32): usize {
   return scaleBytes(width) + ((output - inPanel) * depth + (term - inPair) * PANEL_LANES + lane + inPair) * width;
 }
 
-/** A KV cache starts with this record. Its slots form a ring: slot s is in block (s / 64) mod `blocks`. */
+/**
+ * The record of a KV cache. A page has the blocks of 64 slots, as [kvHeads][keys, values], and may lie anywhere in memory.
+ * The slots form a ring: slot s is in page (s / 64) mod `ringPages`.
+ */
 // @shared
 @unmanaged
 export class Cache {
-  /** Both are [kvHeads][blocks] blocks. */
-  keys: usize;
-  values: usize;
+  /** The address of each page. Only those of pages with slots in use mean anything. */
+  table: usize;
+  ringPages: u32;
   width: u32;
   kvHeads: u32;
   headDim: u32;
-  blocks: u32;
 
   blockOf(ofValues: bool, kvHead: u32, slot: u32): usize {
-    const index = kvHead * this.blocks + ((slot / BLOCK_SLOTS) % this.blocks);
-    return (ofValues ? this.values : this.keys) + index * blockBytes(this.width, this.headDim);
+    const page = load<usize>(this.table + ((slot / BLOCK_SLOTS) % this.ringPages) * 4);
+    return page + (2 * kvHead + <u32>ofValues) * blockBytes(this.width, this.headDim);
   }
 
   /** Where one dimension of a slot's key or value is in its block. */

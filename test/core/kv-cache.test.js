@@ -146,7 +146,7 @@ describe.each(FORMS)('a cache of $bits bits on $name', ({ nk, start, bits }) => 
       kvCacheByteLength(options),
       cache.byteLength,
     ]);
-    expect(cache.byteLength).toBe(64 + 2 * 3 * 2048 * { 32: 256, 16: 132, 8: 68 }[bits]);
+    expect(cache.byteLength).toBe(64 + 4 * 32 + 2 * 3 * 2048 * { 32: 256, 16: 132, 8: 68 }[bits]);
     cache.dispose();
     expect(nk.memoryUsage().usedBytes).toBe(usedBytes);
   });
@@ -180,6 +180,10 @@ describe('a cache refuses', async () => {
       () => nk.attention(x, slid, { heads: 2, window: 4 }),
     ],
     [/window must be at most 3/, () => nk.attention(x, slid, { heads: 2, causal: true })],
+    [/tokens must be an integer from 0 to 1, got 2/, () => cache.reserve(2)],
+    [/grows must be/, () => nk.kvCache({ ...options, grows: 1 })],
+    [/cache must be a live handle/, () => gone.fork()],
+    [/cache must be a live handle/, () => gone.reserve(1)],
     [/length must be an integer from 0 to 3/, () => cache.truncate(4)],
     [/target must be an integer from 0 to 1/, () => cache.copyWithin(2, 1)],
     [/start must be an integer from 3 to 7/, () => slid.read(2)],

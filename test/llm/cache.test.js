@@ -28,7 +28,7 @@ describe('cacheBits', () => {
     const options = { cacheBits, contextLength: 256, chunkLength: 8 };
     const { config, cacheBytes, sessionBytes } = await inspectModel(source, options);
     const headBytes = (config.headDim * cacheBits) / 8 + (cacheBits < 32 ? 4 : 0);
-    expect(cacheBytes).toBe(config.layers * (64 + 2 * 256 * config.kvHeads * headBytes));
+    expect(cacheBytes).toBe(config.layers * (128 + 2 * 256 * config.kvHeads * headBytes));
     const model = await load(source, options);
     const before = nk.memoryUsage().usedBytes;
     model.session();

@@ -64,12 +64,26 @@ export class Heap {
     return address;
   }
 
+  /** Zeroed pieces of one size, which need not lie together and are freed one by one. It takes all of them or none. */
+  allocateMany(count: number, bytes: number): number[] {
+    const size = allocationSize(bytes);
+    const inGaps = this.gaps.reduce((sum, gap) => sum + Math.floor(gap.size / size), 0);
+    const needed = this.top + (count - inGaps) * size + READ_AHEAD;
+    if (needed > this.bytes.length) this.grow(needed, count * size);
+    return Array.from({ length: count }, () => this.allocateZeroed(size));
+  }
+
   free(address: number, bytes: number): void {
     const { gaps } = this;
     let size = allocationSize(bytes);
     this.usedBytes -= size;
-    let index = gaps.length;
-    while (index > 0 && gaps[index - 1].address > address) index--;
+    // The pages of KV caches can leave thousands of gaps.
+    let index = 0;
+    for (let end = gaps.length; index < end;) {
+      const middle = (index + end) >>> 1;
+      if (gaps[middle].address > address) end = middle;
+      else index = middle + 1;
+    }
     if (index < gaps.length && gaps[index].address === address + size) size += gaps.splice(index, 1)[0].size;
 
     const before = index > 0 ? gaps[index - 1] : undefined;

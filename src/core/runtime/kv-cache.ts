@@ -1,16 +1,8 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
-import { roundUp } from '../../common/multiples.js';
-import {
-  BLOCK_SLOTS,
-  CACHE_RECORD_BYTES,
-  cacheRecord,
-  moveRecord,
-  STRIP,
-  tokensRecord,
-} from '../../generated/kernels.js';
-import { Allocation, DISPOSE } from './allocation.js';
-import { ALIGNMENT } from './heap.js';
-import { output } from './operand.js';
+import { moveRecord, tokensRecord } from '../../generated/kernels.js';
+import { type Allocation, DISPOSE } from './allocation.js';
+import { CachePages, mostBytesOf } from './cache-pages.js';
+import { MAX_LENGTH, output } from './operand.js';
 import type { Runtime } from './runtime.js';
 
 export type CacheBits = 32 | 16 | 8;
@@ -18,12 +10,14 @@ export type CacheBits = 32 | 16 | 8;
 export interface KvCacheOptions {
   kvHeads: number;
   headDim: number;
-  /** How many tokens it holds. */
+  /** The most tokens that it holds. */
   capacity: number;
   /** 32 keeps floats, and is the default. 16 and 8 keep integers, with a scale for each head of each key and value. */
   bits?: CacheBits;
   /** For a layer with a window: once full, it forgets its oldest tokens. Otherwise it refuses more. */
   sliding?: boolean;
+  /** Takes memory as it fills, and gives it back when it is truncated. Otherwise it takes all at once. */
+  grows?: boolean;
 }
 
 /** The keys and values of one layer in wasm memory, in the order in which attention reads them. Token i has slot i. */
@@ -31,8 +25,13 @@ export interface KvCache extends Readonly<Required<KvCacheOptions>>, Disposable 
   /** It holds the slots from `start` up to `length`. Only a sliding cache has a `start` above 0. */
   readonly start: number;
   readonly length: number;
+  /** The memory that it holds now, with the pages that it shares. */
   readonly byteLength: number;
-  /** Forgets the slots from `length` on. */
+  /** Takes the memory that appending `tokens` more needs. If there is too little, it throws and changes nothing. */
+  reserve(tokens: number): void;
+  /** Another cache with the same slots, whose memory the two share until either writes to it. A fork always `grows`. */
+  fork(): KvCache;
+  /** Forgets the slots from `length` on. A cache that `grows` gives their memory back, and what was reserved. */
   truncate(length: number): void;
   /** Copies the slots from `start` up to `end` over those from `target` on, with their exact bits. */
   copyWithin(target: number, start: number, end?: number): this;
@@ -41,6 +40,7 @@ export interface KvCache extends Readonly<Required<KvCacheOptions>>, Disposable 
   dispose(): void;
 }
 
+const KEYS = ['kvHeads', 'headDim', 'capacity', 'bits', 'sliding', 'grows'] as const;
 const MAX_HEAD_DIM = 65536;
 /** Storing or reading an element takes about as long as this many of matmul's integer multiply-adds. */
 export const ELEMENT_COST = 32;
@@ -49,24 +49,19 @@ export const checkCacheBits = (name: string, bits: unknown): CacheBits =>
   checkChoice<CacheBits>(name, bits, [32, 16, 8]);
 
 function checkCacheOptions(options: KvCacheOptions): Required<KvCacheOptions> {
-  const { bits = 32, sliding = false } = checkOptions(options, ['kvHeads', 'headDim', 'capacity', 'bits', 'sliding']);
+  const { bits = 32, sliding = false, grows = false } = checkOptions(options, KEYS);
   return {
     kvHeads: checkInteger('kvHeads', options.kvHeads, 1),
     headDim: checkInteger('headDim', options.headDim, 1, MAX_HEAD_DIM),
     capacity: checkInteger('capacity', options.capacity, 1),
     bits: checkCacheBits('bits', bits),
     sliding: checkBoolean('sliding', sliding),
+    grows: checkBoolean('grows', grows),
   };
 }
 
-const HEADER_BYTES = roundUp(CACHE_RECORD_BYTES, ALIGNMENT);
-
-/** The `byteLength` that a cache with these options has. The layout is in assembly/attention/layout.ts. */
-export function kvCacheByteLength(options: KvCacheOptions): number {
-  const { kvHeads, headDim, capacity, bits } = checkCacheOptions(options);
-  const headBytes = (roundUp(headDim, STRIP) * bits) / 8 + (bits === 32 ? 0 : 4);
-  return HEADER_BYTES + 2 * kvHeads * roundUp(capacity, BLOCK_SLOTS) * headBytes;
-}
+/** The largest `byteLength` of a cache with these options. One without `grows` has it from the start. */
+export const kvCacheByteLength = (options: KvCacheOptions): number => mostBytesOf(checkCacheOptions(options));
 
 export class ResidentCache implements KvCache {
   declare readonly kvHeads: number;
@@ -74,29 +69,40 @@ export class ResidentCache implements KvCache {
   declare readonly capacity: number;
   declare readonly bits: CacheBits;
   declare readonly sliding: boolean;
-  readonly byteLength: number;
+  declare readonly grows: boolean;
   readonly allocation: Allocation;
   readonly address: number;
+  private readonly pages: CachePages;
   private held = { start: 0, length: 0 };
 
+  /** With `original`, it is a fork of that. */
   constructor(
     private readonly runtime: Runtime,
     options: KvCacheOptions,
+    original?: ResidentCache,
   ) {
-    Object.assign(this, checkCacheOptions(options));
-    this.byteLength = kvCacheByteLength(options);
-    this.allocation = new Allocation(runtime, this.byteLength);
+    const checked = checkCacheOptions(options);
+    Object.assign(this, checked);
+    Object.assign(this.held, original?.held);
+    this.pages = new CachePages(runtime, checked);
+    this.allocation = this.pages.record;
     this.address = this.allocation.address;
-    const keys = this.address + HEADER_BYTES;
-    const record = cacheRecord({
-      keys,
-      values: keys + (this.byteLength - HEADER_BYTES) / 2,
-      width: this.bits / 8,
-      kvHeads: this.kvHeads,
-      headDim: this.headDim,
-      blocks: Math.ceil(this.capacity / BLOCK_SLOTS),
-    });
-    runtime.heap.words.set(record, this.address / 4);
+    try {
+      if (original) this.pages.share(original.pages, this.start, this.length);
+      if (!this.grows) this.pages.makeWritable(0, this.capacity);
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
+  }
+
+  get byteLength(): number {
+    return this.pages.byteLength;
+  }
+
+  /** How many more tokens it takes. */
+  get room(): number {
+    return (this.sliding ? MAX_LENGTH : this.capacity) - this.length;
   }
 
   get start(): number {
@@ -105,6 +111,17 @@ export class ResidentCache implements KvCache {
 
   get length(): number {
     return this.held.length;
+  }
+
+  reserve(tokens: number): void {
+    this.allocation.check('cache', this.runtime);
+    this.pages.makeWritable(this.length, this.length + checkInteger('tokens', tokens, 0, this.room));
+  }
+
+  fork(): KvCache {
+    this.allocation.check('cache', this.runtime);
+    const { kvHeads, headDim, capacity, bits, sliding } = this;
+    return new ResidentCache(this.runtime, { kvHeads, headDim, capacity, bits, sliding, grows: true }, this);
   }
 
   /** Takes note of slots that have just been written. */
@@ -119,11 +136,14 @@ export class ResidentCache implements KvCache {
     this.allocation.check('cache', this.runtime);
     held.length = checkInteger('length', length, 0, held.length);
     held.start = Math.min(held.start, length);
+    if (this.grows) this.pages.keepOnly(held.start, length);
   }
 
   copyWithin(target: number, start: number, end = this.length): this {
     const count = this.countHeld(start, end);
     checkInteger('target', target, this.start, this.length - count);
+    if (target === start) return this;
+    this.pages.makeWritable(target, target + count);
     this.runtime.share('moveSlots', moveRecord({ cache: this.address, target, source: start, count }), 1, 0, 0);
     return this;
   }
@@ -150,7 +170,7 @@ export class ResidentCache implements KvCache {
   }
 
   dispose(): void {
-    this.allocation.free();
+    this.pages.free();
   }
 
   [DISPOSE](): void {

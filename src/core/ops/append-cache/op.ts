@@ -9,7 +9,7 @@ import {
   type KvCache,
   type ResidentCache,
 } from '../../runtime/kv-cache.js';
-import { MAX_LENGTH, type Operand, operand, sized } from '../../runtime/operand.js';
+import { type Operand, operand, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
@@ -56,6 +56,7 @@ export const APPEND_CACHE: OperationModel<
     {
       ...ONLY_ROUTE,
       run(runtime, { tokens, kvHeads, headDim }, { cache, keys, values }) {
+        cache.reserve(tokens);
         runtime.inSlabs(tokens, slabOf(8 * kvHeads * headDim), (first, count) => {
           const job = tokensRecord({
             cache: cache.address,
@@ -83,11 +84,10 @@ declare module '../table.js' {
 
 export function appendCache(runtime: Runtime, handle: KvCache, k: Floats, v: Floats): KvCache {
   const cache = checkCache(runtime, 'cache', handle);
-  const { kvHeads, headDim, bits } = cache;
+  const { kvHeads, headDim, bits, room } = cache;
   const keys = operand(runtime, 'k', k, 'f32');
   const tokens = countRows('k', keys.length, kvHeads * headDim, 'kvHeads × headDim');
   const values = sized(runtime, 'v', v, 'f32', keys.length, 'k.length');
-  const room = (cache.sliding ? MAX_LENGTH : cache.capacity) - cache.length;
   if (tokens > room)
     throw new RangeError(`k must hold at most the ${room} tokens that the cache has room for, got ${tokens}`);
   perform(runtime, APPEND_CACHE, { tokens, kvHeads, headDim, bits }, { cache, keys, values });

@@ -33,7 +33,7 @@ export function readTolerance({ precision = 'f32', accumulate = precision }: Tol
   return { precision, accumulate: checkChoice('accumulate', accumulate, PRECISIONS) };
 }
 
-/** Infinity where a non-finite input leaves the output open. */
+/** Infinity where a non-finite input lets the output be its exact value or not finite. */
 export function boundsOf(expected: Expected, tolerance: Tolerance): Float64Array {
   const { precision, accumulate } = readTolerance(tolerance);
   const { magnitude, errorModel, terms = 1, exact } = expected;

@@ -25,6 +25,9 @@ export function arrayOf(name: string, source: Numbers): ArrayLike<number> {
 /** A float64 copy. */
 export function readNumbers(name: string, source: Numbers, halfFormat = F16): Float64Array {
   const array = arrayOf(name, source);
+  // JSON writes a NaN as null, which a typed array would take for 0.
+  const at = Array.isArray(array) ? array.findIndex((value) => typeof value !== 'number') : -1;
+  if (at >= 0) throw wrongType(`${name}[${at}]`, 'a number', array[at]);
   if (tagOf(array) === 'Uint16Array') return Float64Array.from(array, (bits) => decodeHalf(bits, halfFormat));
   return tagOf(array)?.startsWith('Big') ? Float64Array.from(array, Number) : new Float64Array(array);
 }

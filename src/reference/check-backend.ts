@@ -3,7 +3,7 @@ import type { Backend, Call } from './backend.js';
 import { readTolerance, type Tolerance } from '../oracle/bounds.js';
 import { describeShape } from '../oracle/cases/cases.js';
 import { judge, MAIN_RESULT, type ResultByName } from './judge.js';
-import { casesOf, type Operation } from './operations.js';
+import { casesOf, type Operation, OPERATIONS } from './operations.js';
 import { type Fault, findFaults, hasFailed, kindOf, type Outcome, patternOf, type Tally, tally } from './outcomes.js';
 import { callOf, DEFAULT_SEED, type Recipe, recipesOf, type Selection } from './recipes.js';
 import { type Failure, Report } from './report.js';
@@ -39,13 +39,16 @@ async function attempt(backend: AnyBackend, recipe: Recipe, tolerance: Required<
   const handles: unknown[] = [];
   try {
     const at = cases.matrix;
-    if (backend.pack && at !== undefined) handles.push((given[at] = await backend.pack(given[at] as Weights)));
-    const returned = given.includes(null) ? null : await backend[op]!(...given);
+    if (backend.pack && at !== undefined) {
+      handles.push((given[at] = await backend.pack(given[at] as Weights)));
+      if (given[at] === null) return recipe;
+    }
+    const returned = await backend[op]!(...given);
     if (returned === null) return recipe;
     if ('contents' in cases) handles.push(returned);
     return { ...recipe, ...judge(call, recipe.shape, nameResults(copy, returned), tolerance) };
   } catch (error) {
-    return { ...recipe, error: error instanceof Error ? error.message : String(error) };
+    return { ...recipe, error: String(error instanceof Error ? error.message : error) };
   } finally {
     for (const handle of handles) await release(handle);
   }
@@ -82,9 +85,28 @@ async function explain(
   };
 }
 
+const looseName = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, '');
+
+/** Its own and its class's. */
+function namesOf(object: object | null): string[] {
+  return object ? [...Object.getOwnPropertyNames(object), ...namesOf(Object.getPrototypeOf(object) as object)] : [];
+}
+
+/** A backend may have helpers of any name, but a kernel named `rms_norm` would go unchecked. */
+function refuseMisspelt(backend: AnyBackend): void {
+  const functions = backend as Record<string, unknown>;
+  const lacking = OPERATIONS.filter((op) => backend[op] === undefined);
+  for (const name of namesOf(backend)) {
+    const meant = lacking.find((op) => looseName(op) === looseName(name));
+    if (meant && typeof functions[name] === 'function')
+      throw new TypeError(`backend.${name} would not be checked; name it ${meant}, or give the ops to check`);
+  }
+}
+
 function chooseOperations(backend: AnyBackend, options: CheckOptions): Operation[] {
   const { ops, shapes } = options;
   const offered = checkSelection(options);
+  if (!ops) refuseMisspelt(backend);
   const chosen: unknown = ops ?? offered.filter((op) => backend[op] !== undefined || shapes?.[op]);
   if (!Array.isArray(chosen) || (ops && chosen.length === 0)) throw wrongType('ops', 'a list of operations', ops);
   if (chosen.length === 0) throw new TypeError(`backend must have at least one of ${offered.join(', ')}`);
@@ -107,12 +129,13 @@ export async function checkBackend<Matrix = Weights>(
   const target = backend as AnyBackend;
 
   const [tallies, failures]: [Tally[], Failure[]] = [[], []];
-  for (const op of chooseOperations(target, options)) {
+  const ops = chooseOperations(target, options);
+  for (const op of ops) {
     const attempts = [];
     for (const recipe of recipesOf(op, seed, tolerance, options))
       attempts.push(await attempt(target, recipe, tolerance));
     tallies.push(tally(op, attempts));
     for (const fault of findFaults(op, attempts)) failures.push(await explain(target, fault, attempts, tolerance));
   }
-  return new Report({ seed, ...tolerance }, tallies, failures);
+  return new Report({ seed, ...tolerance }, tallies, failures, ops);
 }

@@ -1,4 +1,4 @@
-import { checkLength, checkObject, checkOptions, wrongType } from '../common/arguments.js';
+import { checkLength, checkObject, checkOptions, outOfRange, wrongType } from '../common/arguments.js';
 import type { BlockQuantized } from '../encodings/block-quantized.js';
 import { dequantizeBlocks } from '../core/ops/dequantize/reference.js';
 import { boundsOf, LIMITS, type Precision, readTolerance, type Tolerance } from '../oracle/bounds.js';
@@ -61,9 +61,10 @@ export function readResult({ output, got, expected }: Part, precision?: Precisio
 function ratioOf(got: number, want: number, bound: number, largest: number): number {
   if (got === want || Object.is(got, want)) return 0;
   if (bound === 0) return Infinity;
-  if (!Number.isFinite(want)) return Number.isFinite(got) ? Infinity : 0;
-  if (bound === Infinity) return 0;
-  if (Number.isFinite(got)) return Number.isNaN(bound) ? Infinity : Math.abs(got - want) / bound;
+  // The order of a sum may turn an infinity into a NaN, but never into the other infinity.
+  if (!Number.isFinite(want)) return Number.isFinite(got) || got === -want ? Infinity : 0;
+  if (bound === Infinity) return Number.isFinite(got) ? Infinity : 0;
+  if (Number.isFinite(got)) return bound > 0 ? Math.abs(got - want) / bound : Infinity;
   const overflows = Math.sign(got) === Math.sign(want) && Math.abs(want) + bound > largest;
   return overflows ? 0 : Infinity;
 }
@@ -137,6 +138,8 @@ function checkExpected(name: string, { values, magnitude, shape }: Expected): vo
   if (!ArrayBuffer.isView(magnitude)) throw wrongType(`${name}.magnitude`, 'a Float64Array', magnitude);
   checkLength(`${name}.values`, values.length, countOf(shape), shape.join(' × '));
   checkLength(`${name}.magnitude`, magnitude.length, values.length, 'that of values');
+  const at = magnitude.findIndex((size) => size < 0);
+  if (at >= 0) throw outOfRange(`${name}.magnitude[${at}]`, 'a sum of absolute terms', magnitude[at]);
 }
 
 /** Judges each output against its own bound. A Uint16Array is read as half floats, or as bf16 at that precision. */
@@ -154,12 +157,14 @@ export function compare(
 export function compare(got: object, expected: object, options: Tolerance = {}): Comparison {
   checkOptions(options, ['precision', 'accumulate']);
   checkObject('expected', expected);
+  const named = namedResults(expected).map(([output, part]): Part => {
+    if (!isExpected(expected)) checkObject('got', got);
+    return { output, got: (got as Record<string, unknown> | undefined)?.[output], expected: part };
+  });
+  // A result beside the main one, such as a norm's residual, is judged where `got` has it.
   const parts: Part[] = isExpected(expected)
-    ? [{ got, expected }]
-    : namedResults(expected).map(([output, part]) => {
-        checkObject('got', got);
-        return { output, got: (got as Record<string, unknown>)[output], expected: part };
-      });
+    ? [{ got, expected }, ...named.filter(({ got }) => got !== undefined)]
+    : named;
   if (parts.length === 0) throw wrongType('expected', 'a result of the reference', expected);
   for (const part of parts) checkExpected(part.output ? `expected.${part.output}` : 'expected', part.expected);
   return compareParts(parts, options);

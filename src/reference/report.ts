@@ -56,24 +56,29 @@ function describeFailure({ op, cause, error, pattern, cases, shape, comparison }
 }
 
 export class Report {
-  /** No case failed, and at least one passed. */
+  /** No case failed, at least one passed, and no operation is `unchecked`. */
   readonly ok: boolean;
   readonly seed: number;
   readonly precision: Precision;
   readonly accumulate: Precision;
   readonly passed: number;
   readonly failed: number;
+  /** The cases that were declined. */
   readonly skipped: number;
+  /** The operations to be checked of which every case was declined. */
+  readonly unchecked: Operation[];
 
   constructor(
     settings: { seed: number } & Required<Tolerance>,
     readonly operations: Tally[],
     readonly failures: Failure[],
+    required: readonly Operation[],
   ) {
     const total = (key: 'passed' | 'failed' | 'skipped') => operations.reduce((sum, row) => sum + row[key], 0);
     ({ seed: this.seed, precision: this.precision, accumulate: this.accumulate } = settings);
     [this.passed, this.failed, this.skipped] = [total('passed'), total('failed'), total('skipped')];
-    this.ok = this.failed === 0 && this.passed > 0;
+    this.unchecked = required.filter((op) => !operations.some((row) => row.op === op && row.passed + row.failed > 0));
+    this.ok = this.failed === 0 && this.passed > 0 && this.unchecked.length === 0;
   }
 
   toString(): string {
@@ -82,6 +87,7 @@ export class Report {
     const summary = `${this.passed} passed, ${this.failed} failed, ${this.skipped} skipped`;
     return [
       ...this.failures.map(describeFailure),
+      ...this.unchecked.map((op) => `FAIL ${op}\n  nothing was compared, since every case was declined`),
       textTable(COLUMNS, this.operations),
       `${summary} (${precision}, seed ${this.seed})`,
     ].join('\n\n');

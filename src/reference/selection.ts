@@ -18,8 +18,11 @@ const MOST_WORK = 2 ** 33;
 /** Past this, the float64 copies of an array and of its bounds take gigabytes. */
 const MOST_ELEMENTS = 2 ** 25;
 
-function checkSize(name: string, op: Operation, shape: Shape): void {
+function checkRunnable(name: string, op: Operation, given: Shape): void {
   const cases = casesOf(op);
+  const shape = { ...cases.simplest, ...given };
+  if (cases.isValid?.(shape) === false)
+    throw new RangeError(`${name} is no valid shape of ${op}: ${describeShape(shape)}`);
   const product = cases.sizes.reduce((count, key) => count * (shape[key] as number), 1);
   const { elements, terms = 0 } = cases.cost?.(shape) ?? { elements: product };
   if (elements > MOST_ELEMENTS || terms > MOST_WORK) {
@@ -43,10 +46,7 @@ function checkShape(name: string, op: Operation, given: Shape): void {
     else if (values.every(Number.isInteger)) checkInteger(path, value, 1);
     else checkFinite(path, value, 0);
   }
-  const shape = { ...cases.simplest, ...given };
-  if (cases.isValid?.(shape) === false)
-    throw new RangeError(`${name} is no valid shape of ${op}: ${describeShape(shape)}`);
-  checkSize(name, op, shape);
+  checkRunnable(name, op, given);
 }
 
 /** Returns the operations that the selection has cases of. */
@@ -64,9 +64,7 @@ export function checkSelection({ large = true, shapes, model }: Selection): Oper
     for (const key of MODEL_KEYS) checkInteger(`model.${key}`, model[key], 1);
     if (model.slidingWindow !== undefined) checkInteger('model.slidingWindow', model.slidingWindow, 1);
     for (const op of OPERATIONS) {
-      const cases = casesOf(op);
-      for (const shape of cases.ofModel?.(model) ?? [])
-        checkSize(`the model's ${op}`, op, { ...cases.simplest, ...shape });
+      for (const shape of casesOf(op).ofModel?.(model) ?? []) checkRunnable(`the model's ${op}`, op, shape);
     }
   }
   const chosen = OPERATIONS.filter(

@@ -1,4 +1,4 @@
-import { cpSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -92,6 +92,20 @@ test('--allow-missing skips the cases that a harness left out', async () => {
   const outputs = answerCases(newFolder(), ['add'], (args) => plainBackend().add(...args));
   const { code, stdout } = await nibblekit(['compare', all, outputs, '--allow-missing']);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/\n7 passed, 0 failed, \d+ skipped/)]);
+});
+
+test('--allow-missing passes neither an operation that was asked for and not answered, nor a misnamed answer', async () => {
+  const outputs = answerCases(newFolder(), ['add'], (args) => plainBackend().add(...args));
+  const compare = (...flags) => nibblekit(['compare', all, outputs, '--allow-missing', ...flags]);
+  expect(await compare('--op', 'add,mul')).toMatchObject({ code: 1, stdout: expect.stringMatching(/^FAIL mul/) });
+  let name = 'add-001.out.safetensors';
+  for (const wrong of ['add-1.out.safetensors', 'add-001.output.safetensors']) {
+    renameSync(join(outputs, name), join(outputs, (name = wrong)));
+    expect(await compare()).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`${name} is the outputFile of no`),
+    });
+  }
 });
 
 test('reads cases of version 1, with outputs that Python wrote in half precision', async () => {

@@ -1,16 +1,14 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { encodeSafetensors } from '../../src/formats/safetensors-writer.js';
+import { parseSafetensorsHeader } from '../../src/formats/safetensors.js';
 import { traceModel } from '../../src/llm/index.js';
 import { BF16, F16, roundToFormat } from '../../src/oracle/floats.js';
 import { compareTrace } from '../../src/reference/index.js';
 import { readTrace } from '../../src/reference/trace/files.js';
-import { nibblekit } from '../support/cli.js';
 import { FAMILIES } from '../support/models-cases.js';
 import { ggufContents } from '../support/models-gguf.js';
-import { hubFiles, tinyModel, writeFiles } from '../support/models.js';
-import { blobOf, folderOf, load, logitsOf, someIds, temporaryFolder } from './helpers.js';
+import { tinyModel } from '../support/models.js';
+import { blobOf, folderOf, load, logitsOf, someIds } from './helpers.js';
 
 const IDS = someIds(9);
 const llama = tinyModel();
@@ -100,6 +98,25 @@ describe('a dump', () => {
     expect(compareTrace(trace, dump)).toMatchObject({ ok: false, precision: 'f32', first: { name: 'layers.1.o' } });
   });
 
+  it('fails with a misnamed step, unless that is to be ignored', async () => {
+    const { model, trace } = await traced();
+    const { 'layers.1.o': o, ...others } = await dumpOf(model);
+    const dump = { ...others, 'layer.1.o': o.fill(0) };
+    const report = compareTrace(trace, dump);
+    expect(report).toMatchObject({ ok: false, first: undefined, unknownNames: ['layer.1.o'] });
+    expect(String(report)).toMatch(/^Not compared.*layer\.1\.o/);
+    expect(compareTrace(trace, dump, { ignore: ['layer.1.o'] })).toMatchObject({ ok: true, missingSteps: 1 });
+  });
+
+  it('departs with zeros under any margin, and where the trace is not finite', async () => {
+    const { trace } = await traced();
+    const right = readTrace(trace).tensors.get('final_norm').read();
+    expect(compareTrace(trace, { final_norm: right.map(() => 0) }, { margin: 1e9 }).ok).toBe(false);
+    const { offset } = parseSafetensorsHeader(trace, 'trace').tensors.find(({ name }) => name === 'final_norm');
+    new DataView(trace.buffer).setFloat32(offset, Infinity, true);
+    expect(compareTrace(trace, { final_norm: right }).first).toMatchObject({ name: 'final_norm', tokens: [0] });
+  });
+
   it('may hold a few steps, by heads or of the last token alone', async () => {
     const { model, trace } = await traced();
     const { 'layers.0.v': v, 'layers.1.attention': attention, lm_head: logits } = await dumpOf(model);
@@ -113,6 +130,7 @@ describe('a dump', () => {
     ];
     const report = compareTrace(trace, encodeSafetensors(tensors.map((tensor) => ({ ...tensor, dtype: 'F32' }))));
     expect(report.steps.map(({ ok }) => ok)).toEqual([true, false, true]);
+    expect(report.lastTokenSteps).toBe(1);
     expect(String(report)).toMatch(
       /layers.1.attention[^]*depart: 2 \(of[^]*Heads.*: 2\.[^]*agrees is layers.0.v[^]*layers.0.q_rope[^]*mine/,
     );
@@ -126,19 +144,4 @@ describe('a dump', () => {
     const { trace } = await traced();
     expect(() => compareTrace(trace, dump)).toThrow(message);
   });
-});
-
-it('the commands write a trace, and exit with 1 at a departure', async () => {
-  const folder = writeFiles(temporaryFolder(), hubFiles(llama));
-  const [trace, dump] = ['trace', 'dump'].map((name) => join(folder, name));
-  expect((await nibblekit(['trace', '--model', folder, '--prompt', 'ab', '--out', trace])).stdout).toMatch(/2 tokens/);
-  writeFileSync(
-    dump,
-    encodeSafetensors([{ name: 'final_norm', dtype: 'F16', shape: [2, 64], data: new Uint16Array(128) }]),
-  );
-  expect(await nibblekit(['compare-trace', trace, dump])).toMatchObject({
-    code: 1,
-    stdout: expect.stringMatching(/^First departure: final_norm/),
-  });
-  expect((await nibblekit(['compare-trace', dump, trace])).stderr).toMatch(/give the trace first/);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkBackend, reference } from '../../src/reference/index.ts';
+import { checkBackend, compare, reference } from '../../src/reference/index.ts';
 
 test('waits for an asynchronous backend, and calls it as a method', async () => {
   class Device {
@@ -35,6 +35,35 @@ test('null declines a case, and declining every case is no pass', async () => {
   const some = await checkBackend({ add: (a, b) => (a.length === 1 ? null : reference.add(a, b)) });
   expect(some).toMatchObject({ ok: true, skipped: 1 });
   expect(await checkBackend({ add: () => null })).toMatchObject({ ok: false, passed: 0, failed: 0 });
+});
+
+test('an operation of which every case is declined is no pass, whatever the others do', async () => {
+  const backend = { add: reference.add, mul: () => null };
+  const report = await checkBackend(backend, { large: false });
+  expect(report).toMatchObject({ ok: false, failed: 0, unchecked: ['mul'] });
+  expect(String(report)).toMatch(/^FAIL mul\n.*every case was declined/);
+  expect((await checkBackend(backend, { ops: ['add'], large: false })).ok).toBe(true);
+});
+
+/** The fields of a call's plain objects, such as its options and weights, as in "2.bias". */
+const fieldsOf = (args) =>
+  args.flatMap((arg, i) => (arg?.constructor === Object ? Object.keys(arg).map((key) => `${i}.${key}`) : []));
+
+test.each(Object.keys(reference))('%s fails if any one option or field is ignored', async (op) => {
+  const calls = [];
+  await checkBackend({ [op]: (...args) => (calls.push(args), null) }, { large: false });
+  const isNoticed = (field) => (args) => {
+    const [at, key] = field.split('.');
+    try {
+      const got = reference[op](...args.with(at, { ...args[at], [key]: undefined }));
+      return !compare(got, reference[op](...args)).ok;
+    } catch {
+      return true;
+    }
+  };
+  const fields = [...new Set(calls.flatMap(fieldsOf))];
+  const having = (field) => calls.filter((args) => fieldsOf(args).includes(field));
+  expect(fields.filter((field) => !having(field).some(isNoticed(field)))).toEqual([]);
 });
 
 test('disposes what pack returns, also after an error', async () => {
@@ -87,7 +116,14 @@ test('the JSON report is versioned, and keeps NaN', async () => {
 });
 
 test.each([
-  [/backend must have at least one of matmul/, { matMul() {} }, {}],
+  [/backend must have at least one of matmul/, { gemm() {} }, {}],
+  [/backend.rms_norm would not be checked; name it rmsNorm/, { add: reference.add, rms_norm() {} }, {}],
+  [/backend.matMul would not be checked/, Object.create({ add: reference.add, matMul() {} }), {}],
+  [
+    /the model's attention is no valid shape/,
+    reference,
+    { model: { hiddenSize: 32, feedForwardSize: 32, heads: 3, kvHeads: 2, headDim: 8, vocabSize: 32 } },
+  ],
   [/backend.rope must be a function/, { add: reference.add }, { ops: ['rope'] }],
   [/ops\[0\] must be one of/, reference, { ops: ['gemm'] }],
   [/ops must be a list/, reference, { ops: 'add' }],

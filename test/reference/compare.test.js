@@ -80,6 +80,19 @@ test('a NaN input must show, in its own row', () => {
   );
 });
 
+test('beside an infinity, neither another number nor the other infinity is right', () => {
+  const normed = reference.rmsNorm(floats(Infinity, 1), floats(1, 1));
+  expect([0, NaN, 7].map((got) => compare([NaN, got], normed).ok)).toEqual([true, true, false]);
+  const sum = reference.add([Infinity], [1]);
+  expect([Infinity, NaN, -Infinity].map((got) => compare([got], sum).ok)).toEqual([true, true, false]);
+});
+
+test('a residual that comes with the result is judged too', () => {
+  const expected = reference.rmsNorm([1], [1], { eps: 0, residual: [2] });
+  expect(compare({ data: [1], residual: [3] }, expected)).toMatchObject({ ok: true, count: 2 });
+  expect(compare({ data: [1], residual: [2] }, expected).worst).toMatchObject([{ output: 'residual', want: 3 }]);
+});
+
 test('a query that sees nothing must give zeros', () => {
   const expected = reference.attention([1], [1], [1], { heads: 1, headDim: 1, mask: Uint8Array.of(0) });
   expect([0, 1e-9, NaN].map((got) => compare([got], expected).ok)).toEqual([true, false, false]);
@@ -104,6 +117,11 @@ test('reads half floats, Tensors, quantized weights and results in parts', () =>
 test.each([
   [/got must have length 1/, (expected) => compare([1, 2], expected)],
   [/got must be an array/, (expected) => compare(undefined, expected)],
+  [/got\[0\] must be a number, got null/, () => compare(JSON.parse(JSON.stringify([NaN])), reference.add([1], [-1]))],
+  [
+    /magnitude\[0\] must be a sum of absolute/,
+    () => compare([9], { values: floats(-1), magnitude: floats(-1), shape: [1] }),
+  ],
   [/expected must be an object/, (expected) => compare([2], expected.values)],
   [/expected must be a result of the reference/, () => compare([2], {})],
   [/precision must be one of/, (expected) => compare([2], expected, { precision: 'f64' })],

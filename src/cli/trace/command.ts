@@ -39,6 +39,7 @@ export function addTraceCommands(program: Command): void {
       finiteNumber,
       DEFAULT_MARGIN,
     )
+    .option('--ignore <names>', 'tensors of the dump that are no steps', commaList(String))
     .option('--all', 'list every step')
     .addOption(new Option('--format <format>', 'how to print the report').choices(['table', 'json']).default('table'))
     .action(async (trace: string, dump: string, flags: CompareFlags) =>

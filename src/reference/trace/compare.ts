@@ -1,5 +1,5 @@
 // Errors grow from step to step, so no one tolerance fits. The trace says how far rounding alone moves each step.
-import { checkChoice, checkOptions, checkPositive } from '../../common/arguments.js';
+import { checkChoice, checkOptions, checkPositive, wrongType } from '../../common/arguments.js';
 import { IDS, relativeError, type TracedStep } from '../../formats/trace.js';
 import { BF16, F16, roundToFormat, type FloatFormat } from '../../oracle/floats.js';
 import { readDump, readTrace, type Dump, type FileBytes, type Trace, type Values } from './files.js';
@@ -14,9 +14,14 @@ export interface CompareTraceOptions {
   precision?: TracePrecision;
   /** How many times the error of rounding alone a step may be off: 5 by default. */
   margin?: number;
+  /** Names in the dump to leave out. Any other that is no step's fails the comparison. */
+  ignore?: readonly string[];
 }
 
 export const DEFAULT_MARGIN = 5;
+
+/** A step of all zeros has an error of 1, which no precision or margin may excuse. */
+const MOST_ALLOWED = 0.5;
 
 /** Relative to f16. The long sums of f32 lose about five bits, where those of a half-float kernel are kept wider. */
 const ROUNDING = { f32: 2 ** (11 - 24 + 5), f16: 1, bf16: 2 ** (11 - 8) };
@@ -91,6 +96,12 @@ function pair(step: TracedStep, traced: Values, dumped: Values, isInterleaved?: 
   return pairings.reduce((best, other) => (other.error < best.error / 2 ? other : best));
 }
 
+/** An error as a share of what is allowed. One that cannot be told is over it. */
+function shareOf(error: number, allowed: number): number {
+  const share = error === 0 ? 0 : error / allowed;
+  return Number.isNaN(share) ? Infinity : share;
+}
+
 /** `allowed` is for each of the pairing's tokens, and `row` is the one that is worst by it. */
 function describeDeparture(
   { headDim }: TracedStep,
@@ -110,17 +121,23 @@ function describeDeparture(
     ) > allowed[row];
   const heads = headDim ? Array.from({ length: width / headDim }, (_, head) => head).filter(departs) : undefined;
   return {
-    tokens: errors.flatMap((error, i) => (error > allowed[i] ? firstToken + i : [])),
+    tokens: errors.flatMap((error, i) => (shareOf(error, allowed[i]) > 1 ? firstToken + i : [])),
     worst: { token: firstToken + row, column, got: gotRow[column], expected: wantRow[column], heads },
   };
 }
 
 /** Finds the first step at which a port's dump departs from a trace by more than its precision explains. */
 export function compareTrace(traceFile: FileBytes, dumped: Dump, options: CompareTraceOptions = {}): TraceReport {
-  const { precision: chosen, margin = DEFAULT_MARGIN } = checkOptions(options, ['precision', 'margin']);
+  const {
+    precision: chosen,
+    margin = DEFAULT_MARGIN,
+    ignore = [],
+  } = checkOptions(options, ['precision', 'margin', 'ignore']);
   if (chosen !== undefined) checkChoice('precision', chosen, TRACE_PRECISIONS);
   checkPositive('margin', margin);
+  if (!Array.isArray(ignore)) throw wrongType('ignore', 'a list of names', ignore);
   const [trace, dump] = [readTrace(traceFile), readDump(dumped, chosen === 'bf16' ? BF16 : F16)];
+  for (const name of ignore as string[]) dump.delete(name);
   const shared = trace.steps.filter(({ name }) => dump.has(name));
   const unknownNames = [...dump.keys()].filter((name) => !trace.tensors.has(name));
   if (shared.length === 0) {
@@ -135,14 +152,16 @@ export function compareTrace(traceFile: FileBytes, dumped: Dump, options: Compar
   const steps: StepResult[] = [];
   let first: Departure | undefined;
   let isInterleaved: boolean | undefined;
+  let lastTokenSteps = 0;
   for (const [i, step] of shared.entries()) {
     const pairing = pair(step, trace.tensors.get(step.name)!, dump.get(step.name)!, isInterleaved);
     const allowed = roundingErrors(step, precision)
       .slice(pairing.firstToken)
-      .map((error) => margin * error);
-    const shares = pairing.errors.map((error, token) => error / allowed[token] || 0);
+      .map((error) => Math.min(margin * error, MOST_ALLOWED));
+    const shares = pairing.errors.map((error, token) => shareOf(error, allowed[token]));
     const row = shares.indexOf(Math.max(...shares));
     steps.push({ name: step.name, error: pairing.errors[row], allowed: allowed[row], ok: shares[row] <= 1 });
+    if (pairing.firstToken > 0) lastTokenSteps++;
     if (steps[i].ok) isInterleaved ??= pairing.isInterleaved;
     if (steps[i].ok || first) continue;
     const between = trace.steps.slice(trace.steps.indexOf(shared[i - 1]) + 1, trace.steps.indexOf(step));
@@ -155,5 +174,14 @@ export function compareTrace(traceFile: FileBytes, dumped: Dump, options: Compar
   }
   const missingSteps = trace.steps.length - shared.length;
   const queryOrder = isInterleaved === undefined ? undefined : isInterleaved ? 'llama.cpp' : 'transformers';
-  return new TraceReport({ precision, tokens: trace.ids.length, first, steps, missingSteps, unknownNames, queryOrder });
+  return new TraceReport({
+    precision,
+    tokens: trace.ids.length,
+    first,
+    steps,
+    missingSteps,
+    lastTokenSteps,
+    unknownNames,
+    queryOrder,
+  });
 }

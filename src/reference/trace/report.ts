@@ -27,7 +27,9 @@ export interface TraceComparison {
   /** Those that the dump has, in the order in which they run. */
   steps: StepResult[];
   missingSteps: number;
-  /** Names in the dump that are no step's. */
+  /** Of how many steps the dump has only the last of several tokens. */
+  lastTokenSteps: number;
+  /** Names in the dump that are no step's. They fail the comparison, as each may be a misnamed step. */
   unknownNames: string[];
   /** Whose order of columns the dump's queries and keys have. */
   queryOrder?: 'transformers' | 'llama.cpp';
@@ -83,33 +85,43 @@ function agreementLines({ steps, precision }: TraceComparison): string[] {
   ];
 }
 
+const unknownLines = ({ unknownNames, first, steps }: TraceComparison): string[] => [
+  `Not compared, since no step has such a name: ${someOf(unknownNames)}.`,
+  'Name each as the trace does, or list it under "ignore".',
+  first ? '' : `The other ${steps.length} steps agree.`,
+];
+
 export class TraceReport implements TraceComparison {
   readonly format = 'nibblekit-trace-check';
   readonly version = 1;
+  /** No step departs, and nothing in the dump went uncompared. */
   readonly ok: boolean;
   declare readonly precision: string;
   declare readonly tokens: number;
   declare readonly first?: Departure;
   declare readonly steps: StepResult[];
   declare readonly missingSteps: number;
+  declare readonly lastTokenSteps: number;
   declare readonly unknownNames: string[];
   declare readonly queryOrder?: TraceComparison['queryOrder'];
 
   constructor(comparison: TraceComparison) {
-    this.ok = !comparison.first;
+    this.ok = !comparison.first && comparison.unknownNames.length === 0;
     Object.assign(this, comparison);
   }
 
   /** The verdict, and the steps around the first departure, or `all` of them. */
   toString({ all = false } = {}): string {
-    const { first, steps, missingSteps, unknownNames, queryOrder } = this;
+    const { first, steps, missingSteps, lastTokenSteps, unknownNames, queryOrder } = this;
     const at = steps.findIndex(({ ok }) => !ok);
     const shown = all ? steps : first ? steps.slice(Math.max(0, at - STEPS_BEFORE), at + 1 + STEPS_AFTER) : [];
     const lines = [
-      ...(first ? departureLines(first, this) : agreementLines(this)),
+      ...(first ? departureLines(first, this) : []),
+      ...(unknownNames.length > 0 ? unknownLines(this) : []),
+      ...(this.ok ? agreementLines(this) : []),
       queryOrder === 'llama.cpp' ? "Queries and keys were read in llama.cpp's order of columns." : '',
       missingSteps > 0 ? `The dump lacks ${missingSteps} of the trace's ${missingSteps + steps.length} steps.` : '',
-      unknownNames.length > 0 ? `Not compared, since no step has such a name: ${someOf(unknownNames)}.` : '',
+      lastTokenSteps > 0 ? `In ${lastTokenSteps} steps the dump has only the last token.` : '',
     ];
     const text = lines.filter(Boolean).map(printable).join('\n');
     return shown.length > 0 ? `${text}\n\n${textTable(COLUMNS, shown)}` : text;

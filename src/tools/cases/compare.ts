@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Tolerance } from '../../oracle/bounds.js';
 import { describeShape } from '../../oracle/cases/cases.js';
@@ -51,17 +51,29 @@ function judgeCase(
   }
 }
 
+/** An answer under a wrong name would be passed over. */
+function refuseMisnamed(folder: string, names: Set<string>, cases: CaseEntry[]): void {
+  const known = new Set(cases.flatMap(({ file, outputFile }) => [file, outputFile]));
+  const unanswered = new Set(cases.filter(({ outputFile }) => !names.has(outputFile)).map(({ id }) => id));
+  const isAnswer = (name: string) =>
+    name.endsWith('.out.safetensors') ||
+    (name.includes('.safetensors') && unanswered.has(/^\w+-\d+/.exec(name)?.[0] ?? ''));
+  const stray = [...names].find((name) => !known.has(name) && isAnswer(name));
+  if (stray) throw new Error(`${join(folder, stray)} is the outputFile of no case, and would not be compared`);
+}
+
 export function compareOutputs(casesFolder: string, outputsFolder: string, options: CompareOptions): Report {
   const { cases, seed, ...tolerance } = readIndex(casesFolder);
   if (!existsSync(outputsFolder)) throw new Error(`the folder of outputs, ${outputsFolder}, is missing`);
+  const names = new Set(readdirSync(outputsFolder));
+  if (options.allowMissing) refuseMisnamed(outputsFolder, names, cases);
   const failures: Failure[] = [];
   const tallies = [...new Set(options.op ?? cases.map(({ op }) => op))].map((op) => {
     const entries = cases.filter((entry) => entry.op === op);
     if (entries.length === 0) throw new Error(`${casesFolder} has no cases of ${op}`);
     const outcomes = entries.map((entry): CaseEntry & Outcome => {
-      const outputPath = join(outputsFolder, entry.outputFile);
-      if (options.allowMissing && !existsSync(outputPath)) return entry;
-      return judgeCase(entry, join(casesFolder, entry.file), outputPath, tolerance);
+      if (options.allowMissing && !names.has(entry.outputFile)) return entry;
+      return judgeCase(entry, join(casesFolder, entry.file), join(outputsFolder, entry.outputFile), tolerance);
     });
     for (const fault of findFaults(op, outcomes)) {
       const { cause, cases: failed } = fault;
@@ -71,5 +83,5 @@ export function compareOutputs(casesFolder: string, outputsFolder: string, optio
     }
     return tally(op, outcomes);
   });
-  return new Report({ seed, ...tolerance }, tallies, failures);
+  return new Report({ seed, ...tolerance }, tallies, failures, [...new Set(options.op)]);
 }

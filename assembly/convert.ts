@@ -4,6 +4,7 @@
 // 0. A value beyond an integer type's range saturates: it becomes the nearest value that the type has.
 import { floatToBfloat, floatToHalf, halfToFloat } from './halves';
 import { loadBytes, storeBytes } from './lanes';
+import { elementsIn, STRETCH } from './stretch';
 
 // @shared
 export const enum ElementCode {
@@ -68,7 +69,22 @@ function convertAll(from: ElementCode, to: ElementCode, length: u32, x: usize, o
   }
 }
 
-export function convert(from: ElementCode, to: ElementCode, length: u32, x: usize, out: usize): void {
+// @shared
+@unmanaged
+export class Conversion {
+  from: ElementCode;
+  to: ElementCode;
+  length: u32;
+  x: usize;
+  out: usize;
+}
+
+export function convert(begin: u32, end: u32, _scratch: usize, job: Conversion): void {
+  const from = job.from;
+  const to = job.to;
+  const length = elementsIn(begin, end, STRETCH, job.length);
+  const x = job.x + begin * STRETCH * bytesOf(from);
+  const out = job.out + begin * STRETCH * bytesOf(to);
   // Loading a model uses the first two conversions. Constant types give each of them a loop with no branches on type.
   if (from == ElementCode.bf16 && to == ElementCode.f32) convertAll(ElementCode.bf16, ElementCode.f32, length, x, out);
   else if (from == ElementCode.f16 && to == ElementCode.f32)

@@ -1,11 +1,10 @@
-// GELU, the activation of BERT and Gemma: gelu(x) = x · Φ(x), where Φ is the standard normal distribution function.
-// GeGLU is its gated form, gelu(gate) · up. Both work element by element, and `out` may be an input.
+// The standard normal distribution function Φ, for GELU, the activation of BERT and Gemma: gelu(x) = x · Φ(x).
 //
 // The usual formula, Φ(x) = (1 + erf(x / √2)) / 2, cancels for negative x. So the exact form computes the tail Φ(-|x|)
 // itself, as exp(-x² / 2) times a polynomial in t = 2.5 / (2.5 + |x|). The tanh form approximates Φ(x) by
 // (1 + tanh(u)) / 2 with u = √(2 / π) · (x + 0.044715 · x³), which is sigmoid(2u) and does not cancel either.
 import { raisedExp, sigmoid } from './exp';
-import { magnitudeBits, multiplyAdd, storeUpTo, TWO_TO_64 } from './lanes';
+import { magnitudeBits, multiplyAdd, TWO_TO_64 } from './lanes';
 
 const TWICE_ROOT_OF_2_OVER_PI: f64 = 1.5957691216057308;
 /** Part of every coefficient below, where it undoes the factor of raisedExp at no cost. */
@@ -18,7 +17,7 @@ function hornerStep(sum: v128, t: v128, coefficient: f64): v128 {
 
 /** The polynomial is a minimax fit, whose relative error is below 2⁻²⁴ · (1 + x² / 2) for |x| up to 14.5. */
 // @inline
-function normalDistribution(x: v128): v128 {
+export function normalDistribution(x: v128): v128 {
   const t = f32x4.div(f32x4.splat(2.5), f32x4.add(f32x4.splat(2.5), magnitudeBits(x)));
   let sum = hornerStep(f32x4.splat(<f32>(-0.0370109677 * LOWER)), t, 0.188115597);
   sum = hornerStep(sum, t, -0.348290563);
@@ -32,22 +31,7 @@ function normalDistribution(x: v128): v128 {
 }
 
 // @inline
-function tanhApproximation(x: v128): v128 {
+export function tanhApproximation(x: v128): v128 {
   const cubic = f32x4.splat(<f32>(TWICE_ROOT_OF_2_OVER_PI * 0.044715));
   return sigmoid(f32x4.mul(x, multiplyAdd(f32x4.mul(x, x), cubic, f32x4.splat(<f32>TWICE_ROOT_OF_2_OVER_PI))));
-}
-
-// @inline
-function activateAll(tanh: bool, length: i32, x: usize, up: usize, out: usize): void {
-  for (let at: usize = 0; length > 0; length -= 4, at += 16) {
-    const values = v128.load(x + at);
-    const activated = f32x4.mul(values, tanh ? tanhApproximation(values) : normalDistribution(values));
-    storeUpTo(out + at, up ? f32x4.mul(activated, v128.load(up + at)) : activated, length);
-  }
-}
-
-/** `up` is 0 for GELU alone. */
-export function gelu(length: i32, tanh: bool, x: usize, up: usize, out: usize): void {
-  if (tanh) activateAll(true, length, x, up, out);
-  else activateAll(false, length, x, up, out);
 }

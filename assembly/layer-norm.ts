@@ -5,6 +5,7 @@
 // measures them from the row's first value, so that a large mean does not cancel the variance. The second pass is in
 // f32, and subtracts the mean in two parts, as one f32 cannot hold a large mean precisely enough.
 import { loadOr, loadSplat, multiplyAdd, storeUpTo, TWO_TO_64, widenHigh, widenLow, wideSum } from './lanes';
+import { Norm } from './rms-norm';
 
 // @inline
 function addTo(residual: usize, x: usize, cols: i32): void {
@@ -50,19 +51,12 @@ function normalizeRow(cols: i32, eps: f64, v: usize, weight: usize, bias: usize,
   }
 }
 
-/** `bias` and `residual` are 0 where there is none. */
-export function layerNorm(
-  rows: u32,
-  cols: i32,
-  eps: f64,
-  x: usize,
-  weight: usize,
-  bias: usize,
-  residual: usize,
-  out: usize,
-): void {
-  for (let start: usize = 0; rows > 0; rows--, start += cols * 4) {
-    if (residual) addTo(residual + start, x + start, cols);
-    normalizeRow(cols, eps, (residual ? residual : x) + start, weight, bias, out + start);
+export function layerNorm(begin: u32, end: u32, _scratch: usize, job: Norm): void {
+  const cols = job.cols;
+  const residual = job.residual;
+  for (let row = begin; row < end; row++) {
+    const start: usize = row * cols * 4;
+    if (residual) addTo(residual + start, job.x + start, cols);
+    normalizeRow(cols, job.eps, (residual ? residual : job.x) + start, job.weight, job.bias, job.out + start);
   }
 }

@@ -82,3 +82,23 @@ export function chooseQParams(
     store<i32>(zeroPoints, select<i32>(<i32>nearest(<f32>min(max(zeroPoint, qmin), qmax)), 0, finite));
   }
 }
+
+/** A unit of work is a row. */
+// @shared
+@unmanaged
+export class RowFitting {
+  cols: u32;
+  dialect: DialectCode;
+  qmin: i32;
+  qmax: i32;
+  x: usize;
+  scales: usize;
+  zeroPoints: usize;
+}
+
+export function chooseQParamsPerRow(begin: u32, end: u32, _scratch: usize, job: RowFitting): void {
+  const x = job.x + begin * job.cols * 4;
+  const at = begin * 4;
+  const steps = job.qmax - job.qmin;
+  chooseQParams(end - begin, job.cols, job.dialect, job.qmin, job.qmax, steps, x, job.scales + at, job.zeroPoints + at);
+}

@@ -4,9 +4,31 @@
 // The squares are summed in f64, where the square of a finite f32 can neither overflow nor vanish.
 import { loadOrZero, storeUpTo, TWO_TO_64, widenHigh, widenLow, wideSum } from './lanes';
 
-export function rmsNorm(rows: u32, cols: u32, eps: f64, x: usize, weight: usize, residual: usize, out: usize): void {
-  const rowBytes = cols * 4;
-  for (let start: usize = 0; rows > 0; rows--, start += rowBytes) {
+/** The job of layerNorm too. A unit of work is a row. */
+// @shared
+@unmanaged
+export class Norm {
+  eps: f64;
+  cols: u32;
+  x: usize;
+  weight: usize;
+  /** This and `residual` are 0 where there is none. */
+  bias: usize;
+  residual: usize;
+  out: usize;
+}
+
+// @inline
+function scaled(values: v128, coarse: v128, fine: v128, gains: v128): v128 {
+  return f32x4.mul(f32x4.mul(f32x4.mul(values, coarse), fine), gains);
+}
+
+export function rmsNorm(begin: u32, end: u32, _scratch: usize, job: Norm): void {
+  const cols = job.cols;
+  const x = job.x;
+  const residual = job.residual;
+  for (let row = begin; row < end; row++) {
+    const start: usize = row * cols * 4;
     let low = f64x2.splat(0);
     let high = low;
     for (let left: i32 = cols, at = start; left > 0; left -= 4, at += 16) {
@@ -22,14 +44,23 @@ export function rmsNorm(rows: u32, cols: u32, eps: f64, x: usize, weight: usize,
     }
 
     // If the norm is huge or tiny, 1 / norm does not fit an f32. It is then applied as two factors, one a power of two.
-    const norm = sqrt(wideSum(low, high) / <f64>cols + eps);
+    const norm = sqrt(wideSum(low, high) / <f64>cols + job.eps);
     const power: f64 = norm > 1e30 ? 1 / TWO_TO_64 : norm < 1e-30 ? TWO_TO_64 : 1;
     const coarse = f32x4.splat(<f32>power);
     const fine = f32x4.splat(<f32>(1 / (norm * power)));
-    const from = (residual ? residual : x) + start;
-    for (let left: i32 = cols, at: usize = 0; left > 0; left -= 4, at += 16) {
-      const normed = f32x4.mul(f32x4.mul(v128.load(from + at), coarse), fine);
-      storeUpTo(out + start + at, f32x4.mul(normed, v128.load(weight + at)), left);
+    let from = (residual ? residual : x) + start;
+    let gains = job.weight;
+    let to = job.out + start;
+    let left: i32 = cols;
+    // In pairs, which V8 can join.
+    for (; left >= 8; left -= 8, from += 32, gains += 32, to += 32) {
+      const first = scaled(v128.load(from), coarse, fine, v128.load(gains));
+      const second = scaled(v128.load(from, 16), coarse, fine, v128.load(gains, 16));
+      v128.store(to, first);
+      v128.store(to, second, 16);
+    }
+    for (; left > 0; left -= 4, from += 16, gains += 16, to += 16) {
+      storeUpTo(to, scaled(v128.load(from), coarse, fine, v128.load(gains)), left);
     }
   }
 }

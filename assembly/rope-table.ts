@@ -29,8 +29,24 @@ function storePair(at: usize, values: v128, gain: f64, left: i32): void {
   storeBytes(at, f32x4.demote_f64x2_zero(f64x2.mul(values, f64x2.splat(gain))), min(left, 2) * 4);
 }
 
-export function ropeTable(length: u32, pairs: u32, gain: f64, frequencies: usize, cos: usize, sin: usize): void {
-  for (let position: u32 = 0; position < length; position++, cos += pairs * 4, sin += pairs * 4) {
+/** A unit of work is a position. */
+// @shared
+@unmanaged
+export class AngleTable {
+  gain: f64;
+  pairs: u32;
+  frequencies: usize;
+  cos: usize;
+  sin: usize;
+}
+
+export function ropeTable(begin: u32, end: u32, _scratch: usize, job: AngleTable): void {
+  const gain = job.gain;
+  const pairs = job.pairs;
+  const frequencies = job.frequencies;
+  for (let position = begin; position < end; position++) {
+    const cos = job.cos + position * pairs * 4;
+    const sin = job.sin + position * pairs * 4;
     for (let i: u32 = 0; i < pairs; i += 2) {
       const angle = f64x2.mul(f64x2.splat(<f64>position), v128.load(frequencies + i * 8));
       const quarters = f64x2.add(f64x2.mul(angle, f64x2.splat(TWO_OVER_PI)), f64x2.splat(WIDE_ROUNDER));

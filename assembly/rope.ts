@@ -6,6 +6,23 @@
 // A head may be longer than its pairs, and its remaining elements are copied.
 import { storeUpTo } from './lanes';
 
+/** A unit of work is a token. */
+// @shared
+@unmanaged
+export class Rotation {
+  heads: u32;
+  headDim: u32;
+  pairs: u32;
+  interleaved: u32;
+  x: usize;
+  cos: usize;
+  sin: usize;
+  /** Token t uses the row `positions[t]`, or `position + t` if `positions` is 0. */
+  position: u32;
+  positions: usize;
+  out: usize;
+}
+
 // @inline
 function rotateHead(interleaved: bool, pairs: u32, x: usize, cos: usize, sin: usize, out: usize): void {
   const partner = interleaved ? 16 : pairs * 4;
@@ -29,26 +46,18 @@ function rotateHead(interleaved: bool, pairs: u32, x: usize, cos: usize, sin: us
   }
 }
 
-/** Token t uses table row `positions[t]`, or `position + t` if `positions` is 0. Rows are `tableStep` bytes apart. */
-export function rope(
-  tokens: u32,
-  heads: u32,
-  headDim: u32,
-  pairs: u32,
-  interleaved: bool,
-  x: usize,
-  cos: usize,
-  sin: usize,
-  tableStep: u32,
-  position: u32,
-  positions: usize,
-  out: usize,
-): void {
-  for (let token: u32 = 0; token < tokens; token++) {
-    const row = (positions ? load<u32>(positions + token * 4) : position + token) * tableStep;
-    for (let head: u32 = 0; head < heads; head++, x += headDim * 4, out += headDim * 4) {
-      if (interleaved) rotateHead(true, pairs, x, cos + row, sin + row, out);
-      else rotateHead(false, pairs, x, cos + row, sin + row, out);
+export function rope(begin: u32, end: u32, _scratch: usize, job: Rotation): void {
+  const headDim = job.headDim;
+  const pairs = job.pairs;
+  let x = job.x + begin * job.heads * headDim * 4;
+  let out = job.out + begin * job.heads * headDim * 4;
+  for (let token = begin; token < end; token++) {
+    const row = (job.positions ? load<u32>(job.positions + token * 4) : job.position + token) * pairs * 4;
+    const cos = job.cos + row;
+    const sin = job.sin + row;
+    for (let heads = job.heads; heads > 0; heads--, x += headDim * 4, out += headDim * 4) {
+      if (job.interleaved) rotateHead(true, pairs, x, cos, sin, out);
+      else rotateHead(false, pairs, x, cos, sin, out);
       for (let i = pairs * 2; i < headDim; i += 4) storeUpTo(out + i * 4, v128.load(x + i * 4), headDim - i);
     }
   }

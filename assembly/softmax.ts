@@ -5,6 +5,16 @@
 import { raisedExp } from './exp';
 import { firstLanes, loadOr, maxAcross, storeUpTo, widenHigh, widenLow, wideSum } from './lanes';
 
+/** A unit of work is a row. */
+// @shared
+@unmanaged
+export class RowScan {
+  cols: u32;
+  x: usize;
+  out: usize;
+  refusal: usize;
+}
+
 /** Returns the largest of `count` floats in every lane. NaNs are ignored. */
 // @inline
 function maximumOf(x: usize, count: i32): v128 {
@@ -19,7 +29,7 @@ function maximumOf(x: usize, count: i32): v128 {
   return maxAcross(maximum);
 }
 
-export function softmaxRow(count: i32, x: usize, out: usize): void {
+function softmaxRow(count: i32, x: usize, out: usize): void {
   const maximum = maximumOf(x, count);
   let low = f64x2.splat(0);
   let high = low;
@@ -34,24 +44,26 @@ export function softmaxRow(count: i32, x: usize, out: usize): void {
   for (; count > 0; count -= 4, out += 16) storeUpTo(out, f32x4.mul(v128.load(out), inverse), count);
 }
 
-export function softmax(rows: u32, cols: u32, x: usize, out: usize): void {
-  for (; rows > 0; rows--, x += cols * 4, out += cols * 4) softmaxRow(cols, x, out);
+export function softmax(begin: u32, end: u32, _scratch: usize, job: RowScan): void {
+  const cols = job.cols;
+  for (let row = begin; row < end; row++) softmaxRow(cols, job.x + row * cols * 4, job.out + row * cols * 4);
 }
 
-/** Writes the index of each row's first maximum. Returns the first row that holds a NaN, or -1 if none does. */
-export function argmax(rows: i32, cols: i32, x: usize, out: usize): i32 {
-  for (let row = 0; row < rows; row++, x += cols * 4) {
+/** Writes the index of each row's first maximum, and refuses a row that holds a NaN. */
+export function argmax(begin: u32, end: u32, _scratch: usize, job: RowScan): void {
+  const cols: i32 = job.cols;
+  for (let row = begin; row < end; row++) {
+    const x = job.x + row * cols * 4;
     const maximum = maximumOf(x, cols);
     let place = -1;
     for (let i = 0; i < cols; i += 4) {
       const values = loadOr(x + i * 4, cols - i, f32x4.splat(-Infinity));
       const notBelow = i32x4.bitmask(f32x4.lt(values, maximum)) ^ 15;
       if (notBelow) {
-        if (v128.any_true(f32x4.ne(values, values))) return row;
+        if (v128.any_true(f32x4.ne(values, values))) return store<u32>(job.refusal, row + 1);
         if (place < 0) place = i + ctz(notBelow);
       }
     }
-    store<i32>(out + row * 4, place);
+    store<i32>(job.out + row * 4, place);
   }
-  return -1;
 }

@@ -6,11 +6,16 @@ import { checkMarks, isMarked, isOurs, refusal } from './syntax.js';
 
 const SHAREABLE = [NodeKind.Variable, NodeKind.EnumDeclaration, NodeKind.ClassDeclaration];
 
-const FLOAT_BITS = `const float = /* @__PURE__ */ new Float32Array(1);
-const bits = /* @__PURE__ */ new Uint32Array(float.buffer);
+const FLOAT_BITS = `const double = /* @__PURE__ */ new Float64Array(1);
+const float = /* @__PURE__ */ new Float32Array(double.buffer);
+const bits = /* @__PURE__ */ new Uint32Array(double.buffer);
 export function floatBits(value: number): number {
   float[0] = value;
   return bits[0];
+}
+export function doubleBits(value: number, word: 0 | 1): number {
+  double[0] = value;
+  return bits[word];
 }`;
 
 const textOf = (typeNode) => typeNode.range.toString();
@@ -48,6 +53,11 @@ export type ${name} = (typeof ${name})[keyof typeof ${name}];`;
 
 const instanceOf = (prototype) => prototype.program.resolver.resolveClass(prototype, null);
 
+function wordsOf({ name, type }) {
+  if (type.byteSize === 8) return [0, 1].map((word) => `doubleBits(fields.${name}, ${word})`);
+  return [type.isFloatValue ? `floatBits(fields.${name})` : `fields.${name}`];
+}
+
 /** A function that puts a record's fields in the order of their addresses, as 32-bit words. */
 function describeRecord(prototype) {
   const { name } = prototype;
@@ -55,16 +65,18 @@ function describeRecord(prototype) {
     .map((member) => member.instance)
     .filter((property) => property?.isField)
     .sort((a, b) => a.memoryOffset - b.memoryOffset);
-  fields.forEach((field, index) => {
-    if (field.type.byteSize !== 4 || field.memoryOffset !== 4 * index) {
-      throw refusal(field.declaration, `${name}.${field.name} is shared, so it must be 32 bits wide`);
+  const words = [];
+  for (const field of fields) {
+    if ((field.type.byteSize !== 4 && !field.type.isFloatValue) || field.memoryOffset !== 4 * words.length) {
+      const rule = 'it must be 32 bits wide, or an f64 that needs no padding';
+      throw refusal(field.declaration, `${name}.${field.name} is shared, so ${rule}`);
     }
-  });
+    words.push(...wordsOf(field));
+  }
   const types = fields.map((field) => `${field.name}: ${typeOf(field.prototype.typeNode, prototype.file)}`);
-  const words = fields.map(({ name, type }) => (type.isFloatValue ? `floatBits(fields.${name})` : `fields.${name}`));
   const constant = name.replace(/(?<=[a-z\d])(?=[A-Z])/g, '_').toUpperCase();
   return `export interface ${name}Record { ${types.join('; ')} }
-export const ${constant}_RECORD_BYTES = ${4 * fields.length};
+export const ${constant}_RECORD_BYTES = ${4 * words.length};
 export const ${name[0].toLowerCase()}${name.slice(1)}Record = (fields: ${name}Record): number[] => [${words.join(', ')}];`;
 }
 
@@ -97,20 +109,29 @@ function exportedFunctions(program) {
   return exportsOf(entry).filter(([, element]) => element.kind === ElementKind.FunctionPrototype);
 }
 
-/** The class of its job, if threads can share the function: it takes (begin, end, scratch, job). */
-function jobOf({ functionTypeNode: { parameters }, file }) {
-  if (parameters.length !== 4 || parameters[0].name.text !== 'begin' || parameters[1].name.text !== 'end') return;
-  const job = file.lookup(textOf(parameters[3].type), true);
-  return job?.kind === ElementKind.ClassPrototype ? instanceOf(job) : undefined;
-}
+/** A kernel takes (begin, end, scratch, job). The other exports give sizes, choose forms or walk commands. */
+const isKernel = ([
+  ,
+  {
+    functionTypeNode: { parameters },
+  },
+]) => parameters.length === 4 && parameters[0].name.text === 'begin' && parameters[1].name.text === 'end';
+
+export const kernelNames = (program) =>
+  exportedFunctions(program)
+    .filter(isKernel)
+    .map(([name]) => name);
 
 function describeFunction([name, { functionTypeNode, file }], typeName) {
   const parameters = functionTypeNode.parameters.map(({ name, type }) => `${name.text}: ${typeName(type, file)}`);
   return `  ${name}: (${parameters.join(', ')}) => ${typeName(functionTypeNode.returnType, file)};`;
 }
 
+/** Kernels are left out, as only commands reach them. */
 function describeExports(program, name, typeName) {
-  const lines = exportedFunctions(program).map((entry) => describeFunction(entry, typeName));
+  const lines = exportedFunctions(program)
+    .filter((entry) => !isKernel(entry))
+    .map((entry) => describeFunction(entry, typeName));
   return [`export interface ${name} {`, ...lines, '}'].join('\n');
 }
 
@@ -119,16 +140,13 @@ export const describeProbes = (program) =>
   describeExports(program, 'ProbeExports', (type) => (textOf(type) === 'void' ? 'void' : 'number'));
 
 export function describeKernels(program) {
-  const jobs = exportedFunctions(program)
-    .map(([name, prototype]) => ({ name, job: jobOf(prototype) }))
-    .filter(({ job }) => job);
+  const codes = kernelNames(program).map((name, code) => `${name}: ${code}`);
   return `${[
     '// Written by scripts/shared-source.js from assembly/.',
     FLOAT_BITS,
     ...sharedElements(program).map((element) => `/** ${element.file.source.normalizedPath} */\n${describe(element)}`),
     describeExports(program, 'KernelExports', typeOf),
-    `export const RANGE_KERNELS = ${JSON.stringify(jobs.map(({ name }) => name))} as const;`,
-    'export type RangeKernelName = (typeof RANGE_KERNELS)[number];',
-    `export const LARGEST_JOB_BYTES = ${Math.max(0, ...jobs.map(({ job }) => job.nextMemoryOffset))};`,
+    `export const KERNEL_CODES = { ${codes.join(', ')} };`,
+    'export type KernelName = keyof typeof KERNEL_CODES;',
   ].join('\n\n')}\n`;
 }

@@ -20,21 +20,31 @@ function codesOf(x: usize, count: i32, inverse: v128, zeroPoint: v128, most: v12
   return count >= 4 ? codes : v128.and(codes, firstLanes(count));
 }
 
-/** `data` and `zeroPoints` start as zeros. With no `zeroPoints` it is symmetric. */
-export function quantizeBlocks(
-  rows: u32,
-  cols: u32,
-  bits: u32,
-  blockSize: u32,
-  x: usize,
-  data: usize,
-  scales: usize,
-  zeroPoints: usize,
-): void {
+/** A unit of work is a row. `data` and `zeroPoints` start as zeros. With no `zeroPoints` it is symmetric. */
+// @shared
+@unmanaged
+export class BlockQuantizing {
+  cols: u32;
+  bits: u32;
+  blockSize: u32;
+  x: usize;
+  data: usize;
+  scales: usize;
+  zeroPoints: usize;
+}
+
+export function quantizeBlocks(begin: u32, end: u32, _scratch: usize, job: BlockQuantizing): void {
+  const cols = job.cols;
+  const bits = job.bits;
+  const blockSize = job.blockSize;
+  const zeroPoints = job.zeroPoints;
   const blocks = ceilDiv(cols, blockSize);
   const most = <f32>((1 << bits) - 1);
   const mostLanes = f32x4.splat(most);
-  for (let row: u32 = 0; row < rows; row++, x += cols * 4) {
+  let x = job.x + begin * cols * 4;
+  let data = job.data + begin * blocks * ((blockSize * bits) / 8);
+  let scales = job.scales + begin * blocks * 4;
+  for (let row = begin; row < end; row++, x += cols * 4) {
     for (let block: u32 = 0; block < blocks; block++, scales += 4, data += (blockSize * bits) / 8) {
       let from = x + block * blockSize * 4;
       let count: i32 = min(blockSize, cols - block * blockSize);

@@ -87,13 +87,28 @@ export function dequantizeScratchBytes(w: Matrix): u32 {
   return runBytes(w.blocks);
 }
 
-/** Writes the rows `indices[begin..end)` one after another, or with no `indices` the rows from `begin` to `end`. */
-export function dequantizeRows(begin: u32, end: u32, run: Run, w: Matrix, indices: usize, out: usize): void {
+/** Writes `count` rows, from `first` on: of those that `indices` names, or with 0 of the matrix. */
+// @shared
+@unmanaged
+export class RowReading {
+  w: Matrix;
+  indices: usize;
+  first: u32;
+  count: u32;
+  out: usize;
+}
+
+/** A unit of work is one index, or without `indices` a panel. */
+export function dequantizeRows(begin: u32, end: u32, run: Run, job: RowReading): void {
+  const w = job.w;
   const bits = w.bits;
-  for (let i = begin; i < end; i++, out += w.cols * 4) {
+  const indices = job.indices;
+  const unit: u32 = indices ? 1 : PANEL;
+  let out = job.out + begin * unit * w.cols * 4;
+  for (let i = job.first + begin * unit; i < job.first + min(end * unit, job.count); i++, out += w.cols * 4) {
     const index = indices ? load<u32>(indices + i * 4) : i;
     const row = index % PANEL;
-    if (indices || row == 0 || i == begin) openRun(run, w, index / PANEL, 0, w.blocks);
+    if (indices || row == 0) openRun(run, w, index / PANEL, 0, w.blocks);
     if (bits == 32) floatRow(run.codes + row * 4, w.cols, out);
     else if (bits == 16) halfRow(run.codes + row * 4, w.cols, w.coding, out);
     else if (w.groupIndex) groupedRow(w, run, row, out);

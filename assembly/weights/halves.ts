@@ -53,11 +53,22 @@ export function oddHalvesOf(halves: v128): v128 {
   return v128.or(i16x8.eq(exponents, i16x8.splat(0)), i16x8.eq(exponents, i16x8.splat(0x7c00)));
 }
 
-/** Marks the matrix if its halves from `at` on, which fill whole vectors, need the careful way. */
-export function noteOddHalves(w: Matrix, at: usize, bytes: u32): void {
+/** A unit of work is one panel's part of a plane, which fills whole vectors. */
+// @shared
+@unmanaged
+export class HalfSurvey {
+  w: Matrix;
+  halves: usize;
+  panelBytes: u32;
+}
+
+/** Marks the matrix if these halves need the careful way. */
+export function noteOddHalves(begin: u32, end: u32, _scratch: usize, job: HalfSurvey): void {
+  const bytes = (end - begin) * job.panelBytes;
+  let at = job.halves + begin * job.panelBytes;
   let largest = i16x8.splat(0);
   let subnormals: u32 = 0;
-  for (const end = at + bytes; at < end; at += 16) {
+  for (const last = at + bytes; at < last; at += 16) {
     const sizes = v128.and(v128.load(at), i16x8.splat(0x7fff));
     largest = i16x8.max_s(largest, sizes);
     subnormals += popcnt(
@@ -66,5 +77,5 @@ export function noteOddHalves(w: Matrix, at: usize, bytes: u32): void {
   }
   // A subnormal was counted once for each of its bytes.
   if (v128.any_true(i16x8.gt_s(largest, i16x8.splat(0x7bff))) || subnormals > bytes / SUBNORMAL_SHARE)
-    w.hasOddHalves = 1;
+    job.w.hasOddHalves = 1;
 }

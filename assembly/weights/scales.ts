@@ -158,8 +158,16 @@ export function offsetsOf(w: Matrix, panel: u32, block: u32, count: u32, room: u
   return w.offsets ? floatsOf(w, w.offsetCoding, w.offsets + panel * w.offsetBytes, block, count, room) : 0;
 }
 
-/** Copies the scales of a matrix to one that is the same but for holding them as floats. */
-export function widenScales(from: Matrix, to: Matrix, panels: u32): void {
-  for (let panel: u32 = 0; panel < panels; panel++)
-    scalesOf(from, panel, 0, from.blocks, to.scales + panel * to.scaleBytes);
+// @shared
+@unmanaged
+export class Widening {
+  from: Matrix;
+  to: Matrix;
+}
+
+/** Copies panels of scales to a matrix that is the same but for holding them as floats. */
+export function widenScales(begin: u32, end: u32, _scratch: usize, job: Widening): void {
+  const to = job.to;
+  for (let panel = begin; panel < end; panel++)
+    scalesOf(job.from, panel, 0, to.blocks, to.scales + panel * to.scaleBytes);
 }

@@ -4,6 +4,7 @@ import { tensor } from './ops/tensor.js';
 import { type Profile, Recorder } from './profile/recorder.js';
 import { DISPOSE } from './runtime/allocation.js';
 import { type KvCacheOptions, ResidentCache } from './runtime/kv-cache.js';
+import { record } from './runtime/plan.js';
 import type { Runtime } from './runtime/runtime.js';
 import { type KernelOptions, startRuntime } from './runtime/start.js';
 
@@ -27,6 +28,7 @@ function memoryUsage({ heap }: Runtime) {
 const METHODS = {
   tensor,
   kvCache: (runtime: Runtime, options: KvCacheOptions) => new ResidentCache(runtime, options),
+  record,
   startProfile,
   estimate: (runtime: Runtime, op: Operation, shape: unknown) => estimate(op, shape, runtime.forms),
   routes: listRoutes,

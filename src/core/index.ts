@@ -27,6 +27,7 @@ export type { ProfileReport, ProfileRow } from './profile/report.js';
 export type { RouteWork } from './profile/work.js';
 export type { ElementType } from './runtime/elements.js';
 export type { CacheBits, KvCache, KvCacheOptions } from './runtime/kv-cache.js';
+export type { Plan } from './runtime/plan.js';
 export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';
 export type { Floats, Tensor } from './runtime/tensor.js';
 export type { DenseWeights, HalfWeights } from './weights/dense.js';

@@ -2,6 +2,7 @@ import type { Operations } from './ops/table.js';
 import type { Profile } from './profile/recorder.js';
 import type { ElementType } from './runtime/elements.js';
 import type { KvCache, KvCacheOptions } from './runtime/kv-cache.js';
+import type { Plan } from './runtime/plan.js';
 import type { KernelInfo } from './runtime/start.js';
 import type { Convertible, Floats, Tensor } from './runtime/tensor.js';
 
@@ -31,6 +32,12 @@ export interface Kernels extends Operations, Disposable {
 
   /** An empty cache for the keys and values of one layer. */
   kvCache(options: KvCacheOptions): KvCache;
+
+  /**
+   * Checks the calls that `calls` makes, and keeps them in a plan in place of running them. Every array must be a Tensor,
+   * and every call needs its `out`.
+   */
+  record(calls: () => unknown): Plan;
 
   /** Counts and times every call until `stop`. */
   startProfile(): Profile;

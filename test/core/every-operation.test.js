@@ -7,13 +7,17 @@ import {
   arraysIn,
   check,
   expectedOf,
+  expectSameResult,
   labelOf,
   mapArrays,
+  runAsPlan,
   runPlain,
   takesOut,
   withOut,
 } from '../support/kernels-guards.js';
 import { BUILDS, expectClose, expectSameBits, NON_FINITE, rowOf } from '../support/kernels.js';
+
+const MAKES_SOMETHING = ['pack', 'quantizeBlocks', 'importGgml', 'ropeTable'];
 
 /** Matmul has over a thousand cases and tests of its own, so a share of them does here. */
 function callsOf(op) {
@@ -107,6 +111,20 @@ describe.each(KERNEL_OPERATIONS)('%s', (op) => {
     test('agrees with the reference, and touches nothing beyond its operands', () => {
       for (const call of calls) check(nk, call);
     });
+
+    // The cases of matmulEach have no `out`, and plans.test.js has it in a plan.
+    test.skipIf(op === 'matmulEach')(
+      MAKES_SOMETHING.includes(op) ? 'is refused in a plan' : 'gives the same bits in a plan',
+      () => {
+        for (const call of calls.filter((_, i) => i < 30 || i % 3 === 0)) {
+          const eager = runPlain(nk, call);
+          const planned = () => runAsPlan(nk, call, eager);
+          const isUnpacked = op === 'dequantizeBlocks' && !call.shape.packed;
+          if (MAKES_SOMETHING.includes(op) || isUnpacked) expect(planned).toThrow('cannot be part of a plan');
+          else expectSameResult(planned(), eager, labelOf(call));
+        }
+      },
+    );
 
     if (batched.length === 0) return;
     test('gives a row the same bits alone as in a batch', () => {

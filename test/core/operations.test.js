@@ -142,24 +142,26 @@ describe.each(BUILDS)('$name', ({ nk }) => {
         options: { heads: 1, headDim: 4, interleaved },
       });
 
-    test.each([[[1, 1, 0.01, 0.01]], [[1, 0.01, 1, 0.01]], [[1, 0.01, 0, 0]], [[1, 0.01, NaN, 7]]])(
-      'reads the angles %j as 1 and 0.01',
-      (angles) => {
-        [-1.14264, 1.922076, 2.959851, 4.0298].forEach((want, i) =>
-          expect(rotate(tableOf(angles))[i]).toBeCloseTo(want, 5),
-        );
-        expectSameBits(rotate(tableOf(angles), false), rotate(tableOf([1, 0.01]), false));
-      },
-    );
-
-    test('turns nothing at position 0 of a table padded with zeros', () => {
-      expect([...rotate({ ...tableOf([0, 0, 0, 0]), cos: Float32Array.of(1, 1, 0, 0) })]).toEqual([1, 2, 3, 4]);
+    test.each([[[1, 1, 0.01, 0.01]], [[1, 0.01, 1, 0.01]]])('reads the angles %j as 1 and 0.01', (angles) => {
+      [-1.14264, 1.922076, 2.959851, 4.0298].forEach((want, i) =>
+        expect(rotate(tableOf(angles))[i]).toBeCloseTo(want, 5),
+      );
+      expectSameBits(rotate(tableOf(angles), false), rotate(tableOf([1, 0.01]), false));
     });
 
-    test('refuses sines with the sign folded in', () => {
-      const args = [floats(4), tableOf([-1, 1, -0.01, 0.01]), { heads: 1, headDim: 4, interleaved: true }];
-      for (const { rope } of [nk, reference])
-        expect(() => rope(...args)).toThrow(/table.sin must hold each sine twice/);
+    test('turns nothing at position 0, where both readings agree', () => {
+      expect([...rotate(tableOf([0, 0, 0, 0]))]).toEqual([1, 2, 3, 4]);
+    });
+
+    test.each([
+      ['a table that is longer than it says', tableOf([1, 0.01, 2, 0.02])],
+      ['a negated half', tableOf([-1, -0.01, 1, 0.01])],
+      ['negated neighbours', tableOf([-1, 1, -0.01, 0.01])],
+      ['padding', { ...tableOf([1, 0.01, 0, 0]), cos: Float32Array.of(Math.cos(1), Math.cos(0.01), 0, 0) }],
+      ['a row of both forms, which read differently', { ...tableOf([1, 1, 2, 2, 1, 1, 2, 2]), rotaryDim: 8 }],
+    ])('refuses %s', (_, table) => {
+      const args = [floats(8), table, { heads: 1, headDim: 8 }];
+      for (const { rope } of [nk, reference]) expect(() => rope(...args)).toThrow(/table must hold each angle twice/);
     });
   });
 

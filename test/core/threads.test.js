@@ -5,7 +5,12 @@ import workerThreads from 'node:worker_threads';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Random } from '../../src/common/random.ts';
 import { createKernels } from '../../src/core/index.ts';
-import { SIGNAL } from '../../src/core/runtime/chunks.ts';
+import { Runtime } from '../../src/core/runtime/runtime.ts';
+import { KERNEL_CODES, TeamWord } from '../../src/generated/kernels.ts';
+import { CaseData } from '../../src/oracle/cases/data.ts';
+import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
+import { listedCases } from '../../src/tools/audit/cases.ts';
+import { expectSameResult, runPlain } from '../support/kernels-guards.js';
 import { randomWeights } from '../support/kernels-weights.js';
 import { BUILDS, expectSameBits } from '../support/kernels.js';
 
@@ -13,7 +18,7 @@ const random = new Random(1);
 const [x, q] = [random.floats(13 * 512), randomWeights(random, { rows: 1001, cols: 512, zeroPoints: 'packed' })];
 const keys = random.floats(300 * 128);
 
-/** Calls large enough to be shared, on every kernel that threads run. */
+/** Calls large enough to be shared. */
 function resultsOf(nk) {
   const w = nk.pack(q);
   return [
@@ -67,6 +72,26 @@ describe.each(BUILDS)('$name', ({ name: simd }) => {
   );
 });
 
+test('every operation keeps its bits when its commands are cut into small chunks', async () => {
+  const { name: simd, nk: one } = BUILDS.at(-1);
+  const nk = await start({ simd, threads: 2 });
+  const { share } = Runtime.prototype;
+  const unshared = new Set(Object.keys(KERNEL_CODES));
+  Runtime.prototype.share = function (kernel, job, units, unitWork, scratchBytes) {
+    if (unitWork > 0 && units > 1) unshared.delete(kernel);
+    share.call(this, kernel, job, units, unitWork && 1e7, scratchBytes);
+  };
+  onTestFinished(() => (Runtime.prototype.share = share));
+  for (const op of KERNEL_OPERATIONS) {
+    const listed = listedCases(op);
+    for (const { shape } of listed.filter((_, i) => i % Math.ceil(listed.length / 50) === 0)) {
+      const call = { op, shape, args: casesOf(op).build(shape, new CaseData(1, 'f32')) };
+      expectSameResult(runPlain(nk, call), runPlain(one, call), `${op} ${JSON.stringify(shape)}`);
+    }
+  }
+  expect(unshared.size, [...unshared].join()).toBeLessThan(Object.keys(KERNEL_CODES).length / 3);
+});
+
 test('with no SharedArrayBuffer', async () => {
   vi.stubGlobal('SharedArrayBuffer', undefined);
   expectOneThread(await start({ threads: 2 }), /no SharedArrayBuffer/);
@@ -101,15 +126,55 @@ test('when a worker never answers', async () => {
   expectOneThread(await starting, /no answer in 10 s/);
 });
 
+/** Workers run `fault` while they hold a chunk, with the real loop as `serve`. */
+const holdingChunk = (fault) => `{
+  const { Instance } = WebAssembly;
+  WebAssembly.Instance = function (module, imports) {
+    const { serveCommands } = new Instance(module, imports).exports;
+    function sabotaged(team, thread) {
+      const words = new Int32Array(imports.env.memory.buffer, team);
+      if (Atomics.load(words, ${TeamWord.unclaimed}) <= 0 || Atomics.sub(words, ${TeamWord.unclaimed}, 1) <= 0) return 1;
+      const command = words.slice(0, ${TeamWord.count});
+      // Goes on with a chunk of the command that it was in, whatever has happened to the team since.
+      const serve = () => {
+        words.set(command);
+        words[${TeamWord.unclaimed}] = 1;
+        serveCommands(team, thread);
+      };
+      ${fault};
+    }
+    return { exports: { serveCommands: sabotaged } };
+  };
+}`;
+
 test.each([
   ['throws', "throw new Error('trap')", /a thread failed/],
   ['dies', 'process.exit()', /stopped answering/],
 ])('when a worker %s during a call, the result is still right', async (_, fault, reason) => {
-  sabotageWorkers(`WebAssembly.Instance = class { exports = new Proxy({}, { get: () => () => { ${fault} } }) }`);
+  sabotageWorkers(holdingChunk(fault));
   const nk = await start({ threads: 2 });
   // On a busy machine the caller may take every chunk of a few calls itself.
   while (nk.info.threads === 2) expectBitsOfOneThread(nk);
   expectOneThread(nk, reason);
+});
+
+test('when a worker fails in a plan, no command runs twice on its own result', async () => {
+  sabotageWorkers(holdingChunk("throw new Error('trap')"));
+  const nk = await start({ threads: 2 });
+  const ones = () => nk.tensor(new Float32Array(2 ** 18).fill(1));
+  const [one, count, double, sum] = [ones(), ones(), ones(), ones()];
+  const plan = nk.record(() => {
+    nk.add(count, one, { out: count });
+    nk.add(count, count, { out: double });
+    nk.add(sum, double, { out: sum });
+  });
+  let [runs, want] = [0, 1];
+  for (let more = 2; more > 0; more -= nk.info.threads === 1) {
+    plan.run();
+    want = Math.fround(want + 2 * (++runs + 1));
+  }
+  expect(sum.data.every((value) => value === want)).toBe(true);
+  expectOneThread(nk, /a thread failed/);
 });
 
 describe('a worker that stalls in a chunk, and wakes after it was given up', () => {
@@ -124,20 +189,13 @@ describe('a worker that stalls in a chunk, and wakes after it was given up', () 
       onTestFinished(() => terminate.call(this));
       postMessage.call(this, { ...message, state });
     });
-    sabotageWorkers(`{
+    sabotageWorkers(`
       let state;
       require('node:worker_threads').parentPort.once('message', (message) => ({ state } = message));
-      const { Instance } = WebAssembly;
-      const stalling = (kernel) => (...args) => {
+      ${holdingChunk(`
         Atomics.store(state, 0, ${STALLED});
         Atomics.wait(state, 0, ${STALLED});
-        try { kernel(...args); } finally { Atomics.store(state, 0, ${DONE}); }
-      };
-      WebAssembly.Instance = function (...args) {
-        const { exports } = new Instance(...args);
-        return { exports: new Proxy({}, { get: (_, name) => stalling(exports[name]) }) };
-      };
-    }`);
+        try { serve(); } finally { Atomics.store(state, 0, ${DONE}); }`)}`);
     const nk = await start({ threads: 2 });
     expect(state[0]).toBe(RUNNING);
     // The caller's patience is a count of short waits, which need not really pass.
@@ -155,12 +213,20 @@ describe('a worker that stalls in a chunk, and wakes after it was given up', () 
     const { nk, wake } = await startStalling();
     // Enough rows for several slabs, so that the call goes on after the move.
     const rows = random.floats(600 * 512);
-    const [w, input, out] = [nk.pack(q), nk.tensor(rows), nk.tensor(600 * q.rows)];
+    const [input, out] = [nk.tensor(rows), nk.tensor(600 * 1008)];
+    // Panel by panel, which is too little work to share.
+    const panel = randomWeights(random, { rows: 16, cols: 512 });
+    const packOn = (kernels) => {
+      const matrix = kernels.pack(panel, { totalRows: 1008 });
+      for (let row = 16; row < 1008; row += 16) matrix.setRows(panel, row);
+      return matrix;
+    };
+    const w = packOn(nk);
     const options = { activations: 'int8-block' };
     let view, result;
     while (nk.info.threads === 2) result = nk.matmul(input, w, { ...options, out: (view = out.data) });
     const one = BUILDS.find(({ name }) => name === nk.info.simd).nk;
-    expectSameBits(result, one.matmul(rows, one.pack(q), options));
+    expectSameBits(result, one.matmul(rows, packOn(one), options));
     expect([result.buffer === out.data.buffer, view[0]]).toEqual([true, NaN]);
     expect(() => nk.add(view, out)).toThrow('a must be a live view');
 
@@ -187,14 +253,14 @@ describe('a worker that stalls in a chunk, and wakes after it was given up', () 
 
 test('idle workers sleep', async () => {
   const { postMessage } = workerThreads.Worker.prototype;
-  let control;
+  let words;
   vi.spyOn(workerThreads.Worker.prototype, 'postMessage').mockImplementation(function (message) {
-    ({ control } = message);
+    words = new Int32Array(message.memory.buffer, message.team);
     postMessage.call(this, message);
   });
   resultsOf(await start({ threads: 3 }));
   // A notification counts the threads that were blocked in a wait, and so used no CPU.
-  await expect.poll(() => Atomics.notify(control, SIGNAL), { interval: 50, timeout: 20_000 }).toBe(2);
+  await expect.poll(() => Atomics.notify(words, TeamWord.unclaimed), { interval: 50, timeout: 20_000 }).toBe(2);
 });
 
 async function outputOf(script) {

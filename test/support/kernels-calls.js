@@ -25,13 +25,19 @@ export function readBack(result) {
   return Object.fromEntries(Object.entries(result).map(([name, part]) => [name, readBack(part)]));
 }
 
-/** Makes the call and frees what it made. `beforeCall` runs once the weights are packed. */
-export function run(nk, { op, shape = {}, args = [], options }, beforeCall) {
+/** Makes the call and frees what it made. `beforeCall` runs once the weights are packed. `make` may make it in its own way. */
+export function run(nk, { op, shape = {}, args = [], options }, beforeCall, make = (call) => call()) {
   const handles = [];
   try {
     const given = withHandles(nk, { op, shape, args: [...args, options] }, (handle) => (handles.push(handle), handle));
     beforeCall?.();
-    return readBack(contentsOf(nk, op, nk[op](...given)));
+    return readBack(
+      contentsOf(
+        nk,
+        op,
+        make(() => nk[op](...given)),
+      ),
+    );
   } finally {
     for (const handle of handles) handle.dispose();
   }

@@ -6,7 +6,7 @@ import { buildOf, HAS_RELAXED } from './kernels.js';
 
 function buildWith(simd, dot, tileRows) {
   const module = binaryen.readBinary(readFileSync(new URL(`../../dist/${simd}.wasm`, import.meta.url)));
-  module.setFeatures(binaryen.Features.MVP | binaryen.Features.SIMD128 | binaryen.Features.RelaxedSIMD);
+  module.setFeatures(binaryen.Features.Atomics | binaryen.Features.SIMD128 | binaryen.Features.RelaxedSIMD);
   for (const [name, value] of Object.entries({ bestDotForm: DotForm[dot], bestTileRows: tileRows })) {
     module.removeExport(name);
     module.addFunction(name, binaryen.none, binaryen.i32, [], module.i32.const(value));

@@ -38,28 +38,27 @@ export function withOut(call, result) {
   return { ...call, options: { ...call.options, out } };
 }
 
-function placeBetweenGuards(nk, array, halfType = 'f16') {
+function placeBetweenGuards(nk, array, halfType) {
   const whole = nk.tensor(array.length + 2 * GUARD_LENGTH, { type: typeOf(array).replace('f16', halfType) });
   bytesOf(whole.data).fill(NAN_BYTE);
   whole.set(array, GUARD_LENGTH);
   return { whole, part: whole.subarray(GUARD_LENGTH, -GUARD_LENGTH), before: bytesOf(whole.data).slice() };
 }
 
-/** On views of wasm memory between NaN guards. Only `out` and `residual` may change. */
-function runGuarded(nk, call, label) {
+function halfTypeOf({ op, shape, options }, array) {
+  const type = op === 'convert' ? options[array === options.out ? 'to' : 'from'] : shape?.type;
+  return type === 'bf16' ? type : 'f16';
+}
+
+/** On tensors between NaN guards. Only `out` and `residual` may change. */
+function runGuarded(nk, call, label, make) {
   const placed = new Map(
-    arraysIn(call).map((array) => [
-      array,
-      placeBetweenGuards(nk, array, call.shape?.type === 'bf16' ? 'bf16' : undefined),
-    ]),
+    arraysIn(call).map((array) => [array, placeBetweenGuards(nk, array, halfTypeOf(call, array))]),
   );
   const written = arraysIn([call.options?.out, call.options?.residual]);
   try {
-    // A Tensor of f16 cannot stand for bf16, where its view can.
-    const resident = mapArrays(call, (array) =>
-      call.op === 'convert' ? placed.get(array).part.data : placed.get(array).part,
-    );
-    const result = run(nk, resident, () => call.op === 'convert' || dirtyMemory(nk));
+    const resident = mapArrays(call, (array) => placed.get(array).part);
+    const result = run(nk, resident, () => dirtyMemory(nk), make);
     for (const [array, { whole, part, before }] of placed) {
       if (written.includes(array)) before.set(bytesOf(part.data), GUARD_LENGTH * array.BYTES_PER_ELEMENT);
       if (Buffer.compare(bytesOf(whole.data), before) !== 0) expect.fail(`${label}: wrote outside its output`);
@@ -78,6 +77,34 @@ export function runTwice(nk, call) {
   const result = runPlain(nk, call, () => dirtyMemory(nk, HUGE_BYTE));
   expectSameResult(runGuarded(nk, withOut(call, result), label), result, `${label} between guards`);
   return result;
+}
+
+/** The same between guards, as a plan whose scratch another call has left full of NaN. */
+export function runAsPlan(nk, call, result) {
+  const dirt = nk.tensor(new Float32Array(4096).fill(NaN));
+  const dirtWeights = nk.pack({
+    rows: 1,
+    cols: 32,
+    bits: 8,
+    blockSize: 32,
+    data: new Uint8Array(32),
+    scales: Float32Array.of(NaN),
+  });
+  const dirtOut = nk.tensor(dirt.length / 32);
+  let plan;
+  try {
+    return runGuarded(nk, withOut(call, result), labelOf(call), (make) => {
+      let made;
+      plan = nk.record(() => {
+        nk.matmul(dirt, dirtWeights, { activations: 'int8-block', out: dirtOut });
+        made = make();
+      });
+      plan.run();
+      return made;
+    });
+  } finally {
+    for (const handle of [plan, dirt, dirtWeights, dirtOut]) handle?.dispose();
+  }
 }
 
 export const expectedOf = ({ op, args = [], options }) => casesOf(op).reference(...args, options);

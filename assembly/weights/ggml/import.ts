@@ -15,25 +15,35 @@ function storeGroups(to: usize, groups: u32, half: v128, factors: usize): void {
   }
 }
 
-/** Each of the `count` blocks has `values` weights in `blockBytes` bytes, and becomes `groups` scales. `offsets` may be 0. */
-export function importGgml(
-  type: GgmlCode,
-  values: u32,
-  blockBytes: u32,
-  groups: u32,
-  bits: u32,
-  zeroPoint: u32,
-  count: u32,
-  source: usize,
-  data: usize,
-  scales: usize,
-  offsets: usize,
-  block: GgmlBlock,
-): void {
-  const shift = i8x16.splat(<i8>(128 - zeroPoint));
+/** A unit of work is a block, which has `values` weights in `blockBytes` bytes, and becomes `groups` scales. */
+// @shared
+@unmanaged
+export class GgmlImport {
+  type: GgmlCode;
+  values: u32;
+  blockBytes: u32;
+  groups: u32;
+  bits: u32;
+  zeroPoint: u32;
+  source: usize;
+  data: usize;
+  scales: usize;
+  /** 0 for none. */
+  offsets: usize;
+}
+
+export function importGgml(begin: u32, end: u32, block: GgmlBlock, job: GgmlImport): void {
+  const values = job.values;
+  const groups = job.groups;
+  const bits = job.bits;
+  const scales = job.scales;
+  const offsets = job.offsets;
+  const shift = i8x16.splat(<i8>(128 - job.zeroPoint));
   const factors = changetype<usize>(block);
-  for (let at: u32 = 0; count > 0; count--, source += blockBytes, at += groups * 4) {
-    readBlock(type, source, block);
+  let data = job.data + begin * ((values * bits) / 8);
+  for (let index = begin; index < end; index++) {
+    const at = index * groups * 4;
+    readBlock(job.type, job.source + index * job.blockBytes, block);
     const halves = widenCarefully(i32x4.replace_lane(i32x4.splat(block.scale), 1, block.offset), false);
     storeGroups(scales + at, groups, splatLane(halves, 0), factors + offsetof<GgmlBlock>('scaleFactors'));
     if (offsets)

@@ -1,5 +1,5 @@
 // From the rows of a ggml tensor to the panels of matrix.ts, four rows at a time. Every code and scale keeps its bits.
-import { ceilDiv, clear, transposed, unrolled } from '../../lanes';
+import { clear, transposed, unrolled } from '../../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../../matrix';
 import { storeQuads } from '../codes';
 import { bytePlaceOf, factorsPlaceOf, halfPlaceOf, HALVES_BYTES, SUPERBLOCK } from '../scales';
@@ -52,21 +52,28 @@ function storeCodes(bits: u32, codes: usize, quads: usize, to: usize): void {
   else storeQuads(8, to, quads);
 }
 
-/** One of the type's blocks has `values` weights in `blockBytes` bytes. `rows` rows at `source` fill panels from `firstPanel` on. */
-export function packGgml(
-  type: GgmlCode,
-  values: u32,
-  blockBytes: u32,
-  source: usize,
-  rows: u32,
-  w: Matrix,
-  firstPanel: u32,
-  scratch: usize,
-): void {
+/** A unit of work is a panel. One of the type's blocks has `values` weights in `blockBytes` bytes. */
+// @shared
+@unmanaged
+export class GgmlPacking {
+  type: GgmlCode;
+  values: u32;
+  blockBytes: u32;
+  /** Its `rows` rows fill panels from `firstPanel` on. */
+  source: usize;
+  rows: u32;
+  w: Matrix;
+  firstPanel: u32;
+}
+
+export function packGgml(begin: u32, end: u32, scratch: usize, job: GgmlPacking): void {
+  const w = job.w;
+  const rows = job.rows;
+  const values = job.values;
   const count = w.cols / values;
   const bits = w.bits;
-  for (let first: u32 = 0; first < ceilDiv(rows, 4) * 4; first += 4) {
-    const panel = firstPanel + first / PANEL;
+  for (let first = begin * PANEL; first < min(end * PANEL, rows); first += 4) {
+    const panel = job.firstPanel + first / PANEL;
     const present = min(rows - first, 4);
     const scales = w.scales + panel * w.scaleBytes;
     const offsets = w.offsets ? w.offsets + panel * w.offsetBytes : 0;
@@ -75,7 +82,7 @@ export function packGgml(
     for (let index: u32 = 0; index < count; index++) {
       for (let row = first, at = scratch; row < first + present; row++, at += GGML_BLOCK_BYTES) {
         const block = changetype<GgmlBlock>(at);
-        readBlock(type, source + (row * count + index) * blockBytes, block);
+        readBlock(job.type, job.source + (row * count + index) * job.blockBytes, block);
         storeScales(w, scales, row, index, block.scale, at + offsetof<GgmlBlock>('scaleFactors'));
         if (offsets) storeScales(w, offsets, row, index, block.offset, at + offsetof<GgmlBlock>('offsetFactors'));
       }

@@ -1,5 +1,6 @@
 // What add and mul share: they differ in their kernel alone.
 import { checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
+import { arithmeticRecord, STRETCH } from '../../generated/kernels.js';
 import { operand, output } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
@@ -15,6 +16,9 @@ export interface ArithmeticQuery {
 }
 
 type Model = OperationModel<ArithmeticQuery, RowsShape, PairOperands>;
+
+/** An element takes about as long as this many multiply-adds. */
+const COST = 2;
 
 const isRowOf = (cols: number, length: number): boolean => cols === length || length % cols === 0;
 const rowsOf = (length: number, cols: number): RowsShape => ({ rows: length && length / cols, cols });
@@ -32,8 +36,19 @@ export const arithmeticModel = (name: 'add' | 'mul'): Model => ({
   routes: [
     {
       ...ONLY_ROUTE,
-      run: (runtime, { rows, cols }, { a, b, out }) =>
-        runtime.kernels[name](rows, cols, runtime.read(a), runtime.read(b), runtime.write(out)),
+      run(runtime, { rows, cols }, { a, b, out }) {
+        const { length } = a;
+        const unit = rows > 1 && cols > 1 ? cols : STRETCH;
+        const job = arithmeticRecord({
+          length,
+          cols,
+          unit,
+          a: runtime.read(a),
+          b: runtime.read(b),
+          out: runtime.write(out),
+        });
+        runtime.share(name, job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
+      },
       work: ({ rows, cols }) => ({ core: cols === 1 ? lanes(rows) : rows * lanes(cols) }),
     },
   ],

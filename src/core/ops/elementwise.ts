@@ -1,8 +1,15 @@
-// What the operations on pairs of elements share.
+// What the operations that go element by element share.
 import { checkInteger, checkOptions } from '../../common/arguments.js';
-import { operand, Operand, output, sized } from '../runtime/operand.js';
+import { activationRecord, type Curve, STRETCH } from '../../generated/kernels.js';
+import { operand, type Operand, output, sized } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
+import { stretchesOf } from './shapes.js';
+
+export interface SingleOperands {
+  x: Operand;
+  out: Operand;
+}
 
 export interface PairOperands {
   a: Operand;
@@ -33,4 +40,22 @@ export function checkPair(
   out.checkApart(a, true);
   out.checkApart(b, true);
   return { a, b, out };
+}
+
+/** One input, and an output that may be the same. */
+export function checkSingle(runtime: Runtime, input: Floats, result: unknown): SingleOperands {
+  const x = operand(runtime, 'x', input, 'f32');
+  const out = output(runtime, result, 'f32', x.length, 'x.length');
+  out.checkApart(x, true);
+  return { x, out };
+}
+
+/** An exponential takes about as long as this many multiply-adds. */
+export const EXP_COST = 16;
+
+/** The command of assembly/activation.ts: curve(x), times `up` if there is one. */
+export function activate(runtime: Runtime, curve: Curve, x: Operand, up: Operand | undefined, out: Operand): void {
+  const { length } = x;
+  const job = activationRecord({ curve, length, x: runtime.read(x), up: runtime.read(up), out: runtime.write(out) });
+  runtime.share('activate', job, stretchesOf(length), out.coincides(x) || out.coincides(up) ? 0 : EXP_COST * STRETCH);
 }

@@ -1,21 +1,38 @@
-import { checkInteger, wrongType } from '../../common/arguments.js';
+import { checkInteger, outOfRange, wrongType } from '../../common/arguments.js';
+import { indexCheckRecord } from '../../generated/kernels.js';
 import { elementTypeOf, type Operand, operand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { checkAttached, ResidentTensor, type Tensor } from '../runtime/tensor.js';
 
 export type Indices = ArrayLike<number> | Tensor<'i32'>;
 
-/** Integers in [0, limit), as an i32 operand. */
-export function checkIndices(runtime: Runtime, name: string, indices: Indices, limit: number): Operand {
-  if (typeof indices !== 'object' || !Number.isInteger(indices?.length))
-    throw wrongType(name, 'an array of integers', indices);
-  const given = indices instanceof ResidentTensor || elementTypeOf(indices) === 'i32';
-  const checked = given ? operand(runtime, name, indices, 'i32') : undefined;
-  const values = indices instanceof ResidentTensor ? (indices.data as Int32Array) : (indices as ArrayLike<number>);
-  if (ArrayBuffer.isView(values)) checkAttached(name, values as Int32Array);
+export function checkEachIndex(name: string, values: ArrayLike<number>, limit: number): void {
   for (let i = 0; i < values.length; i++) {
     const index = values[i];
     if (!Number.isInteger(index) || index < 0 || index >= limit) checkInteger(`${name}[${i}]`, index, 0, limit - 1);
   }
-  return checked ?? operand(runtime, name, Int32Array.from(values), 'i32');
 }
+
+/** Integers in [0, limit), as an i32 operand. What a Tensor holds is known only when the call runs: see `readIndices`. */
+export function checkIndices(runtime: Runtime, name: string, indices: Indices, limit: number): Operand {
+  if (indices instanceof ResidentTensor || runtime.recording) return operand(runtime, name, indices, 'i32');
+  if (typeof indices !== 'object' || !Number.isInteger(indices?.length))
+    throw wrongType(name, 'an array of integers', indices);
+  const values = indices as ArrayLike<number>;
+  if (ArrayBuffer.isView(values)) checkAttached(name, values as Int32Array);
+  checkEachIndex(name, values, limit);
+  return operand(runtime, name, elementTypeOf(values) === 'i32' ? values : Int32Array.from(values), 'i32');
+}
+
+/** The address of the indices. Those of a Tensor get a command that refuses any from `limit` on. */
+export function readIndices(runtime: Runtime, indices: Operand, limit: number): number {
+  const address = runtime.read(indices);
+  if (indices.value instanceof ResidentTensor) {
+    const job = indexCheckRecord({ indices: address, limit, refusal: runtime.refusal });
+    runtime.share('checkIndices', job, indices.length, 0);
+  }
+  return address;
+}
+
+export const wrongIndex = (runtime: Runtime, indices: Operand, limit: number, item: number): RangeError =>
+  outOfRange(`${indices.name}[${item}]`, `an integer from 0 to ${limit - 1}`, indices.view(runtime)[item]);

@@ -1,4 +1,5 @@
 import type { Flops, RouteWork } from '../profile/work.js';
+import { Refusal } from '../runtime/commands.js';
 import type { Forms } from '../runtime/forms.js';
 import type { Runtime } from '../runtime/runtime.js';
 
@@ -22,6 +23,7 @@ export interface Route<Shape, Operands> {
   condition: string;
   /** The same as code. The first route that applies is taken; one without this always does. */
   applies?(shape: Shape): boolean;
+  /** Describes the call as commands. They may run much later, so it reads nothing that an operand holds. */
   run(runtime: Runtime, shape: Shape, operands: Operands): void;
   work(shape: Shape, forms: Forms): Work;
 }
@@ -34,6 +36,8 @@ export interface OperationModel<Query, Shape, Operands> {
   logical(shape: Shape): { core: number; bias?: number };
   bytes(shape: Shape): number;
   routes: Route<Shape, Operands>[];
+  /** The error for an item that a kernel refused. */
+  refuse?(runtime: Runtime, operands: Operands, item: number): Error;
 }
 
 /** For an operation with one way to compute it. */
@@ -68,23 +72,45 @@ export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape:
   };
 }
 
-/** Runs a checked call on its route, and counts it if a profile is running. */
+/** Kept apart from `perform`, so that an eager call makes no closures. */
+function addToPlan<Shape, Operands>(
+  runtime: Runtime,
+  model: OperationModel<never, Shape, Operands>,
+  shape: Shape,
+  operands: Operands,
+): void {
+  runtime.recording!.addFixed({
+    describe: () => chooseRoute(model.routes, shape).run(runtime, shape, operands),
+    work: () => workOf(model, shape, runtime.forms),
+    refuse: (item) => model.refuse!(runtime, operands, item),
+  });
+}
+
+/** Describes a checked call on its route. Outside `record` that runs it, and counts it if a profile is running. */
 export function perform<Shape, Operands>(
   runtime: Runtime,
   model: OperationModel<never, Shape, Operands>,
   shape: Shape,
   operands: Operands,
 ): void {
-  const { recorders } = runtime;
-  const started = recorders.length > 0 ? performance.now() : 0;
+  if (runtime.recording) return addToPlan(runtime, model, shape, operands);
+  const isProfiled = runtime.recorders.length > 0;
+  const started = isProfiled ? performance.now() : 0;
   try {
     chooseRoute(model.routes, shape).run(runtime, shape, operands);
     runtime.commit();
+  } catch (error) {
+    throw error instanceof Refusal ? model.refuse!(runtime, operands, error.item) : error;
   } finally {
     runtime.release();
   }
-  if (recorders.length === 0) return;
+  if (!isProfiled) return;
   const ms = performance.now() - started;
-  const work = workOf(model, shape, runtime.forms);
-  for (const recorder of recorders) recorder.add(work, ms);
+  runtime.count(workOf(model, shape, runtime.forms), ms);
+}
+
+/** For a call that JavaScript checks or describes by what its operands hold. A plan makes it anew in each run. */
+export function performOnValues(runtime: Runtime, call: () => void): void {
+  if (runtime.recording) runtime.recording.addLive({ perform: call, readsValues: true });
+  else call();
 }

@@ -1,5 +1,6 @@
 import { checkInteger } from '../../common/arguments.js';
 import { roundDown, roundUp } from '../../common/multiples.js';
+import { STRETCH } from '../../generated/kernels.js';
 
 export interface RowsShape {
   rows: number;
@@ -20,3 +21,6 @@ const SLAB_BYTES = 2 ** 18;
 /** How many items go through wasm memory at once: a multiple of `step`. */
 export const slabOf = (itemBytes: number, step = 1): number =>
   Math.max(step, roundDown(Math.floor(SLAB_BYTES / itemBytes), step));
+
+/** The units of work of a kernel that goes element by element. */
+export const stretchesOf = (length: number): number => Math.ceil(length / STRETCH);

@@ -1,7 +1,7 @@
 import { checkChoice, checkInteger, checkOptions, tagOf, wrongType } from '../../common/arguments.js';
-import { Allocation } from '../runtime/allocation.js';
+import { Allocation, checkNotRecording } from '../runtime/allocation.js';
 import { ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../runtime/elements.js';
-import { elementTypeOf, operand } from '../runtime/operand.js';
+import { elementTypeOf, operand, plainOperand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ResidentTensor } from '../runtime/tensor.js';
 
@@ -12,7 +12,10 @@ export function tensor(runtime: Runtime, source: unknown, options: { type?: Elem
     if (tagOf(source) !== 'Uint16Array') throw wrongType('source', 'a length or a typed array', source);
     if (options.type === undefined) throw wrongType('type', '"f16" or "bf16" for a Uint16Array', undefined);
   }
-  const values = typeof source === 'number' ? undefined : operand(runtime, 'source', source, type);
+  const isCopy = source instanceof ResidentTensor;
+  if (isCopy) checkNotRecording(runtime, 'a copy of a Tensor');
+  const values =
+    typeof source === 'number' ? undefined : (isCopy ? operand : plainOperand)(runtime, 'source', source, type);
   const length = values?.length ?? checkInteger('length', source, 0, Number.MAX_SAFE_INTEGER);
   const result = new ResidentTensor(new Allocation(runtime, length * ELEMENT_BYTES[type]), type, length);
   if (values) result.data.set(values.view(runtime));

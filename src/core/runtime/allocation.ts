@@ -8,12 +8,21 @@ export interface Owner {
   /** Throws once the instance is disposed. */
   readonly heap: Heap;
   readonly disposed: boolean;
+  /** Counts the handles that were disposed, so that a plan knows when to look at its own again. */
+  disposals: number;
+  /** While calls go into a plan. */
+  readonly recording: { use(allocation: Allocation, name: string): void } | undefined;
+}
+
+/** For a call that acts at once. Inside `record` it would act before the calls above it, and in no later run. */
+export function checkNotRecording(owner: Owner, call: string): void {
+  if (owner.recording) throw new TypeError(`${call} cannot be part of a plan; call it outside record`);
 }
 
 /** The storage behind a handle. */
 export class Allocation {
   readonly address: number;
-  private freed = false;
+  isFreed = false;
 
   constructor(
     readonly owner: Owner,
@@ -25,11 +34,17 @@ export class Allocation {
   /** `name` is the argument through which `user` was handed this storage. */
   check(name: string, user: Owner): void {
     if (this.owner !== user) throw new TypeError(`${name} must belong to this instance, got a handle of another`);
-    if (this.freed || user.disposed) throw new TypeError(`${name} must be a live handle, got a disposed one`);
+    this.checkLive(name);
+    user.recording?.use(this, name);
+  }
+
+  checkLive(name: string): void {
+    if (this.isFreed || this.owner.disposed) throw new TypeError(`${name} must be a live handle, got a disposed one`);
   }
 
   free(): void {
-    if (!this.freed && !this.owner.disposed) this.owner.heap.free(this.address, this.bytes);
-    this.freed = true;
+    if (!this.isFreed && !this.owner.disposed) this.owner.heap.free(this.address, this.bytes);
+    this.isFreed = true;
+    this.owner.disposals++;
   }
 }

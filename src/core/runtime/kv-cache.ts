@@ -1,6 +1,6 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import { moveRecord, tokensRecord } from '../../generated/kernels.js';
-import { type Allocation, DISPOSE } from './allocation.js';
+import { type Allocation, checkNotRecording, DISPOSE } from './allocation.js';
 import { CachePages, mostBytesOf } from './cache-pages.js';
 import { MAX_LENGTH, output } from './operand.js';
 import type { Runtime } from './runtime.js';
@@ -114,12 +114,12 @@ export class ResidentCache implements KvCache {
   }
 
   reserve(tokens: number): void {
-    this.allocation.check('cache', this.runtime);
+    this.allocation.checkLive('cache');
     this.pages.makeWritable(this.length, this.length + checkInteger('tokens', tokens, 0, this.room));
   }
 
   fork(): KvCache {
-    this.allocation.check('cache', this.runtime);
+    this.checkUsable('fork');
     const { kvHeads, headDim, capacity, bits, sliding } = this;
     return new ResidentCache(this.runtime, { kvHeads, headDim, capacity, bits, sliding, grows: true }, this);
   }
@@ -133,22 +133,25 @@ export class ResidentCache implements KvCache {
 
   truncate(length: number): void {
     const { held } = this;
-    this.allocation.check('cache', this.runtime);
+    this.checkUsable('truncate');
     held.length = checkInteger('length', length, 0, held.length);
     held.start = Math.min(held.start, length);
     if (this.grows) this.pages.keepOnly(held.start, length);
   }
 
   copyWithin(target: number, start: number, end = this.length): this {
+    this.checkUsable('copyWithin');
     const count = this.countHeld(start, end);
     checkInteger('target', target, this.start, this.length - count);
     if (target === start) return this;
     this.pages.makeWritable(target, target + count);
     this.runtime.share('moveSlots', moveRecord({ cache: this.address, target, source: start, count }), 1, 0, 0);
+    this.runtime.commit();
     return this;
   }
 
   read(start = this.start, end = this.length): { k: Float32Array; v: Float32Array } {
+    this.checkUsable('read');
     const { runtime } = this;
     const count = this.countHeld(start, end);
     const length = count * this.kvHeads * this.headDim;
@@ -177,8 +180,12 @@ export class ResidentCache implements KvCache {
     this.dispose();
   }
 
+  private checkUsable(method: string): void {
+    this.allocation.checkLive('cache');
+    checkNotRecording(this.runtime, method);
+  }
+
   private countHeld(start: number, end: number): number {
-    this.allocation.check('cache', this.runtime);
     checkInteger('start', start, this.start, this.length);
     return checkInteger('end', end, start, this.length) - start;
   }

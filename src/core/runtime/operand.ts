@@ -1,4 +1,4 @@
-import { checkLength, tagOf } from '../../common/arguments.js';
+import { checkLength, tagOf, wrongType } from '../../common/arguments.js';
 import type { Owner } from './allocation.js';
 import { ARRAY_CLASSES, ELEMENT_BYTES, type ElementArray, type ElementType, IMPLIED_TYPES } from './elements.js';
 import { checkView, describeElements, ResidentTensor } from './tensor.js';
@@ -47,6 +47,11 @@ export class Operand {
     return isStale ? this.view(owner) : value;
   }
 
+  /** Whether the two are the very same elements of wasm memory. */
+  coincides(other: Operand | undefined): boolean {
+    return this.address !== 0 && this.address === other?.address;
+  }
+
   /** With `mayCoincide`, the two may be the very same elements. */
   checkApart(input: Operand | undefined, mayCoincide = false): void {
     if (input === undefined || this.outside?.buffer !== input.outside?.buffer) return;
@@ -68,6 +73,12 @@ export function operand(owner: Owner, name: string, value: unknown, type: Elemen
     }
     return new Operand(name, value, type, tensor.length, tensor.address, undefined);
   }
+  if (owner.recording) throw wrongType(name, `a Tensor of ${type} in a plan`, value);
+  return plainOperand(owner, name, value, type);
+}
+
+/** A typed array, inside wasm memory or not. */
+export function plainOperand(owner: Owner, name: string, value: unknown, type: ElementType): Operand {
   const view = checkView(name, value, type);
   const { buffer } = view;
   if (owner.heap.owns(buffer)) return new Operand(name, value, type, view.length, view.byteOffset, undefined);
@@ -92,7 +103,7 @@ export function sized(
 
 /** The caller's `out`, or a new array. */
 export function output(owner: Owner, out: unknown, type: ElementType, length: number, formula: string, name = 'out') {
-  if (out !== undefined) return sized(owner, name, out, type, length, formula);
+  if (out !== undefined || owner.recording) return sized(owner, name, out, type, length, formula);
   if (length > MAX_LENGTH) {
     throw new RangeError(
       `out of memory: the result has ${length} elements (${formula}), and the limit is ${MAX_LENGTH}`,

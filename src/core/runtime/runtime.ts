@@ -1,12 +1,16 @@
 import { roundUp } from '../../common/multiples.js';
-import { type KernelExports, LARGEST_JOB_BYTES, type RangeKernelName } from '../../generated/kernels.js';
+import { CommandWord, type KernelExports, type KernelName, TeamWord } from '../../generated/kernels.js';
 import type { Recorder } from '../profile/recorder.js';
+import type { RouteWork } from '../profile/work.js';
 import type { Owner } from './allocation.js';
+import { type CommandList, Refusal, type Workspace } from './commands.js';
+import { EagerWorkspace } from './eager.js';
 import { ARRAY_CLASSES } from './elements.js';
 import type { Forms } from './forms.js';
 import { ALIGNMENT, type Heap } from './heap.js';
 import type { Operand } from './operand.js';
-import type { Failure, Pool } from './pool.js';
+import { Pool } from './pool.js';
+import type { Recording } from './recording.js';
 import type { Store } from './store.js';
 
 /** Multiply-adds below which handing work to other threads costs more than it saves. */
@@ -31,15 +35,22 @@ interface Fallback {
   startAfresh(): Store & { kernels: KernelExports };
 }
 
-/** One instance: its kernels, its memory, its threads, and the temporary memory of the call in progress. */
+/** One instance: its kernels, its memory and its threads. A route describes a call to it, as commands. */
 export class Runtime implements Owner {
   /** The profiles that are running. */
   recorders: Recorder[] = [];
+  /** Of the call in progress. */
+  workspace: Workspace;
+  /** While calls go into a plan. */
+  recording: Recording | undefined;
+  disposals = 0;
   disposed = false;
-  /** Address and size of each temporary, oldest first. */
-  private readonly temporaries: number[] = [];
+  /** The address at which a kernel notes an item that it refuses. */
+  readonly refusal: number;
+  /** The address of the words that the threads share. */
+  private readonly team: number;
   private readonly pendingCopies: { operand: Operand; address: number }[] = [];
-  private readonly job: number;
+  private pool: Pool | undefined;
   /** One object for the instance's whole life, so that an operation may hold it while the memory moves. */
   private liveKernels: KernelExports | undefined;
 
@@ -47,11 +58,19 @@ export class Runtime implements Owner {
     kernels: KernelExports,
     readonly forms: Forms,
     private liveHeap: Heap | undefined,
-    private pool: Pool | undefined,
     private fallback: Fallback | undefined,
   ) {
     this.liveKernels = { ...kernels };
-    this.job = this.heap.allocate(LARGEST_JOB_BYTES);
+    this.team = this.heap.allocateZeroed(4 * TeamWord.count);
+    this.refusal = this.team + 4 * TeamWord.refusal;
+    this.workspace = new EagerWorkspace(this);
+  }
+
+  /** `threads` counts the caller. It rejects unless every worker starts. */
+  async startWorkers(module: WebAssembly.Module, memory: WebAssembly.Memory, threads: number): Promise<void> {
+    const pool = new Pool(memory, this.team, threads);
+    await pool.start(module);
+    this.pool = pool;
   }
 
   get heap(): Heap {
@@ -62,10 +81,15 @@ export class Runtime implements Owner {
     return this.liveKernels ?? refuseDisposed();
   }
 
-  /** Memory that lasts until `release`. */
+  /** Memory for kernels, until the end of the call or slab. JavaScript must not fill it: see `place`. */
   scratch(bytes: number): number {
-    const address = this.heap.allocate(bytes);
-    this.temporaries.push(address, bytes);
+    return this.workspace.scratch(bytes);
+  }
+
+  /** Puts 32-bit words, such as a record, where this call's kernels can read them. A plan keeps them. */
+  place(words: ArrayLike<number>): number {
+    const address = this.workspace.constant(4 * words.length);
+    this.heap.words.set(words, address / 4);
     return address;
   }
 
@@ -87,54 +111,61 @@ export class Runtime implements Owner {
     return operand ? this.copyBackLater(operand, this.read(operand)) : 0;
   }
 
+  /** The end of a call or slab. Outside a plan, its commands now run. */
   commit(): void {
+    this.workspace.commit();
     for (let copy; (copy = this.pendingCopies.pop());) {
       copy.operand.outside!.set(this.viewAt(copy.operand, copy.address));
     }
   }
 
-  /** Frees the temporaries taken since `mark`, or all. */
-  release(mark = 0): void {
-    const { temporaries, pendingCopies } = this;
-    while (pendingCopies.length > 0) pendingCopies.pop();
-    while (temporaries.length > mark) {
-      const bytes = temporaries.pop()!;
-      const address = temporaries.pop()!;
-      this.liveHeap?.free(address, bytes);
-    }
+  /** Lets go of what a call took, whether it ended well or not. */
+  release(): void {
+    while (this.pendingCopies.length > 0) this.pendingCopies.pop();
+    this.workspace.close();
   }
 
   /** Goes through `count` items a slab at a time, so that large arrays outside wasm memory are never in it whole. */
   inSlabs(count: number, slab: number, step: (first: number, count: number) => void): void {
-    const mark = this.temporaries.length;
+    const { workspace } = this;
+    const { mark } = workspace;
     for (let first = 0; first < count; first += slab) {
       step(first, Math.min(slab, count - first));
       this.commit();
-      this.release(mark);
+      workspace.release(mark);
     }
   }
 
   /**
-   * Runs a kernel over units [0, units), on all threads if that pays. `job` holds the 32-bit fields of its record, and
-   * `unitWork` is the multiply-adds of one unit. If a thread fails, all units run again, so a kernel must not write to its
-   * own inputs.
+   * Adds a command: a kernel over units [0, units), on all threads if that pays. `job` holds the words of its record, and
+   * `unitWork` is the multiply-adds that take as long as one unit. If a thread fails, all units run again. So a command that
+   * writes over its own input must give a `unitWork` of 0, which keeps it on the caller.
    */
-  share(kernel: RangeKernelName, job: number[], units: number, unitWork: number, scratchBytes: number): void {
-    const pool = units > 1 && units * unitWork >= LEAST_SHARED_WORK ? this.pool : undefined;
-    const scratchStep = roundUp(scratchBytes, ALIGNMENT);
-    const scratchTotal = scratchStep * (pool?.threads ?? 1);
-    const { heap } = this;
-    const scratch = heap.allocate(scratchTotal);
-    const { words } = heap;
-    for (let i = 0, at = this.job / 4; i < job.length; i++) words[at + i] = job[i];
+  share(kernel: KernelName, job: readonly number[], units: number, unitWork: number, scratchBytes = 0): void {
+    if (units === 0) return;
+    const { workspace } = this;
+    const { list } = workspace;
+    const threads = this.pool && units > 1 && units * unitWork >= LEAST_SHARED_WORK ? this.pool.threads : 1;
+    const chunk = threads > 1 ? chunkUnits(units, unitWork, threads) : units;
+    const scratchStep = scratchBytes && roundUp(scratchBytes, ALIGNMENT);
+    const scratch = scratchStep && workspace.scratch(scratchStep * threads);
+    if (!list.hasRoom(CommandWord.job + job.length)) workspace.drain();
+    list.add(this.heap.words, kernel, job, units, chunk, scratch, scratchStep);
+    if (threads > 1) list.chunkWork = Math.max(list.chunkWork, chunk * unitWork);
+  }
 
-    if (pool !== undefined) {
-      const chunk = chunkUnits(units, unitWork, pool.threads);
-      const failure = pool.run(kernel, units, chunk, scratch, scratchStep, this.job);
-      if (failure !== undefined) this.loseWorkers(failure);
+  /** Runs a list's commands, and empties it. This is the one way in which a kernel runs. */
+  execute(list: CommandList): void {
+    const { first, end, chunkWork } = list;
+    list.clear();
+    for (let at = first; at < end;) {
+      at = this.walk(at, end);
+      if (at < end) at = this.settle(at, chunkWork);
     }
-    if (pool === undefined || this.pool === undefined) this.kernels[kernel](0, units, scratch, this.job);
-    heap.free(scratch, scratchTotal);
+  }
+
+  count(work: RouteWork, ms: number): void {
+    for (const recorder of this.recorders) recorder.add(work, ms);
   }
 
   dispose(): void {
@@ -144,27 +175,49 @@ export class Runtime implements Owner {
     this.pool = this.fallback = this.liveKernels = this.liveHeap = undefined;
   }
 
+  /** Takes and returns word indices: see `runCommands`. */
+  private walk(at: number, end: number): number {
+    try {
+      return this.kernels.runCommands(this.team, 4 * at, 4 * end) >>> 2;
+    } catch (error) {
+      // Workers may still be in the command that trapped.
+      if (this.pool) this.loseWorkers('a thread failed during a call');
+      throw error;
+    }
+  }
+
+  /** For the command at which a walk stopped. Returns where to go on: after it, or at it if it must run again. */
+  private settle(at: number, chunkWork: number): number {
+    const failure = this.pool?.awaitChunks(chunkWork);
+    if (failure) {
+      this.loseWorkers(failure);
+      return at;
+    }
+    const { words } = this.heap;
+    const refusal = words[this.refusal / 4];
+    words[this.refusal / 4] = 0;
+    if (refusal) throw new Refusal(words[at + CommandWord.call], refusal - 1);
+    return at + words[at + CommandWord.bytes] / 4;
+  }
+
   /**
    * A worker that only seemed dead may go on with its chunk at any time, and nothing can stop it at once. It would write to
    * the caller's `out`, and to wherever reused memory leads it. So it keeps the old memory, and we move to a copy.
    */
-  private loseWorkers(failure: Failure): void {
+  private loseWorkers(reason: string): void {
     const fallback = this.fallback!;
     this.pool!.stop();
     this.pool = undefined;
-    if (failure === 'threw') return fallback.useOneThread('a thread failed during a call');
     try {
       const { kernels, ...store } = fallback.startAfresh();
       this.heap.moveTo(store);
       Object.assign(this.kernels, kernels);
+      this.heap.words.fill(0, this.team / 4, this.team / 4 + TeamWord.count);
     } catch (cause) {
       this.dispose();
-      throw new Error(
-        'a worker stopped answering, and there is no memory to go on without it; these kernels are disposed',
-        { cause },
-      );
+      throw new Error(`${reason}, and there is no memory to go on without it; these kernels are disposed`, { cause });
     }
-    fallback.useOneThread('a worker stopped answering during a call');
+    fallback.useOneThread(reason);
   }
 
   private copyBackLater(operand: Operand, address: number): number {

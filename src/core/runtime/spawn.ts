@@ -1,6 +1,6 @@
 // Starts a worker on each kind of platform.
 import { WORKER_SOURCE } from '../../generated/embedded.js';
-import type { WorkerStart } from './chunks.js';
+import type { WorkerStart } from './worker.js';
 
 const START_TIMEOUT_MS = 10_000;
 

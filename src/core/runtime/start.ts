@@ -6,7 +6,7 @@ import { textToBytes } from './byte-text.js';
 import { collectAbandoned } from './collect.js';
 import { chooseForms, type FormNames, nameForms } from './forms.js';
 import { Heap, MAX_MEMORY_BYTES } from './heap.js';
-import { countCores, Pool } from './pool.js';
+import { countCores } from './pool.js';
 import { Runtime } from './runtime.js';
 import { createStore, instantiate, PAGE } from './store.js';
 import { isPassOn, turnPassOn } from './wide-vectors.js';
@@ -170,11 +170,6 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
   if (simd !== 'auto' && simd !== info.simd)
     throw new RangeError(`simd must be '${info.simd}' to match module, got '${simd}'`);
 
-  let pool = info.threads > 1 ? new Pool(kernels, info.threads) : undefined;
-  await pool?.start(module, memory).catch((error) => {
-    pool = undefined;
-    useOneThread(`a worker did not start (${messageOf(error)})`);
-  });
   collectAbandoned();
   const fallback = {
     useOneThread,
@@ -183,6 +178,11 @@ export async function startRuntime(options: KernelOptions): Promise<{ runtime: R
       return { ...fresh, kernels: instantiate(module, fresh.memory) };
     },
   };
-  const runtime = new Runtime(kernels, forms, new Heap(memory, maxBytes), pool, fallback);
+  const runtime = new Runtime(kernels, forms, new Heap(memory, maxBytes), fallback);
+  if (info.threads > 1) {
+    await runtime
+      .startWorkers(module, memory, info.threads)
+      .catch((error) => useOneThread(`a worker did not start (${messageOf(error)})`));
+  }
   return { runtime, info: Object.assign(info, { forms: nameForms(forms) }) };
 }

@@ -1,6 +1,6 @@
 import type { HalfFloats } from '../../encodings/block-quantized.js';
 import { checkInteger, tagOf, wrongType } from '../../common/arguments.js';
-import { type Allocation, DISPOSE } from './allocation.js';
+import { type Allocation, checkNotRecording, DISPOSE } from './allocation.js';
 import { ARRAY_CLASSES, type ArrayOf, ELEMENT_BYTES, type ElementArray, type ElementType } from './elements.js';
 
 /** An array in wasm memory. Operations read and write it in place. */
@@ -30,9 +30,8 @@ export class ResidentTensor<Type extends ElementType = ElementType> implements T
   ) {}
 
   get data(): ArrayOf[Type] {
-    const { owner } = this.allocation;
-    this.allocation.check('tensor', owner);
-    const { buffer, tensorViews } = owner.heap;
+    this.allocation.checkLive('tensor');
+    const { buffer, tensorViews } = this.allocation.owner.heap;
     let view = tensorViews.get(this);
     if (!view) tensorViews.set(this, (view = new ARRAY_CLASSES[this.type](buffer, this.address, this.length)));
     return view as ArrayOf[Type];
@@ -40,17 +39,18 @@ export class ResidentTensor<Type extends ElementType = ElementType> implements T
 
   subarray(begin = 0, end = this.length): Tensor<Type> {
     const { allocation, length, type } = this;
-    allocation.check('tensor', allocation.owner);
+    allocation.checkLive('tensor');
     const first = checkInteger('begin', begin, -length, length) < 0 ? length + begin : begin;
     const stop = checkInteger('end', end, end < 0 ? first - length : first, length) < 0 ? length + end : end;
     return new ResidentTensor(allocation, type, stop - first, this.address + first * ELEMENT_BYTES[type], true);
   }
 
   set(source: ArrayLike<number> | Tensor<Type>, offset = 0): void {
+    checkNotRecording(this.allocation.owner, 'set');
     let values = source as ArrayLike<number>;
     if (source instanceof ResidentTensor) {
       if (source.type !== this.type) throw new TypeError(`source must be of type ${this.type}, got ${source.type}`);
-      source.allocation.check('source', source.allocation.owner);
+      source.allocation.checkLive('source');
       values = source.data as ElementArray;
     } else if (ArrayBuffer.isView(source)) {
       values = checkView('source', source, this.type);
@@ -64,6 +64,7 @@ export class ResidentTensor<Type extends ElementType = ElementType> implements T
   }
 
   copyWithin(target: number, start: number, end = this.length): this {
+    checkNotRecording(this.allocation.owner, 'copyWithin');
     const { length } = this;
     this.data.copyWithin(
       checkInteger('target', target, -length, length),

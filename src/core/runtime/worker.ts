@@ -1,18 +1,36 @@
 // The whole program of a worker. The build turns it into a string.
-import { runChunks, SIGNAL, SLEEPERS, spinWhile, STOPPED, type WorkerStart } from './chunks.js';
-import type { KernelExports } from '../../generated/kernels.js';
+import { type KernelExports, TeamWord } from '../../generated/kernels.js';
 
-function serve({ module, memory, control, thread, spinMs }: WorkerStart, reportReady: () => void): void {
+export interface WorkerStart {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  /** The address of the words that the threads share. */
+  team: number;
+  /** The caller is thread 0. */
+  thread: number;
+  /** How long to look for the next command before sleeping. */
+  spinMs: number;
+}
+
+function serve({ module, memory, team, thread, spinMs }: WorkerStart, reportReady: () => void): void {
   const kernels = new WebAssembly.Instance(module, { env: { memory } }).exports as unknown as KernelExports;
+  const words = new Int32Array(memory.buffer, team, TeamWord.count);
   reportReady();
-  for (;;) {
-    const signal = Atomics.load(control, SIGNAL);
-    if (Atomics.load(control, STOPPED)) return;
-    runChunks(control, kernels, thread);
-    if (spinWhile(control, SIGNAL, signal, spinMs)) continue;
-    Atomics.add(control, SLEEPERS, 1);
-    Atomics.wait(control, SIGNAL, signal);
-    Atomics.sub(control, SLEEPERS, 1);
+  for (let idleSince = 0; ;) {
+    // Stopping changes this word too, so that it cannot come unseen between the look at `stopped` and the wait.
+    const unclaimed = Atomics.load(words, TeamWord.unclaimed);
+    if (Atomics.load(words, TeamWord.stopped)) return;
+    try {
+      if (kernels.serveCommands(team, thread)) idleSince = performance.now();
+    } catch {
+      Atomics.store(words, TeamWord.failed, 1);
+      return;
+    }
+    if (unclaimed > 0 || performance.now() - idleSince < spinMs) continue;
+    Atomics.add(words, TeamWord.sleepers, 1);
+    Atomics.wait(words, TeamWord.unclaimed, unclaimed);
+    Atomics.sub(words, TeamWord.sleepers, 1);
+    idleSince = performance.now();
   }
 }
 

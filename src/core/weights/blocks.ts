@@ -6,13 +6,14 @@ import {
   checkBlockQuantized,
   checkBlockSize,
 } from '../../encodings/block-quantized.js';
-import { Coding, ElementCode, LINE, PANEL } from '../../generated/kernels.js';
+import { Coding, conversionRecord, ElementCode, LINE, STRETCH } from '../../generated/kernels.js';
 import { IMPLIED_TYPES } from '../runtime/elements.js';
 import { type Operand, operand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ResidentTensor } from '../runtime/tensor.js';
 import type { Placed, WeightFormat, WeightSource } from './format.js';
 import { PackedLayout } from './layout.js';
+import { packPanels } from './packing.js';
 
 const ARRAYS = ['data', 'scales', 'zeroPoints', 'offsets', 'groupIndex'] as const;
 const KEYS = ['rows', 'cols', 'bits', 'blockSize', ...ARRAYS] as const;
@@ -58,34 +59,38 @@ function packBlocks(
   target: Placed,
   panel: number,
 ) {
-  const { kernels } = runtime;
   const { data, scales, zeroPoints, offsets } = arrays;
   const { blocks, panelBytes, format } = target.layout;
   const { bits, blockSize } = format;
   const plane = (name: keyof typeof panelBytes) => target.layout.addressOf(name, target.start, panel);
+  const job = (width: number, source: number, to: number) => ({
+    bits: width,
+    source,
+    rows: count,
+    rowBytes: Math.ceil((blocks * width) / 8),
+    count: blocks,
+    target: to,
+  });
   function packFloats(array: Operand, to: number) {
     let from = read(array);
     if (array.type === 'f16') {
-      const halves = from;
-      kernels.convert(
-        ElementCode.f16,
-        ElementCode.f32,
-        count * blocks,
-        halves,
-        (from = runtime.scratch(count * blocks * 4)),
-      );
+      const [length, x] = [count * blocks, from];
+      from = runtime.scratch(4 * length);
+      const widening = conversionRecord({ from: ElementCode.f16, to: ElementCode.f32, length, x, out: from });
+      runtime.share('convert', widening, Math.ceil(length / STRETCH), STRETCH);
     }
-    kernels.interleave(32, from, blocks * 4, count, blocks, to);
+    packPanels(runtime, 'interleave', job(32, from, to));
   }
 
-  kernels.interleave(bits, read(data), (blocks * blockSize * bits) / 8, count, panelBytes.codes / LINE, plane('codes'));
-  if (format.coding === Coding.f16) kernels.spreadHalves(read(scales), count, blocks, plane('scales'));
+  const lines = { rowBytes: (blocks * blockSize * bits) / 8, count: panelBytes.codes / LINE };
+  packPanels(runtime, 'interleave', { ...job(bits, read(data), plane('codes')), ...lines });
+  if (format.coding === Coding.f16) packPanels(runtime, 'spreadHalves', job(16, read(scales), plane('scales')));
   else packFloats(scales, plane('scales'));
   if (zeroPoints?.type === 'u8') {
-    kernels.spreadZeroPoints(read(zeroPoints), count, blocks, bits, plane('zeros'));
+    packPanels(runtime, 'spreadZeroPoints', job(bits, read(zeroPoints), plane('zeros')));
   } else if (zeroPoints) {
     packFloats(zeroPoints, plane('fractions'));
-    kernels.splitZeroPoints(plane('fractions'), Math.ceil(count / PANEL) * blocks, bits, plane('zeros'));
+    packPanels(runtime, 'splitZeroPoints', job(bits, plane('fractions'), plane('zeros')));
   }
   if (offsets) packFloats(offsets, plane('offsets'));
 }

@@ -7,6 +7,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import type { Convertible, Floats } from '../runtime/tensor.js';
 import type { DenseType, WeightSource } from './format.js';
 import { PackedLayout } from './layout.js';
+import { packPanels } from './packing.js';
 
 export interface DenseWeights {
   rows: number;
@@ -48,9 +49,14 @@ export function checkDense(runtime: Runtime, name: string, weights: Partial<Half
     layout,
     arrays: [data],
     packRows(runtime, first, count, target, panel) {
-      const from = runtime.read(data.rows(rows, first, count));
-      const to = target.layout.addressOf('codes', target.start, panel);
-      runtime.kernels.interleave(bits, from, data.bytes / rows, count, layout.panelBytes.codes / LINE, to);
+      packPanels(runtime, 'interleave', {
+        bits,
+        source: runtime.read(data.rows(rows, first, count)),
+        rows: count,
+        rowBytes: data.bytes / rows,
+        count: layout.panelBytes.codes / LINE,
+        target: target.layout.addressOf('codes', target.start, panel),
+      });
     },
   };
 }

@@ -1,11 +1,19 @@
 // The block types of GGUF files. A type is its row here, and its reader in assembly/weights/ggml/.
 import { checkChoice, checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
-import { Coding, GGML_PACK_SCRATCH_BYTES, GgmlCode, SUPERBLOCK } from '../../generated/kernels.js';
+import {
+  Coding,
+  GGML_PACK_SCRATCH_BYTES,
+  GgmlCode,
+  ggmlPackingRecord,
+  PANEL,
+  SUPERBLOCK,
+} from '../../generated/kernels.js';
 import { sized } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Elements } from '../runtime/tensor.js';
 import type { Format, WeightSource } from './format.js';
 import { isTwoLevel, PackedLayout } from './layout.js';
+import { PACKING_COST } from './packing.js';
 
 interface Description {
   /** Of one of ggml's blocks. */
@@ -101,9 +109,16 @@ export function checkGgml(runtime: Runtime, name: string, weights: GgmlWeights):
     layout,
     arrays: [data],
     packRows(runtime, first, count, target, panel) {
-      const [from, scratch] = [runtime.read(data.rows(rows, first, count)), runtime.scratch(GGML_PACK_SCRATCH_BYTES)];
-      const record = target.start + target.layout.places.record;
-      runtime.kernels.packGgml(GgmlCode[ggmlType], values, bytes, from, count, record, panel, scratch);
+      const job = ggmlPackingRecord({
+        type: GgmlCode[ggmlType],
+        values,
+        blockBytes: bytes,
+        source: runtime.read(data.rows(rows, first, count)),
+        rows: count,
+        w: target.start + target.layout.places.record,
+        firstPanel: panel,
+      });
+      runtime.share('packGgml', job, Math.ceil(count / PANEL), PACKING_COST * PANEL * cols, GGML_PACK_SCRATCH_BYTES);
     },
   };
 }

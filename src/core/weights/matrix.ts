@@ -1,5 +1,5 @@
 import { wrongType } from '../../common/arguments.js';
-import { Coding, PANEL } from '../../generated/kernels.js';
+import { Coding, halfSurveyRecord, PANEL, wideningRecord } from '../../generated/kernels.js';
 import { Allocation, DISPOSE, type Owner } from '../runtime/allocation.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { DenseType, Placed, WeightSource } from './format.js';
@@ -52,8 +52,9 @@ export function packRows(
   if (layout.format.coding !== Coding.f16) return;
   for (const plane of layout.format.type ? (['codes'] as const) : (['scales', 'offsets'] as const)) {
     if (plane === 'offsets' && layout.format.offsetCoding !== Coding.f16) continue;
-    const bytes = Math.ceil(count / PANEL) * layout.panelBytes[plane];
-    runtime.kernels.noteOddHalves(recordOf(target), layout.addressOf(plane, start, panel), bytes);
+    const halves = layout.addressOf(plane, start, panel);
+    const job = halfSurveyRecord({ w: recordOf(target), halves, panelBytes: layout.panelBytes[plane] });
+    runtime.share('noteOddHalves', job, Math.ceil(count / PANEL), 0);
   }
 }
 
@@ -65,8 +66,9 @@ export class ResidentMatrix implements PackedMatrix, Placed {
   readonly ggmlType: PackableGgmlType | undefined;
   readonly type: DenseType | undefined;
   allocation: Allocation;
+  /** 1 for each panel that has no weights yet. Undefined once there is none. */
+  private unset: Uint8Array | undefined;
 
-  /** Every weight starts as zero. */
   constructor(
     owner: Owner,
     public layout: PackedLayout,
@@ -75,6 +77,27 @@ export class ResidentMatrix implements PackedMatrix, Placed {
     ({ rows: this.rows, cols: this.cols } = layout);
     ({ bits: this.bits, blockSize: this.blockSize, ggmlType: this.ggmlType, type: this.type } = layout.format);
     this.allocation = new Allocation(owner, layout.byteLength);
+    this.unset = new Uint8Array(layout.panels).fill(1);
+  }
+
+  get isWhole(): boolean {
+    return this.unset === undefined;
+  }
+
+  markSet(firstRow: number, rows: number): void {
+    const unset = this.unset?.fill(0, firstRow / PANEL, Math.ceil((firstRow + rows) / PANEL));
+    if (!unset?.includes(1)) this.unset = undefined;
+  }
+
+  /** Throws unless `row`, or by default every row, has been given its weights. */
+  checkSet(name: string, row?: number): void {
+    const { unset } = this;
+    if (!unset) return;
+    row ??= PANEL * unset.indexOf(1);
+    if (!unset[Math.floor(row / PANEL)]) return;
+    throw new RangeError(
+      `${name} must have the rows that are used set with setRows, got one whose row ${row} was never set`,
+    );
   }
 
   get start(): number {
@@ -104,7 +127,9 @@ export class ResidentMatrix implements PackedMatrix, Placed {
       start + old.places.record,
     );
     layout.writeRecord(runtime.heap, this.start);
-    runtime.kernels.widenScales(recordOf({ layout: old, start }), recordOf(this), layout.panels);
+    const job = wideningRecord({ from: recordOf({ layout: old, start }), to: recordOf(this) });
+    runtime.share('widenScales', job, layout.panels, 0);
+    runtime.commit();
     allocation.free();
   }
 
@@ -117,8 +142,15 @@ export class ResidentMatrix implements PackedMatrix, Placed {
   }
 }
 
-export function checkMatrix(owner: Owner, name: string, value: unknown): ResidentMatrix {
+/** A matrix of which some rows may not be set yet. */
+export function checkPartMatrix(owner: Owner, name: string, value: unknown): ResidentMatrix {
   if (!(value instanceof ResidentMatrix)) throw wrongType(name, 'a PackedMatrix from pack', value);
   value.allocation.check(name, owner);
   return value;
+}
+
+export function checkMatrix(owner: Owner, name: string, value: unknown): ResidentMatrix {
+  const matrix = checkPartMatrix(owner, name, value);
+  matrix.checkSet(name);
+  return matrix;
 }

@@ -30,11 +30,34 @@ export const cachedHeadBytes = (headDim: number, bits: CacheBits): number =>
 export const quantizeHeadFlops = (headDim: number, bits: 16 | 8): number =>
   (bits === 8 ? 1 : 2 * lanes(headDim) + 5) + 2 * roundUp(headDim, 8);
 
-export const APPEND_CACHE: OperationModel<
-  AppendQuery,
-  Required<AppendQuery>,
-  { cache: ResidentCache; keys: Operand; values: Operand }
-> = {
+export interface Operands {
+  cache: ResidentCache;
+  keys: Operand;
+  values: Operand;
+}
+
+type Shape = Required<AppendQuery>;
+
+/** The command for `count` of the tokens, from `first` on. */
+function store(
+  runtime: Runtime,
+  { tokens, kvHeads, headDim }: Shape,
+  operands: Operands,
+  first: number,
+  count: number,
+) {
+  const { cache, keys, values } = operands;
+  const job = tokensRecord({
+    cache: cache.address,
+    firstSlot: cache.length,
+    count,
+    k: runtime.read(keys.rows(tokens, first, count)),
+    v: runtime.read(values.rows(tokens, first, count)),
+  });
+  runtime.share('appendCache', job, 2 * kvHeads, ELEMENT_COST * count * headDim, 2 * roundUp(headDim, 8));
+}
+
+export const APPEND_CACHE: OperationModel<AppendQuery, Shape, Operands> = {
   name: 'appendCache',
   shapeOf(query) {
     const {
@@ -55,19 +78,18 @@ export const APPEND_CACHE: OperationModel<
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { tokens, kvHeads, headDim }, { cache, keys, values }) {
+      run(runtime, shape, operands) {
+        const { tokens, kvHeads, headDim } = shape;
+        const { cache, keys, values } = operands;
         cache.reserve(tokens);
-        runtime.inSlabs(tokens, slabOf(8 * kvHeads * headDim), (first, count) => {
-          const job = tokensRecord({
-            cache: cache.address,
-            firstSlot: cache.length,
-            count,
-            k: runtime.read(keys.rows(tokens, first, count)),
-            v: runtime.read(values.rows(tokens, first, count)),
-          });
-          runtime.share('appendCache', job, 2 * kvHeads, ELEMENT_COST * count * headDim, 2 * roundUp(headDim, 8));
-          cache.extend(count);
-        });
+        runtime.inSlabs(
+          tokens,
+          keys.outside || values.outside ? slabOf(8 * kvHeads * headDim) : tokens,
+          (first, count) => {
+            store(runtime, shape, operands, first, count);
+            cache.extend(count);
+          },
+        );
       },
       work: ({ tokens, kvHeads, headDim, bits }) =>
         bits === 32 ? {} : { quantize: 2 * tokens * kvHeads * quantizeHeadFlops(headDim, bits) },
@@ -82,14 +104,29 @@ declare module '../table.js' {
   }
 }
 
+function appendNow(runtime: Runtime, shape: Shape, operands: Operands): void {
+  const { room } = operands.cache;
+  if (shape.tokens > room)
+    throw new RangeError(`k must hold at most the ${room} tokens that the cache has room for, got ${shape.tokens}`);
+  perform(runtime, APPEND_CACHE, shape, operands);
+}
+
+function addToPlan(runtime: Runtime, shape: Shape, operands: Operands): void {
+  const { cache } = operands;
+  runtime.recording!.addLive({
+    cache,
+    perform: () => appendNow(runtime, shape, operands),
+    undo: () => cache.truncate(cache.length - shape.tokens),
+    rehearse: () => store(runtime, shape, operands, 0, shape.tokens),
+  });
+}
+
 export function appendCache(runtime: Runtime, handle: KvCache, k: Floats, v: Floats): KvCache {
   const cache = checkCache(runtime, 'cache', handle);
-  const { kvHeads, headDim, bits, room } = cache;
+  const { kvHeads, headDim, bits } = cache;
   const keys = operand(runtime, 'k', k, 'f32');
   const tokens = countRows('k', keys.length, kvHeads * headDim, 'kvHeads × headDim');
   const values = sized(runtime, 'v', v, 'f32', keys.length, 'k.length');
-  if (tokens > room)
-    throw new RangeError(`k must hold at most the ${room} tokens that the cache has room for, got ${tokens}`);
-  perform(runtime, APPEND_CACHE, { tokens, kvHeads, headDim, bits }, { cache, keys, values });
+  (runtime.recording ? addToPlan : appendNow)(runtime, { tokens, kvHeads, headDim, bits }, { cache, keys, values });
   return cache;
 }

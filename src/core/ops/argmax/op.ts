@@ -2,7 +2,7 @@ import { output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, perform } from '../route.js';
-import { checkRows, type RowsModel, shapeOf } from '../softmax/op.js';
+import { checkRows, type RowsModel, scanJob, shapeOf } from '../softmax/op.js';
 
 export const ARGMAX: RowsModel = {
   name: 'argmax',
@@ -12,13 +12,12 @@ export const ARGMAX: RowsModel = {
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, { x, out }) {
-        const row = runtime.kernels.argmax(rows, cols, runtime.read(x), runtime.write(out));
-        if (row >= 0) throw new RangeError(`x must hold no NaN, got one in row ${row}`);
-      },
+      run: (runtime, { rows, cols }, operands) =>
+        runtime.share('argmax', scanJob(runtime, cols, operands), rows, 2 * cols),
       work: () => ({}),
     },
   ],
+  refuse: (_, __, row) => new RangeError(`x must hold no NaN, got one in row ${row}`),
 };
 
 declare module '../table.js' {

@@ -1,4 +1,11 @@
-import { checkChoice, checkFinite, checkOptions, countRows, outOfRange } from '../../../common/arguments.js';
+import {
+  checkChoice,
+  checkFinite,
+  checkLength,
+  checkOptions,
+  countRows,
+  outOfRange,
+} from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
 import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP } from '../../../generated/kernels.js';
 import { type CacheBits, checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
@@ -162,6 +169,36 @@ function checkHeld({ queries, keys, start, mask }: Shape, window: number | undef
   throw outOfRange('window', `at most ${longest}, as the cache has forgotten the slots before ${start}`, window);
 }
 
+/** `window` is the caller's, which `shape` holds only up to the count of keys. */
+function setKeys(shape: Shape, keys: number, start: number, window = keys): void {
+  shape.keys = keys;
+  shape.start = start;
+  shape.window = Math.min(window, keys);
+}
+
+/** The part of a call that depends on what the cache and the mask hold at this moment. */
+function attendNow(runtime: Runtime, shape: Shape, window: number | undefined, operands: Operands): void {
+  const { mask, source } = operands;
+  if (source.cache) setKeys(shape, source.cache.length - source.cache.start, source.cache.start, window);
+  checkHeld(shape, window);
+  if (mask) checkLength('mask', mask.length, shape.queries * shape.keys, 'queries × keys');
+  if (mask && runtime.recorders.length > 0) noteMask(shape, mask.view(runtime));
+  perform(runtime, ATTENTION, shape, operands);
+}
+
+function addToPlan(runtime: Runtime, shape: Shape, window: number | undefined, operands: Operands): void {
+  const { cache } = operands.source;
+  runtime.recording!.addLive({
+    cache,
+    perform: () => attendNow(runtime, shape, window, operands),
+    rehearse() {
+      // A cache that grows takes memory in a run anyway.
+      if (cache) setKeys(shape, cache.grows ? shape.keys + shape.queries : cache.capacity, 0, window);
+      attend(runtime, shape, operands);
+    },
+  });
+}
+
 declare module '../table.js' {
   interface Operations {
     /** q is [queries, heads, headDim], and so is the result. A query that sees no key gives zeros. */
@@ -206,20 +243,17 @@ export function attention(
     cacheBits: cache?.bits,
     start: cache?.start,
   });
-  checkHeld(shape, window);
   const operands = {
     q: query,
     source,
-    mask:
-      mask === undefined
-        ? mask
-        : sized(runtime, 'mask', mask, additive ? 'f32' : 'u8', queries * keys, 'queries × keys'),
+    mask: mask === undefined ? mask : operand(runtime, 'mask', mask, additive ? 'f32' : 'u8'),
     out: output(runtime, options.out, 'f32', query.length, 'q.length'),
     scale: checkFinite('scale', scale, -LARGEST_FLOAT, LARGEST_FLOAT),
   };
   const { out } = operands;
   for (const input of [query, source.k, source.v, operands.mask]) out.checkApart(input);
-  if (operands.mask && runtime.recorders.length > 0) noteMask(shape, operands.mask.view(runtime));
-  perform(runtime, ATTENTION, shape, operands);
+  // A plan follows the cache's length, and a profile what the mask holds.
+  if (runtime.recording && (cache || mask)) addToPlan(runtime, shape, window, operands);
+  else attendNow(runtime, shape, window, operands);
   return out.result(runtime);
 }

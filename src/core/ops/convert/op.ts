@@ -1,11 +1,11 @@
 import { checkChoice, checkInteger, checkOptions } from '../../../common/arguments.js';
-import { ElementCode } from '../../../generated/kernels.js';
+import { conversionRecord, ElementCode, STRETCH } from '../../../generated/kernels.js';
 import { type ArrayOf, ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Convertible } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
-import { lanes, slabOf } from '../shapes.js';
+import { lanes, slabOf, stretchesOf } from '../shapes.js';
 
 export interface ConvertShape {
   length: number;
@@ -37,9 +37,15 @@ export const CONVERT: OperationModel<ConvertShape, ConvertShape, { x: Operand; o
     {
       ...ONLY_ROUTE,
       run(runtime, { length, from, to }, { x, out }) {
-        runtime.inSlabs(length, slabOf(4, 4), (first, count) => {
-          const addresses = [runtime.read(x.part(first, count)), runtime.write(out.part(first, count))] as const;
-          runtime.kernels.convert(ElementCode[from], ElementCode[to], count, ...addresses);
+        runtime.inSlabs(length, x.outside || out.outside ? slabOf(4, 4) : length, (first, count) => {
+          const job = conversionRecord({
+            from: ElementCode[from],
+            to: ElementCode[to],
+            length: count,
+            x: runtime.read(x.part(first, count)),
+            out: runtime.write(out.part(first, count)),
+          });
+          runtime.share('convert', job, stretchesOf(count), out.coincides(x) ? 0 : STRETCH);
         });
       },
       work: (shape) => ({ intOps: convertIntOps(shape) }),

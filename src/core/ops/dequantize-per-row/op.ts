@@ -3,9 +3,11 @@ import { elementTypeOf, operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import type { QParamsLike } from '../qparams/op.js';
-import { addressesOf, checkCall, type CodeOperands, type Codes, EITHER_WAY } from '../quantize-per-row/op.js';
+import { checkCall, type CodeOperands, type Codes, EITHER_WAY, recode } from '../quantize-per-row/op.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { lanes, type RowsShape } from '../shapes.js';
+
+const CODE_RANGES = { i8: { qmin: -128, qmax: 127 }, u8: { qmin: 0, qmax: 255 } };
 
 export const DEQUANTIZE_PER_ROW: OperationModel<RowsShape, RowsShape, CodeOperands> = {
   name: 'dequantizePerRow',
@@ -13,14 +15,7 @@ export const DEQUANTIZE_PER_ROW: OperationModel<RowsShape, RowsShape, CodeOperan
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, operands) {
-        runtime.kernels.dequantizePerRow(
-          rows,
-          cols,
-          +(operands.input.type === 'i8'),
-          ...addressesOf(runtime, operands),
-        );
-      },
+      run: (runtime, shape, operands) => recode(runtime, 'dequantizePerRow', shape, operands),
       work: ({ rows, cols }) => ({ dequant: 2 * rows * lanes(cols) }),
     },
   ],
@@ -41,7 +36,14 @@ export function dequantizePerRow(runtime: Runtime, codes: Codes, p: QParamsLike,
   const type = elementTypeOf(codes);
   if (type !== 'i8' && type !== 'u8')
     throw wrongType('codes', 'an Int8Array, a Uint8Array or a Tensor of either', codes);
-  const { shape, operands } = checkCall(runtime, operand(runtime, 'codes', codes, type), p, out, 'f32');
+  const { shape, operands } = checkCall(
+    runtime,
+    operand(runtime, 'codes', codes, type),
+    p,
+    out,
+    'f32',
+    CODE_RANGES[type],
+  );
   perform(runtime, DEQUANTIZE_PER_ROW, shape, operands);
   return operands.out.result(runtime);
 }

@@ -1,5 +1,6 @@
 import { checkBoolean, checkOptions } from '../../../common/arguments.js';
 import { PANEL } from '../../../generated/kernels.js';
+import { checkNotRecording } from '../../runtime/allocation.js';
 import { type Operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -76,6 +77,7 @@ declare module '../table.js' {
 export function dequantizeBlocks(runtime: Runtime, q: Weights | PackedMatrix, options: { out?: Floats } = {}) {
   const { out } = checkOptions(options, ['out']);
   const packed = q instanceof ResidentMatrix;
+  if (!packed) checkNotRecording(runtime, 'dequantizeBlocks of weights that are not packed');
   const weights = packed ? checkMatrix(runtime, 'q', q) : checkWeights(runtime, 'q', q as Weights);
   const { layout, arrays = [], halfZeroPoints = false } = weights as WeightSource;
   const result = output(runtime, out, 'f32', layout.rows * layout.cols, 'q.rows × q.cols');

@@ -1,5 +1,5 @@
 // Calls and counts the kernel of assembly/weights/dequantize.ts, which dequantizeBlocks and gather share.
-import { PANEL } from '../../../generated/kernels.js';
+import { PANEL, rowReadingRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Placed } from '../../weights/format.js';
@@ -24,12 +24,17 @@ export function rowsWork(count: number, panels: number, layout: PackedLayout): W
   return { dequant: count * (values + fractions) + panels * PANEL * flops, intOps: panels * PANEL * intOps };
 }
 
+/** A weight takes about as long as this many multiply-adds. */
+const COST = 8;
+
 /** Writes the rows that the i32 array at `indices` names, or with 0 the first `rows` rows. */
 export function dequantizeRows(runtime: Runtime, matrix: Placed, rows: number, indices: number, out: Operand): void {
-  const record = recordOf(matrix);
-  const scratch = runtime.scratch(runtime.kernels.dequantizeScratchBytes(record));
-  runtime.inSlabs(rows, slabOf(matrix.layout.cols * 4, indices ? 1 : PANEL), (first, count) => {
-    const part = runtime.write(out.rows(rows, first, count));
-    runtime.kernels.dequantizeRows(first, first + count, scratch, record, indices, part);
+  const w = recordOf(matrix);
+  const { cols } = matrix.layout;
+  const unit = indices ? 1 : PANEL;
+  const scratchBytes = runtime.kernels.dequantizeScratchBytes(w);
+  runtime.inSlabs(rows, out.outside ? slabOf(cols * 4, unit) : rows, (first, count) => {
+    const job = rowReadingRecord({ w, indices, first, count, out: runtime.write(out.rows(rows, first, count)) });
+    runtime.share('dequantizeRows', job, Math.ceil(count / unit), COST * unit * cols, scratchBytes);
   });
 }

@@ -1,10 +1,11 @@
 import { checkOptions } from '../../../common/arguments.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkPair, type PairOperands } from '../elementwise.js';
+import { activate, checkPair, type PairOperands } from '../elementwise.js';
 import {
   checkApproximate,
   checkGeluShape,
+  GELU_CURVES,
   GELU_FLOPS,
   GELU_LOGICAL_OPS,
   type GeluOptions,
@@ -22,8 +23,7 @@ export const GEGLU: OperationModel<GeluQuery, GeluShape, PairOperands> = {
   routes: [
     {
       ...ONLY_ROUTE,
-      run: (runtime, { length, approximate }, { a, b, out }) =>
-        runtime.kernels.gelu(length, +(approximate === 'tanh'), runtime.read(a), runtime.read(b), runtime.write(out)),
+      run: (runtime, { approximate }, { a, b, out }) => activate(runtime, GELU_CURVES[approximate], a, b, out),
       work: ({ length, approximate }) => ({ core: lanes(length) * (GELU_FLOPS[approximate] + 1) }),
     },
   ],

@@ -1,7 +1,8 @@
 import { checkChoice, checkInteger, checkOptions } from '../../../common/arguments.js';
-import { operand, Operand, output } from '../../runtime/operand.js';
+import { Curve } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
+import { activate, checkSingle, type SingleOperands } from '../elementwise.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { lanes } from '../shapes.js';
 import { EXP_FLOPS } from '../softmax/op.js';
@@ -14,6 +15,7 @@ export interface GeluOptions {
 export type GeluQuery = GeluOptions & { length: number };
 export type GeluShape = Required<GeluQuery>;
 
+export const GELU_CURVES = { none: Curve.gelu, tanh: Curve.geluByTanh };
 /** For one lane of assembly/gelu.ts. */
 export const GELU_FLOPS = { none: EXP_FLOPS + 22, tanh: EXP_FLOPS + 7 };
 /** x / √2, erf, 1 +, and two products; the cubic takes four more. */
@@ -27,7 +29,7 @@ export const checkGeluShape = (query: GeluQuery): GeluShape => ({
   approximate: checkApproximate(query.approximate),
 });
 
-export const GELU: OperationModel<GeluQuery, GeluShape, { x: Operand; out: Operand }> = {
+export const GELU: OperationModel<GeluQuery, GeluShape, SingleOperands> = {
   name: 'gelu',
   shapeOf: checkGeluShape,
   logical: ({ length, approximate }) => ({ core: length * GELU_LOGICAL_OPS[approximate] }),
@@ -35,8 +37,7 @@ export const GELU: OperationModel<GeluQuery, GeluShape, { x: Operand; out: Opera
   routes: [
     {
       ...ONLY_ROUTE,
-      run: (runtime, { length, approximate }, { x, out }) =>
-        runtime.kernels.gelu(length, +(approximate === 'tanh'), runtime.read(x), 0, runtime.write(out)),
+      run: (runtime, { approximate }, { x, out }) => activate(runtime, GELU_CURVES[approximate], x, undefined, out),
       work: ({ length, approximate }) => ({ core: lanes(length) * GELU_FLOPS[approximate] }),
     },
   ],
@@ -51,14 +52,7 @@ declare module '../table.js' {
 
 export function gelu(runtime: Runtime, x: Floats, options: GeluOptions & { out?: Floats } = {}) {
   const { approximate, out } = checkOptions(options, ['approximate', 'out']);
-  const input = operand(runtime, 'x', x, 'f32');
-  const result = output(runtime, out, 'f32', input.length, 'x.length');
-  result.checkApart(input, true);
-  perform(
-    runtime,
-    GELU,
-    { length: input.length, approximate: checkApproximate(approximate) },
-    { x: input, out: result },
-  );
-  return result.result(runtime);
+  const operands = checkSingle(runtime, x, out);
+  perform(runtime, GELU, { length: operands.x.length, approximate: checkApproximate(approximate) }, operands);
+  return operands.out.result(runtime);
 }

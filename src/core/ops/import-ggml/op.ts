@@ -1,6 +1,7 @@
 import { checkOptions, outOfRange } from '../../../common/arguments.js';
 import { type BlockQuantized, zeroPointBytesPerRow } from '../../../encodings/block-quantized.js';
-import { GGML_BLOCK_BYTES, GgmlCode } from '../../../generated/kernels.js';
+import { GGML_BLOCK_BYTES, GgmlCode, ggmlImportRecord } from '../../../generated/kernels.js';
+import { checkNotRecording } from '../../runtime/allocation.js';
 import { type Operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements } from '../../runtime/tensor.js';
@@ -47,20 +48,19 @@ export const IMPORT_GGML: OperationModel<
       run(runtime, { type, layout, count: total }, { bytes, data, scales, offsets }) {
         runtime.inSlabs(total, slabOf(layout.bytes), (first, count) => {
           const write = (plane?: Operand) => (plane ? runtime.write(plane.rows(total, first, count)) : 0);
-          runtime.kernels.importGgml(
-            GgmlCode[type],
-            layout.values,
-            layout.bytes,
-            scalesIn(layout),
-            layout.bits,
-            ggmlFormat(type).zeroPoint,
-            count,
-            runtime.read(bytes.rows(total, first, count)),
-            write(data),
-            write(scales),
-            write(offsets),
-            runtime.scratch(GGML_BLOCK_BYTES),
-          );
+          const job = ggmlImportRecord({
+            type: GgmlCode[type],
+            values: layout.values,
+            blockBytes: layout.bytes,
+            groups: scalesIn(layout),
+            bits: layout.bits,
+            zeroPoint: ggmlFormat(type).zeroPoint,
+            source: runtime.read(bytes.rows(total, first, count)),
+            data: write(data),
+            scales: write(scales),
+            offsets: write(offsets),
+          });
+          runtime.share('importGgml', job, count, 4 * layout.values, GGML_BLOCK_BYTES);
         });
       },
       // One vector multiply widens a block's halves.
@@ -85,6 +85,7 @@ export function importGgml(
   bytes: Elements<'u8'>,
   options: RowsShape,
 ): BlockQuantized {
+  checkNotRecording(runtime, 'importGgml');
   const shape = shapeOf(type, checkOptions(options, ['rows', 'cols']));
   const { layout, count } = shape;
   const formula = `rows × cols / ${layout.values} blocks of ${layout.bytes} bytes`;

@@ -2,7 +2,7 @@ import { checkBoolean, checkOptions } from '../../../common/arguments.js';
 import { Operand, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkNorm, type NormOperands, type RmsNormOptions } from '../rms-norm/op.js';
+import { checkNorm, normalize, type NormOperands, type RmsNormOptions } from '../rms-norm/op.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';
 
@@ -34,18 +34,7 @@ export const LAYER_NORM: OperationModel<
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, { norm: { eps, x, weight, sum, out }, bias }) {
-        runtime.kernels.layerNorm(
-          rows,
-          cols,
-          eps,
-          runtime.read(x),
-          runtime.read(weight),
-          runtime.read(bias),
-          runtime.update(sum),
-          runtime.write(out),
-        );
-      },
+      run: (runtime, shape, { norm, bias }) => normalize(runtime, 'layerNorm', shape, norm, bias),
       work: ({ rows, cols, bias, residual }) => ({
         core: rows * lanes(cols) * (residual ? 10 : 9),
         bias: bias ? rows * lanes(cols) : 0,

@@ -1,5 +1,5 @@
 // Calls the kernels of assembly/matmul/activations.ts and integer.ts.
-import { PANEL, PRODUCT_RECORD_BYTES, productRecord } from '../../../generated/kernels.js';
+import { PANEL, productRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { DIALECT_CODES } from '../qparams/op.js';
@@ -22,7 +22,7 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
 
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
     const input = runtime.read(x.rows(m, first, count));
-    const prepared = runtime.scratch(count * rowBytes + targets.length * PRODUCT_RECORD_BYTES);
+    const prepared = runtime.scratch(count * rowBytes);
     let [job, next, tasks, scratchBytes] = [[] as number[], 0, 0, 0];
     for (let i = targets.length - 1; i >= 0; i--) {
       const { w, shape } = targets[i];
@@ -44,8 +44,7 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
         rowBytes,
         next,
       });
-      next = prepared + count * rowBytes + i * PRODUCT_RECORD_BYTES;
-      runtime.heap.words.set(job, next / 4);
+      next = runtime.place(job);
       tasks += Math.ceil(shape.layout.panels / taskPanels);
       scratchBytes = Math.max(scratchBytes, runtime.kernels.integerScratchBytes(next));
     }

@@ -1,5 +1,6 @@
 import { checkBoolean, checkInteger, checkOptions, describe, outOfRange } from '../../../common/arguments.js';
 import { Coding, PANEL } from '../../../generated/kernels.js';
+import { checkNotRecording } from '../../runtime/allocation.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { FORMAT_KEYS, type WeightShape, type WeightSource } from '../../weights/format.js';
 import { checkWeights, layoutOf, sourceBytes, type Weights } from '../../weights/formats.js';
@@ -11,7 +12,7 @@ import { ONLY_ROUTE, type OperationModel, perform, type Work } from '../route.js
 import { slabOf } from '../shapes.js';
 
 export interface PackOptions {
-  /** Makes a matrix of this many rows, of which the given weights are the first. `setRows` fills in the rest. */
+  /** Makes a matrix of this many rows, of which the given weights are the first. `setRows` must fill in the rest. */
   totalRows?: number;
 }
 
@@ -78,6 +79,7 @@ function fill(runtime: Runtime, matrix: ResidentMatrix, name: string, source: We
   if (matrix.layout.format.coding === Coding.f16 && layout.format.coding === Coding.f32) matrix.widenScales(runtime);
   const widensScales = matrix.layout.format.coding !== layout.format.coding;
   perform(runtime, PACK, { layout, halfZeroPoints, widensScales }, { source, matrix, firstRow });
+  matrix.markSet(firstRow, layout.rows);
 }
 
 /** What the slabs of a matrix must agree in. */
@@ -87,6 +89,7 @@ function traitsOf(layout: PackedLayout): Record<string, unknown> {
 }
 
 function setRows(runtime: Runtime, matrix: ResidentMatrix, weights: Weights, firstRow: number): void {
+  checkNotRecording(runtime, 'setRows');
   const source = checkWeights(runtime, 'weights', weights);
   if (checkInteger('firstRow', firstRow, 0, matrix.rows) % PANEL !== 0) {
     throw outOfRange('firstRow', `a multiple of ${PANEL}`, firstRow);
@@ -110,6 +113,7 @@ declare module '../table.js' {
 }
 
 export function pack(runtime: Runtime, w: Weights, options: PackOptions = {}): ResidentMatrix {
+  checkNotRecording(runtime, 'pack');
   const source = checkWeights(runtime, 'w', w);
   const { totalRows = source.layout.rows } = checkOptions(options, ['totalRows']);
   const layout = source.layout.withRows(checkInteger('totalRows', totalRows, source.layout.rows));

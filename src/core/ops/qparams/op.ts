@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, countRows } from '../../../common/arguments.js';
-import { DialectCode } from '../../../generated/kernels.js';
+import { DialectCode, rowFittingRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
@@ -74,8 +74,16 @@ export const CHOOSE_QPARAMS: OperationModel<
     {
       ...ONLY_ROUTE,
       run(runtime, { rows, cols, dialect }, { x, scales, zeroPoints, qmin, qmax }) {
-        const addresses = [runtime.read(x), runtime.write(scales), runtime.write(zeroPoints)] as const;
-        runtime.kernels.chooseQParams(rows, cols, DIALECT_CODES[dialect], qmin, qmax, qmax - qmin, ...addresses);
+        const job = rowFittingRecord({
+          cols,
+          dialect: DIALECT_CODES[dialect],
+          qmin,
+          qmax,
+          x: runtime.read(x),
+          scales: runtime.write(scales),
+          zeroPoints: runtime.write(zeroPoints),
+        });
+        runtime.share('chooseQParamsPerRow', job, rows, 2 * cols);
       },
       work: ({ rows, dialect }) => ({ quantize: rows * DIALECT_FLOPS[dialect] }),
     },

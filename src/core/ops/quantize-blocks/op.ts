@@ -10,8 +10,9 @@ import {
   codeBytesPerRow,
   zeroPointBytesPerRow,
 } from '../../../encodings/block-quantized.js';
+import { checkNotRecording } from '../../runtime/allocation.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
-import { SMALLEST_BLOCK } from '../../../generated/kernels.js';
+import { blockQuantizingRecord, SMALLEST_BLOCK } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
@@ -65,8 +66,9 @@ export const QUANTIZE_BLOCKS: OperationModel<
           const rowsOf = (plane: Operand) => plane.rows(rows, first, count);
           // The kernel needs the codes and the zero points to start as zeros, which the new arrays are.
           const update = (plane?: Operand) => runtime.update(plane && rowsOf(plane));
-          const planes = [update(data), update(scales), update(zeroPoints)] as const;
-          runtime.kernels.quantizeBlocks(count, cols, bits, blockSize, runtime.read(rowsOf(w)), ...planes);
+          const planes = { data: update(data), scales: update(scales), zeroPoints: update(zeroPoints) };
+          const job = blockQuantizingRecord({ cols, bits, blockSize, x: runtime.read(rowsOf(w)), ...planes });
+          runtime.share('quantizeBlocks', job, count, 16 * cols);
         });
       },
       work: (shape) => ({
@@ -85,6 +87,7 @@ declare module '../table.js' {
 }
 
 export function quantizeBlocks(runtime: Runtime, w: Floats, options: QuantizeOptions): BlockQuantized {
+  checkNotRecording(runtime, 'quantizeBlocks');
   const cols = checkInteger('cols', checkOptions(options, OPTION_KEYS).cols, 1);
   const input = operand(runtime, 'w', w, 'f32');
   const shape = shapeOf(countRows('w', input.length, cols, 'cols'), options);

@@ -10,7 +10,7 @@ import { bitRunRecord, encodingRecord, quantizingRecord } from '../../../generat
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
-import { ONLY_ROUTE, type OperationModel, perform, type Work } from '../route.js';
+import { ONLY_ROUTE, type OperationModel, perform, performOnValues, type Work } from '../route.js';
 import { checkRowsShape, type RowsShape, slabOf } from '../shapes.js';
 import { trialsOf } from '../../../encodings/ggml-trials.js';
 
@@ -34,13 +34,6 @@ function shapeOf({ rows, cols, ggmlType }: Shape): Shape {
   return { ...checkRowsShape({ rows, cols }), ggmlType };
 }
 
-/** Copies 32-bit words to temporary memory. */
-function place(runtime: Runtime, words: ArrayLike<number>): number {
-  const address = runtime.scratch(4 * words.length);
-  runtime.heap.words.set(words, address / 4);
-  return address;
-}
-
 const bitsOf = (floats: Float32Array): Uint32Array => new Uint32Array(floats.buffer);
 
 function placeEncoding(runtime: Runtime, encoding: Encoding): number {
@@ -61,13 +54,13 @@ function placeEncoding(runtime: Runtime, encoding: Encoding): number {
     ...{ lowest: levels[0], highest: levels[1], codeBias: levels[2] },
     ...{ lowestMultiple: multiples[0], highestMultiple: multiples[1], multipleBias: multiples[2] },
     ...{
-      trials: place(runtime, bitsOf(places)),
+      trials: runtime.place(bitsOf(places)),
       rounds: trials.length / 4,
-      runs: place(runtime, runWords),
+      runs: runtime.place(runWords),
       runCount: runs.length,
     },
   });
-  return place(runtime, record);
+  return runtime.place(record);
 }
 
 function workOf({ rows, cols, ggmlType }: Shape): Work {
@@ -100,7 +93,7 @@ export const QUANTIZE_GGML: OperationModel<
       ...ONLY_ROUTE,
       run(runtime, { rows, cols, ggmlType }, operands) {
         const encoding = placeEncoding(runtime, ENCODINGS[ggmlType]);
-        const importance = runtime.read(operands.importance) || place(runtime, bitsOf(new Float32Array(cols).fill(1)));
+        const importance = runtime.read(operands.importance) || runtime.place(bitsOf(new Float32Array(cols).fill(1)));
         const scratchBytes = runtime.kernels.quantizeGgmlScratchBytes();
         // A slab of at least 64 rows gives every thread some, however long they are.
         runtime.inSlabs(rows, slabOf(4 * cols, 64), (first, count) => {
@@ -134,8 +127,6 @@ export function quantizeGgml(runtime: Runtime, w: Floats, options: QuantizeGgmlO
     options.importance === undefined
       ? undefined
       : sized(runtime, 'importance', options.importance, 'f32', cols, 'cols');
-  const wrong = importance?.view(runtime).find((value) => !(value >= 0 && value < Infinity));
-  if (wrong !== undefined) throw outOfRange('every importance', 'finite and at least 0', wrong);
   const result = output(
     runtime,
     out,
@@ -145,6 +136,10 @@ export function quantizeGgml(runtime: Runtime, w: Floats, options: QuantizeGgmlO
   );
   result.checkApart(input);
   result.checkApart(importance);
-  perform(runtime, QUANTIZE_GGML, shape, { w: input, importance, out: result });
+  performOnValues(runtime, () => {
+    const wrong = importance?.view(runtime).find((value) => !(value >= 0 && value < Infinity));
+    if (wrong !== undefined) throw outOfRange('every importance', 'finite and at least 0', wrong);
+    perform(runtime, QUANTIZE_GGML, shape, { w: input, importance, out: result });
+  });
   return result.result(runtime);
 }

@@ -1,5 +1,6 @@
 import { checkObject, checkOptions, countRows } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
+import { rowCodingRecord } from '../../../generated/kernels.js';
 import type { ElementType } from '../../runtime/elements.js';
 import { operand, Operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -10,15 +11,31 @@ import { checkRowsShape, type RowsShape } from '../shapes.js';
 
 export type Codes = Elements<'i8'> | Elements<'u8'>;
 
-export interface CodeOperands {
+export interface CodeOperands extends Required<CodeRange> {
   input: Operand;
   scales: Operand;
   zeroPoints: Operand;
   out: Operand;
 }
 
-export const addressesOf = (runtime: Runtime, { input, scales, zeroPoints, out }: CodeOperands) =>
-  [runtime.read(input), runtime.read(scales), runtime.read(zeroPoints), runtime.write(out)] as const;
+/** The command of either direction. */
+export function recode(
+  runtime: Runtime,
+  kernel: 'quantizePerRow' | 'dequantizePerRow',
+  { rows, cols }: RowsShape,
+  { qmin, qmax, input, scales, zeroPoints, out }: CodeOperands,
+): void {
+  const job = rowCodingRecord({
+    cols,
+    qmin,
+    qmax,
+    input: runtime.read(input),
+    scales: runtime.read(scales),
+    zeroPoints: runtime.read(zeroPoints),
+    out: runtime.write(out),
+  });
+  runtime.share(kernel, job, rows, 4 * cols);
+}
 
 /** The same for dequantizePerRow. */
 export const EITHER_WAY = {
@@ -27,21 +44,26 @@ export const EITHER_WAY = {
   bytes: ({ rows, cols }: RowsShape) => rows * (5 * cols + 8),
 };
 
-export const QUANTIZE_PER_ROW: OperationModel<RowsShape, RowsShape, CodeOperands & Required<CodeRange>> = {
+export const QUANTIZE_PER_ROW: OperationModel<RowsShape, RowsShape, CodeOperands> = {
   name: 'quantizePerRow',
   ...EITHER_WAY,
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, operands) {
-        runtime.kernels.quantizePerRow(rows, cols, operands.qmin, operands.qmax, ...addressesOf(runtime, operands));
-      },
+      run: (runtime, shape, operands) => recode(runtime, 'quantizePerRow', shape, operands),
       work: ({ rows, cols }) => ({ quantize: rows * (3 * roundUp(cols, 16) + 1) }),
     },
   ],
 };
 
-export function checkCall(runtime: Runtime, input: Operand, p: QParamsLike, out: unknown, type: ElementType) {
+export function checkCall(
+  runtime: Runtime,
+  input: Operand,
+  p: QParamsLike,
+  out: unknown,
+  type: ElementType,
+  { qmin, qmax }: Required<CodeRange>,
+) {
   checkObject('p', p);
   const scales = operand(runtime, 'p.scales', p.scales, 'f32');
   const rows = scales.length;
@@ -49,7 +71,7 @@ export function checkCall(runtime: Runtime, input: Operand, p: QParamsLike, out:
   const cols = input.length && countRows(input.name, input.length, rows, 'p.scales.length');
   const result = output(runtime, out, type, input.length, `${input.name}.length`);
   for (const other of [input, scales, zeroPoints]) result.checkApart(other);
-  return { shape: { rows, cols }, operands: { input, scales, zeroPoints, out: result } };
+  return { shape: { rows, cols }, operands: { qmin, qmax, input, scales, zeroPoints, out: result } };
 }
 
 declare module '../table.js' {
@@ -66,7 +88,7 @@ declare module '../table.js' {
 export function quantizePerRow(runtime: Runtime, x: Floats, p: QParamsLike, options: CodeRange & { out?: Codes } = {}) {
   const range = checkCodeRange(checkOptions(options, ['qmin', 'qmax', 'out']));
   const input = operand(runtime, 'x', x, 'f32');
-  const { shape, operands } = checkCall(runtime, input, p, options.out, range.qmin < 0 ? 'i8' : 'u8');
-  perform(runtime, QUANTIZE_PER_ROW, shape, { ...operands, ...range });
+  const { shape, operands } = checkCall(runtime, input, p, options.out, range.qmin < 0 ? 'i8' : 'u8', range);
+  perform(runtime, QUANTIZE_PER_ROW, shape, operands);
   return operands.out.result(runtime);
 }

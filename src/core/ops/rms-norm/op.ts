@@ -1,4 +1,5 @@
 import { checkBoolean, checkFinite, checkOptions, countRows, outOfRange } from '../../../common/arguments.js';
+import { normRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -25,6 +26,29 @@ export interface NormOperands {
 
 const OPTION_KEYS = ['eps', 'residual', 'out'] as const;
 
+/** An element takes about as long as this many multiply-adds. */
+const COST = 6;
+
+/** The command of either norm. */
+export function normalize(
+  runtime: Runtime,
+  kernel: 'rmsNorm' | 'layerNorm',
+  { rows, cols }: RowsShape,
+  { eps, x, weight, sum, out }: NormOperands,
+  bias?: Operand,
+): void {
+  const job = normRecord({
+    eps,
+    cols,
+    x: runtime.read(x),
+    weight: runtime.read(weight),
+    bias: runtime.read(bias),
+    residual: runtime.update(sum),
+    out: runtime.write(out),
+  });
+  runtime.share(kernel, job, rows, sum || out.coincides(x) ? 0 : COST * cols);
+}
+
 export const RMS_NORM: OperationModel<RmsNormQuery, Required<RmsNormQuery>, NormOperands> = {
   name: 'rmsNorm',
   shapeOf: (query) => ({
@@ -36,17 +60,7 @@ export const RMS_NORM: OperationModel<RmsNormQuery, Required<RmsNormQuery>, Norm
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, { eps, x, weight, sum, out }) {
-        runtime.kernels.rmsNorm(
-          rows,
-          cols,
-          eps,
-          runtime.read(x),
-          runtime.read(weight),
-          runtime.update(sum),
-          runtime.write(out),
-        );
-      },
+      run: (runtime, shape, operands) => normalize(runtime, 'rmsNorm', shape, operands),
       work: ({ rows, cols, residual }) => ({ core: rows * lanes(cols) * (residual ? 6 : 5), other: rows * 8 }),
     },
   ],

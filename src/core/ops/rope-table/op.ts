@@ -1,6 +1,7 @@
 import { checkInteger, checkOptions, outOfRange } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
-import { Allocation, DISPOSE } from '../../runtime/allocation.js';
+import { angleTableRecord } from '../../../generated/kernels.js';
+import { Allocation, checkNotRecording, DISPOSE } from '../../runtime/allocation.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { ResidentTensor, type Tensor } from '../../runtime/tensor.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
@@ -49,9 +50,9 @@ export const ROPE_TABLE: OperationModel<
     {
       ...ONLY_ROUTE,
       run(runtime, { pairs, length }, { frequencies, gain, cos, sin }) {
-        const address = runtime.scratch(frequencies.byteLength);
-        runtime.heap.bytes.set(new Uint8Array(frequencies.buffer), address);
-        runtime.kernels.ropeTable(length, pairs, gain, address, cos, sin);
+        const address = runtime.place(new Uint32Array(frequencies.buffer));
+        const job = angleTableRecord({ gain, pairs, frequencies: address, cos, sin });
+        runtime.share('ropeTable', job, length, ANGLE_FLOPS * pairs);
       },
       work: ({ pairs, length }) => ({ core: length * roundUp(pairs, 2) * ANGLE_FLOPS }),
     },
@@ -65,6 +66,7 @@ declare module '../table.js' {
 }
 
 export function ropeTable(runtime: Runtime, options: RopeTableOptions): RopeTable {
+  checkNotRecording(runtime, 'ropeTable');
   const shape = ROPE_TABLE.shapeOf(options);
   const { rotaryDim, length, base = 10000, scaling } = options;
   const angles = ropeFrequencies(rotaryDim, base, scaling);

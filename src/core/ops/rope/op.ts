@@ -7,14 +7,15 @@ import {
   countRows,
   outOfRange,
 } from '../../../common/arguments.js';
+import { rotationRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkIndices, type Indices } from '../indices.js';
+import { checkEachIndex, checkIndices, type Indices, readIndices, wrongIndex } from '../indices.js';
 import { checkRotaryDim } from '../rope-table/op.js';
-import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
+import { ONLY_ROUTE, type OperationModel, perform, performOnValues } from '../route.js';
 import { lanes } from '../shapes.js';
-import { repeatsNeighbours } from './wide-rows.js';
+import { angleStep } from './wide-rows.js';
 
 /** What ropeTable returns, or the caller's own. A row is [a, b], or rotaryDim wide as [a, b, a, b] or [a, a, b, b]. */
 export interface RopeAngles {
@@ -44,6 +45,8 @@ export interface Operands {
   x: Operand;
   cos: Operand;
   sin: Operand;
+  /** Of the table: its rows, and the entries of one. */
+  length: number;
   width: number;
   position: number;
   positions: Operand | undefined;
@@ -54,60 +57,44 @@ export type Shape = Required<RopeQuery>;
 
 const OPTION_KEYS = ['heads', 'headDim', 'interleaved', 'position', 'positions', 'out'] as const;
 
-/** For each token of a wide table, whether its row has the form [a, a, b, b]. Undefined if none has. */
-function neighbourRows(
-  runtime: Runtime,
-  tokens: number,
-  pairs: number,
-  { cos, sin, width, position, positions }: Operands,
-): boolean[] | undefined {
-  if (width === pairs) return undefined;
-  const [cosines, sines, places] = [cos.view(runtime), sin.view(runtime), positions?.view(runtime)];
-  const rows = Array.from({ length: tokens }, (_, token) =>
-    repeatsNeighbours(cosines, sines, (places?.[token] ?? position + token) * width, pairs),
-  );
-  return rows.includes(true) ? rows : undefined;
-}
+/** An element takes about as long as this many multiply-adds. */
+const COST = 4;
 
-/** Copies the angles of each token, and no others, into wasm memory. */
-function stageRows(
-  runtime: Runtime,
-  table: Operand,
-  tokens: number,
-  pairs: number,
-  { width, position, positions }: Operands,
-  byNeighbours?: boolean[],
-) {
-  const address = runtime.scratch(tokens * pairs * 4);
-  const staged = new Float32Array(runtime.heap.buffer, address, tokens * pairs);
-  const [values, places] = [table.view(runtime), positions?.view(runtime)];
-  for (let token = 0; token < tokens; token++) {
-    const start = (places?.[token] ?? position + token) * width;
-    if (!byNeighbours?.[token]) staged.set(values.subarray(start, start + pairs), token * pairs);
-    else for (let pair = 0; pair < pairs; pair++) staged[token * pairs + pair] = values[start + 2 * pair];
+/** Copies each token's angles into wasm memory, once each: all the cosines, and then all the sines. */
+function stageAngles(runtime: Runtime, tokens: number, pairs: number, operands: Operands): number {
+  const { cos, sin, length, width, position, positions } = operands;
+  const address = runtime.scratch(8 * tokens * pairs);
+  const staged = new Float32Array(runtime.heap.buffer, address, 2 * tokens * pairs);
+  const [cosines, sines, places] = [cos.view(runtime), sin.view(runtime), positions?.view(runtime)];
+  if (places) checkEachIndex('positions', places, length);
+  for (let token = 0, to = 0; token < tokens; token++) {
+    const row = places?.[token] ?? position + token;
+    const step = width === pairs ? 1 : angleStep(cosines, sines, row, pairs);
+    for (let from = row * width, end = to + pairs; to < end; from += step, to++) {
+      staged[to] = cosines[from];
+      staged[tokens * pairs + to] = sines[from];
+    }
   }
   return address;
 }
 
 function rotate(runtime: Runtime, { tokens, heads, headDim, rotaryDim, interleaved }: Shape, operands: Operands): void {
-  const { x, cos, sin, width, position, positions, out } = operands;
+  const { x, cos, sin, length, width, position, positions, out } = operands;
   const pairs = rotaryDim / 2;
-  const byNeighbours = neighbourRows(runtime, tokens, pairs, operands);
-  const resident = !cos.outside && !sin.outside && !byNeighbours;
-  runtime.kernels.rope(
-    tokens,
+  const staged = cos.outside || sin.outside || width !== pairs ? stageAngles(runtime, tokens, pairs, operands) : 0;
+  const job = rotationRecord({
     heads,
     headDim,
     pairs,
-    +interleaved,
-    runtime.read(x),
-    resident ? cos.address : stageRows(runtime, cos, tokens, pairs, operands, byNeighbours),
-    resident ? sin.address : stageRows(runtime, sin, tokens, pairs, operands, byNeighbours),
-    4 * (resident ? width : pairs),
-    resident ? position : 0,
-    resident ? runtime.read(positions) : 0,
-    runtime.write(out),
-  );
+    interleaved: +interleaved,
+    x: runtime.read(x),
+    cos: staged || cos.address,
+    sin: staged ? staged + 4 * tokens * pairs : sin.address,
+    position: staged ? 0 : position,
+    positions: positions && !staged ? readIndices(runtime, positions, length) : 0,
+    out: runtime.write(out),
+  });
+  runtime.share('rope', job, tokens, out.coincides(x) ? 0 : COST * heads * headDim);
 }
 
 export const ROPE: OperationModel<RopeQuery, Shape, Operands> = {
@@ -132,6 +119,7 @@ export const ROPE: OperationModel<RopeQuery, Shape, Operands> = {
       work: ({ tokens, heads, rotaryDim }) => ({ core: 6 * tokens * heads * lanes(rotaryDim / 2) }),
     },
   ],
+  refuse: (runtime, { positions, length }, item) => wrongIndex(runtime, positions!, length, item),
 };
 
 declare module '../table.js' {
@@ -172,6 +160,8 @@ export function rope(runtime: Runtime, x: Floats, table: RopeAngles, options: Ro
   result.checkApart(sin);
   result.checkApart(places);
   const shape = { tokens, heads, headDim, rotaryDim, interleaved: checkBoolean('interleaved', interleaved) };
-  perform(runtime, ROPE, shape, { x: input, cos, sin, width, position, positions: places, out: result });
+  const operands = { x: input, cos, sin, length, width, position, positions: places, out: result };
+  if (width < rotaryDim) perform(runtime, ROPE, shape, operands);
+  else performOnValues(runtime, () => perform(runtime, ROPE, shape, operands));
   return result.result(runtime);
 }

@@ -27,20 +27,19 @@ function tableReader(table: AngleTable, key: 'cos' | 'sin'): (position: number) 
   return (position) => readNumbers(`table.${key}`, entries.slice(position * width, (position + 1) * width));
 }
 
-/** One entry for each pair, from rows of the form [a, b], [a, b, a, b] or [a, a, b, b]. */
-function anglesOf(cos: Float64Array, sin: Float64Array, pairs: number): Float64Array[] {
+/** One entry for each pair, from rows of the form [a, b], [a, b, a, b] or [a, a, b, b]. Any doubt is refused. */
+function anglesOf(cos: Float64Array, sin: Float64Array, pairs: number, position: number): Float64Array[] {
   const rows = [cos, sin];
-  const repeats = (row: Float64Array, twin: (i: number) => number) => row.every((value, i) => value === row[twin(i)]);
-  const neighbour = (i: number) => i ^ 1;
-  const firstHalfCounts =
-    cos.length === pairs ||
-    pairs === 1 ||
-    !sin.subarray(0, pairs).some(Boolean) ||
-    rows.every((row) => repeats(row, (i) => i % pairs));
-  if (firstHalfCounts || !repeats(cos, neighbour) || !repeats(sin.map(Math.abs), neighbour)) return rows;
-  if (!repeats(sin, neighbour))
-    throw new RangeError('table.sin must hold each sine twice with one sign, got a row such as [-a, a, -b, b]');
-  return rows.map((row) => row.filter((_, i) => i % 2 === 0));
+  if (cos.length === pairs) return rows;
+  const pick = (keeps: (i: number) => boolean) => rows.map((row) => row.filter((_, i) => keeps(i)));
+  // As text, NaN equals itself and -0 equals 0.
+  const readings = [(i: number) => i < pairs, (i: number) => i % 2 === 0]
+    .filter((isFirst) => String(pick(isFirst)) === String(pick((i) => !isFirst(i))))
+    .map(pick);
+  if (new Set(readings.map(String)).size === 1) return readings[0];
+  throw new RangeError(
+    `table must hold each angle twice in just one way, as [a, b, a, b] or as [a, a, b, b], got another row ${position}`,
+  );
 }
 
 function positionsOf({ position = 0, positions }: RopeOptions, tokens: number, length: number): number[] {
@@ -70,7 +69,7 @@ export function rope(x: Numbers, table: AngleTable, options: RopeOptions): Expec
 
   const outputs = new Outputs([tokens.length, heads, headDim], 2);
   positionsOf(options, tokens.length, table.length).forEach((position, token) => {
-    const [row, [cos, sin]] = [tokens[token], anglesOf(cosAt(position), sinAt(position), pairs)];
+    const [row, [cos, sin]] = [tokens[token], anglesOf(cosAt(position), sinAt(position), pairs, position)];
     row.forEach((value, at) => {
       const i = at % headDim;
       if (i >= table.rotaryDim) return outputs.set(token * width + at, value, Math.abs(value), Math.abs(value));

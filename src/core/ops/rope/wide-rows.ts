@@ -1,26 +1,23 @@
 // A table that is rotaryDim wide holds each angle twice: as [a, b, a, b], or as [a, a, b, b] where elements are paired
 // with their neighbours. Nothing but its values says which, so each row that a call uses is looked at.
 
-/**
- * Whether the row at `start` has the form [a, a, b, b]. Any other is read by its first half, whatever the second holds.
- * So is one that has both forms, or whose first half turns nothing, as position 0 does in a table padded with zeros.
- */
-export function repeatsNeighbours(
-  cos: ArrayLike<number>,
-  sin: ArrayLike<number>,
-  start: number,
-  pairs: number,
-): boolean {
-  let [turns, halvesDiffer, signsDiffer] = [false, false, false];
+/** A NaN must reach the result, so it counts as its own twin. */
+const isSame = (a: number, b: number): boolean => a === b || (a !== a && b !== b);
+
+/** How far apart the angles of a row lie: 1 in [a, b, a, b], and 2 in [a, a, b, b]. Throws unless that is certain. */
+export function angleStep(cos: ArrayLike<number>, sin: ArrayLike<number>, row: number, pairs: number): 1 | 2 {
+  const start = 2 * pairs * row;
+  const agree = (i: number, j: number) =>
+    isSame(cos[start + i], cos[start + j]) && isSame(sin[start + i], sin[start + j]);
+  let [byHalves, byNeighbours, readAlike] = [true, true, true];
   for (let pair = 0; pair < pairs; pair++) {
-    const [even, first] = [start + 2 * pair, start + pair];
-    if (cos[even] !== cos[even + 1] || Math.abs(sin[even]) !== Math.abs(sin[even + 1])) return false;
-    signsDiffer ||= sin[even] !== sin[even + 1];
-    turns ||= sin[first] !== 0;
-    halvesDiffer ||= cos[first] !== cos[first + pairs] || sin[first] !== sin[first + pairs];
+    byHalves &&= agree(pair, pairs + pair);
+    byNeighbours &&= agree(2 * pair, 2 * pair + 1);
+    readAlike &&= agree(pair, 2 * pair);
   }
-  if (pairs === 1 || !turns || !halvesDiffer) return false;
-  if (signsDiffer)
-    throw new RangeError('table.sin must hold each sine twice with one sign, got a row such as [-a, a, -b, b]');
-  return true;
+  if (byHalves ? !byNeighbours || readAlike : byNeighbours) return byHalves ? 1 : 2;
+  throw new RangeError(
+    'table must hold each angle twice where its rows are rotaryDim wide, as [a, b, a, b] or as [a, a, b, b], ' +
+      `got ${byHalves ? 'both forms' : 'neither form'} in row ${row}; check table.length, and that no sine is negated`,
+  );
 }

@@ -1,12 +1,14 @@
 import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
-import { operand, Operand, output } from '../../runtime/operand.js';
+import { rowScanRecord } from '../../../generated/kernels.js';
+import { operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
+import { EXP_COST, type SingleOperands } from '../elementwise.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { checkRowsShape, lanes, type RowsShape } from '../shapes.js';
 
 /** argmax takes the same arguments. */
-export type RowsModel = OperationModel<RowsShape, RowsShape, { x: Operand; out: Operand }>;
+export type RowsModel = OperationModel<RowsShape, RowsShape, SingleOperands>;
 
 /** For one lane of assembly/exp.ts. */
 export const EXP_FLOPS = 22;
@@ -14,6 +16,9 @@ export const EXP_FLOPS = 22;
 export const softmaxRowFlops = (count: number): number => count && lanes(count) * (EXP_FLOPS + 3) + 4;
 
 export const shapeOf = (query: RowsShape) => checkRowsShape(checkOptions(query, ['rows', 'cols'], 'shape'));
+
+export const scanJob = (runtime: Runtime, cols: number, { x, out }: SingleOperands): number[] =>
+  rowScanRecord({ cols, x: runtime.read(x), out: runtime.write(out), refusal: runtime.refusal });
 
 export const SOFTMAX: RowsModel = {
   name: 'softmax',
@@ -23,8 +28,10 @@ export const SOFTMAX: RowsModel = {
   routes: [
     {
       ...ONLY_ROUTE,
-      run: (runtime, { rows, cols }, { x, out }) =>
-        runtime.kernels.softmax(rows, cols, runtime.read(x), runtime.write(out)),
+      run(runtime, { rows, cols }, operands) {
+        const work = operands.out.coincides(operands.x) ? 0 : EXP_COST * cols;
+        runtime.share('softmax', scanJob(runtime, cols, operands), rows, work);
+      },
       work: ({ rows, cols }) => ({ core: rows * softmaxRowFlops(cols) }),
     },
   ],

@@ -1,7 +1,8 @@
 import { checkOptions } from '../../../common/arguments.js';
+import { Curve } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
-import { checkLengthShape, checkPair, type LengthShape, type PairOperands } from '../elementwise.js';
+import { activate, checkLengthShape, checkPair, type LengthShape, type PairOperands } from '../elementwise.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { lanes } from '../shapes.js';
 import { EXP_FLOPS } from '../softmax/op.js';
@@ -14,8 +15,7 @@ export const SWIGLU: OperationModel<LengthShape, LengthShape, PairOperands> = {
   routes: [
     {
       ...ONLY_ROUTE,
-      run: (runtime, { length }, { a, b, out }) =>
-        runtime.kernels.swiglu(length, runtime.read(a), runtime.read(b), runtime.write(out)),
+      run: (runtime, _, { a, b, out }) => activate(runtime, Curve.silu, a, b, out),
       work: ({ length }) => ({ core: lanes(length) * (EXP_FLOPS + 4) }),
     },
   ],

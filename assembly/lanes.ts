@@ -118,10 +118,20 @@ export function lookUp(table: v128, indices: v128): v128 {
   return i8x16.swizzle(table, indices);
 }
 
-/** Adds four floats to those in memory. */
+/**
+ * Stores two neighbouring vectors, `offset` bytes past `at`. V8's 256-bit pass starts from two such stores, and joins the
+ * operations that feed them. It gives up if a store comes between the loads of the two, so both are computed before this.
+ */
 // @inline
-export function addTo(total: usize, sum: v128): void {
-  v128.store(total, f32x4.add(v128.load(total), sum));
+export function storePair(at: usize, offset: u32, first: v128, second: v128): void {
+  v128.store(at, first, offset);
+  v128.store(at, second, offset + 16);
+}
+
+/** Adds eight floats to those in memory. */
+// @inline
+export function addPairTo(at: usize, offset: u32, first: v128, second: v128): void {
+  storePair(at, offset, f32x4.add(v128.load(at, offset), first), f32x4.add(v128.load(at, offset + 16), second));
 }
 
 /** The sum of four floats, in every lane. */

@@ -1,6 +1,8 @@
 // The micro-kernel of the float matmul: a tile of 1, 2 or 4 activation rows by 16 outputs, on weights that are a line of floats
 // for each column. Each output adds up its products in column order, starting from 0, and that sum is then added to its total.
-import { addTo, loadSplat, multiplyAdd, splatLane, unrolled, vectors } from '../lanes';
+//
+// Under V8's 256-bit pass the tile of 4 rows fits x86's registers, and its loads of four columns become broadcasts.
+import { addPairTo, loadSplat, multiplyAdd, splatLane, unrolled, vectors } from '../lanes';
 import { LINE } from '../matrix';
 import { numberOf } from '../numbers';
 
@@ -33,5 +35,7 @@ export function denseTile<Rows>(weights: usize, x: usize, rowStep: u32, columns:
     x += 8 * 4;
     columns -= 8;
   } while (columns > 0);
-  for (let i: u32 = 0; i < unrolled(16); i++) if (i / 4 < rows) addTo(totals + i * 16, sums[i]);
+  for (let pair: u32 = 0; pair < unrolled(8); pair++) {
+    if (pair / 2 < rows) addPairTo(totals, pair * 32, sums[2 * pair], sums[2 * pair + 1]);
+  }
 }

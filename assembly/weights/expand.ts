@@ -3,7 +3,7 @@
 // gives the bits that its dense f32 form would.
 //
 // Dense weights of 32 bits are such lines already. Those of 16 bits have two neighbouring columns in each lane of a line.
-import { addTo, loadBytes, loadSplat, multiplyAdd, onesOf, unrolled, vectors } from '../lanes';
+import { addPairTo, loadSplat, multiplyAdd, onesOf, storePair, unrolled, vectors } from '../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../matrix';
 import { Eight, Five, Four, numberOf, One, Six, Three, Two } from '../numbers';
 import { bitOfColumn } from './codes';
@@ -48,11 +48,10 @@ function valuesAt<Kind>(at: usize, part: u32, column: u32): v128 {
   return f32x4.convert_i32x4_s(hasZeroPoints<Kind>() ? i32x4.shr_u(raised, 24) : i32x4.shr_s(raised, 24));
 }
 
-/** Four rows' zero points as floats. `part` counts bytes of a line. */
+/** Four rows' whole zero points as floats, from those of eight rows in 16 bits each. */
 // @inline
-function zeroPointsOf(run: Run, block: u32, part: u32): v128 {
-  const whole = f32x4.convert_i32x4_s(loadBytes(run.zeros + block * PANEL + part / 4));
-  return run.fractions ? f32x4.add(whole, v128.load(run.fractions + block * LINE + part)) : whole;
+function zeroPointsOf(eight: v128, isUpper: bool): v128 {
+  return f32x4.convert_i32x4_s(isUpper ? i32x4.extend_high_i16x8_u(eight) : i32x4.extend_low_i16x8_u(eight));
 }
 
 /** With `multiplies`, `at` is the activation of the first column. Otherwise the weights go there. */
@@ -72,14 +71,28 @@ function walk<Kind>(
   const scales = vectors(4);
   const offsets = vectors(4);
   const zeroPoints = vectors(4);
+  const values = vectors(4);
+  const scalesAt = run.scales;
+  const offsetsAt = run.offsets;
   let block = column / blockSize;
   if (!isDense<Kind>()) from -= 3;
   do {
     const item = block * LINE;
     for (let part: u32 = 0; part < unrolled(4); part++) {
-      if (!isDense<Kind>()) scales[part] = v128.load(run.scales + item, part * 16);
-      if (hasOffsets) offsets[part] = v128.load(run.offsets + item, part * 16);
-      if (hasZeroPoints<Kind>()) zeroPoints[part] = zeroPointsOf(run, block, part * 16);
+      if (!isDense<Kind>()) scales[part] = v128.load(scalesAt + item, part * 16);
+      if (hasOffsets) offsets[part] = v128.load(offsetsAt + item, part * 16);
+    }
+    if (hasZeroPoints<Kind>()) {
+      for (let pair: u32 = 0; pair < unrolled(2); pair++) {
+        const eight = v128.load8x8_u(run.zeros + block * PANEL, pair * 8);
+        for (let i: u32 = 0; i < unrolled(2); i++) zeroPoints[2 * pair + i] = zeroPointsOf(eight, i == 1);
+      }
+      if (run.fractions) {
+        const fractions = run.fractions + item;
+        for (let part: u32 = 0; part < unrolled(4); part++) {
+          zeroPoints[part] = f32x4.add(zeroPoints[part], v128.load(fractions, part * 16));
+        }
+      }
     }
     const stop = min(end, ++block * blockSize);
     let left: i32 = stop - column;
@@ -92,7 +105,8 @@ function walk<Kind>(
           if (!isDense<Kind>()) weights = f32x4.mul(weights, scales[part]);
           if (hasOffsets) weights = f32x4.add(weights, offsets[part]);
           if (multiplies) sums[part] = multiplyAdd(activation, weights, sums[part]);
-          else v128.store(at, weights, k * LINE + part * 16);
+          else values[part] = weights;
+          if (!multiplies && part % 2 == 1) storePair(at, k * LINE + (part / 2) * 32, values[(part / 2) * 2], weights);
         }
         if (left == k + 1) break;
       }
@@ -102,7 +116,9 @@ function walk<Kind>(
     } while (left > 0);
     column = stop;
   } while (column < end);
-  for (let part: u32 = 0; part < unrolled(4); part++) if (multiplies) addTo(totals + part * 16, sums[part]);
+  for (let pair: u32 = 0; pair < unrolled(2); pair++) {
+    if (multiplies) addPairTo(totals, pair * 32, sums[2 * pair], sums[2 * pair + 1]);
+  }
 }
 
 function expandKind<Kind>(
@@ -158,7 +174,8 @@ function expandGrouped(w: Matrix, panel: u32, run: Run, column: u32, end: u32, t
     for (let part: u32 = 0; part < LINE; part += 16) {
       const item = block * LINE + part;
       const codes = v128.and(i32x4.shr_u(v128.load(words + part), bitOfColumn(bits, column)), mask);
-      const zeroPoints = run.zeros ? zeroPointsOf(run, block, part) : shared;
+      let zeroPoints = run.zeros ? zeroPointsOf(v128.load8x8_u(run.zeros + block * PANEL + part / 4), false) : shared;
+      if (run.fractions) zeroPoints = f32x4.add(zeroPoints, v128.load(run.fractions + item));
       const weights = f32x4.mul(f32x4.sub(f32x4.convert_i32x4_s(codes), zeroPoints), v128.load(run.scales + item));
       v128.store(to + part, run.offsets ? f32x4.add(weights, v128.load(run.offsets + item)) : weights);
     }

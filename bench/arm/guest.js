@@ -1,5 +1,5 @@
 // Runs on ARM, in Deno: one matmul of each case, between two calls of a marker that shows in the trace.
-import { importedFor, matmulCall, weightsOf } from '../release/matmul.js';
+import { matmulCall, weightsOf } from '../release/matmul.js';
 
 /** A module with one empty function, exported as `f` and named `marker`. */
 const MARKER = '\0asm\x01\0\0\0\x01\x04\x01\x60\0\0\x03\x02\x01\0\x07\x05\x01\x01f\0\0\x0a\x04\x01\x02\0\x0b';
@@ -13,12 +13,12 @@ const data = {
   bytes: (length) => Uint8Array.from({ length }, (_, i) => i * 37),
 };
 
-const { entry, isRelease, cases } = JSON.parse(globalThis.Deno.args[0]);
+const { entry, cases } = JSON.parse(globalThis.Deno.args[0]);
 const { createKernels } = await import(entry);
 for (const { simd, format, activations, m, rows, cols } of cases) {
   const nk = await createKernels({ simd });
   const weights = weightsOf(format, rows, cols, data);
-  const call = matmulCall(nk, isRelease ? importedFor(nk, weights) : weights, data.floats(m * cols), activations);
+  const call = matmulCall(nk, weights, data.floats(m * cols), activations);
   mark();
   call();
   mark();

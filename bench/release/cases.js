@@ -1,57 +1,70 @@
-// What is timed beside the release, and the ratio that each case aims for.
+// The calls that are timed beside the release. `targets` are the ratios that each aims for, by default and with wideVectors.
 import { importSource } from '../support/source.js';
-import { fileBytes, FORMATS, importedFor, matmulCall, SIZE, weightsOf } from './matmul.js';
+import { fileBytes, FORMATS, matmulCall, SIZE, weightsOf } from './matmul.js';
 
 const { planCases, Random } = await importSource('tools/bench/plan.ts', 'common/random.ts');
 
-const NO_SLOWER = 0.95;
+const NO_SLOWER = { default: 0.95, wide: 0.95 };
 /** Three times the 32 MB of a large L3 cache. */
 const BEYOND_CACHE_BYTES = 96 * 2 ** 20;
 
-function matmul(simd, format, activations, m, target, { fromMemory = false } = {}) {
-  const copies = fromMemory ? Math.ceil(BEYOND_CACHE_BYTES / fileBytes(format, SIZE * SIZE)) : 1;
+function matmul(simd, format, activations, m, { fromMemory = false, rows = SIZE, cols = SIZE } = {}) {
+  const copies = fromMemory ? Math.ceil(BEYOND_CACHE_BYTES / fileBytes(format, rows * cols)) : 1;
+  const size = rows === SIZE ? '' : ` N=${rows} K=${cols}`;
   return {
-    name: `${simd} ${format} ${activations} M=${m}${fromMemory ? ' memory' : ''}`,
+    name: `${simd} ${format} ${activations} M=${m}${size}${fromMemory ? ' memory' : ''}`,
     simd,
-    target,
-    operations: 2 * m * SIZE * SIZE,
-    prepare(ours, theirs) {
+    targets: NO_SLOWER,
+    operations: 2 * m * rows * cols,
+    prepare(nk) {
       const random = new Random(1);
-      const [weights, x] = [weightsOf(format, SIZE, SIZE, random), random.floats(m * SIZE)];
-      return [
-        matmulCall(ours, weights, x, activations, copies),
-        matmulCall(theirs, importedFor(theirs, weights), x, activations, copies),
-      ];
+      return matmulCall(nk, weightsOf(format, rows, cols, random), random.floats(m * cols), activations, copies);
     },
   };
 }
 
-/** The cases that must beat the release. `hasByteDot` says that the 32-bit dot product is one instruction here. */
-export function goalCases(hasByteDot) {
-  const prefill = (format, target, activations = 'int8-block') => matmul('relaxed', format, activations, 128, target);
-  const decode = (format, target) => matmul('relaxed', format, 'int8-block', 1, target, { fromMemory: true });
+function smallAdd(simd) {
+  function prepare(nk) {
+    const [a, b, out] = [1, 2, 3].map((seed) => nk.tensor(new Random(seed).floats(64)));
+    const options = { out };
+    return () => nk.add(a, b, options);
+  }
+  return { name: `${simd} add of 64`, simd, prepare };
+}
+
+/** The cases with a goal of their own. The small ones are nearly all JavaScript. */
+export function goalCases(simd) {
+  const goal = (entry, byDefault, wide) => ({ ...entry, targets: { default: byDefault, wide } });
+  const small = [matmul(simd, 'int4', 'int8-block', 1, { rows: 16, cols: 32 }), smallAdd(simd)];
   return [
-    ...['int8', 'Q8_0'].map((format) => prefill(format, hasByteDot ? 1.6 : NO_SLOWER)),
-    ...['Q5_0', 'Q5_K', 'Q6_K'].map((format) => prefill(format, 1.3)),
-    prefill('int4', 1.5, 'int8-row'),
-    ...['int4', 'Q4_0'].map((format) => prefill(format, 1.15)),
-    ...Object.entries({ Q4_0: 1.1, Q4_K: 1.3, Q5_0: 1.4, Q6_K: 1.4 }).map((entry) => decode(...entry)),
-    matmul('simd128', 'int4', 'int8-block', 1, 1.15),
+    ...['int4', 'int8'].map((format) => goal(matmul(simd, format, 'int8-block', 128), 0.97, 1.65)),
+    ...['dense', 'int4'].map((format) => goal(matmul(simd, format, 'f32', 128), 0.97, 1.6)),
+    goal(matmul(simd, 'int4', 'int8-block', 4), 1.12, 1.7),
+    goal(matmul(simd, 'int4', 'int8-block', 1), 0.97, 1.35),
+    ...small.map((entry) => goal({ ...entry, isSmall: true }, 1)),
   ];
 }
 
-/** Every matmul of the release, and the benchmark's own cases of its other operations. */
-export function routeCases(simd, releaseOperations) {
-  const matmuls = FORMATS.flatMap((format) =>
-    (format === 'dense' ? ['f32'] : ['int8-block', 'int8-row', 'f32']).flatMap((activations) =>
-      [1, ...(format === 'int4' ? [4] : []), 128].map((m) => matmul(simd, format, activations, m, NO_SLOWER)),
+/** Every format's matmuls, and the benchmark's own cases of these other operations. */
+function routeCases(simd, operations) {
+  const matmuls = FORMATS.flatMap((format) => [
+    ...(format === 'dense' ? ['f32'] : ['int8-block', 'int8-row', 'f32']).flatMap((activations) =>
+      [1, ...(format === 'int4' ? [4] : []), 128].map((m) => matmul(simd, format, activations, m)),
     ),
-  );
-  const others = planCases({ op: releaseOperations.filter((op) => op !== 'matmul') }).map(({ op, shape, prepare }) => ({
+    ...(format === 'dense' ? [] : [matmul(simd, format, 'int8-block', 1, { fromMemory: true })]),
+  ]);
+  const others = planCases({ op: operations.filter((op) => op !== 'matmul') }).map(({ op, shape, prepare }) => ({
     name: `${simd} ${op} ${shape}`,
     simd,
-    target: NO_SLOWER,
-    prepare: (...instances) => instances.map((nk) => prepare(nk, (handle) => handle)),
+    targets: NO_SLOWER,
+    prepare: (nk) => prepare(nk, (handle) => handle),
   }));
   return [...matmuls, ...others];
+}
+
+/** `builds` begins with the best one, and `operations` are the release's. */
+export function allCases({ builds, operations }) {
+  const goals = goalCases(builds[0]);
+  const isNew = ({ name }) => !goals.some((goal) => goal.name === name);
+  return [...goals, ...builds.flatMap((simd) => routeCases(simd, operations)).filter(isNew)];
 }

@@ -5,7 +5,6 @@ export const SIZE = 2048;
 const GGML_BYTES = { Q4_0: 144, Q4_1: 160, Q5_0: 176, Q5_1: 192, Q8_0: 272, Q4_K: 144, Q5_K: 176, Q6_K: 210 };
 const PLAIN_BITS = { int2: 2, int4: 4, int8: 8, dense: 32 };
 
-/** Those that the release takes. */
 export const FORMATS = [...Object.keys(PLAIN_BITS), ...Object.keys(GGML_BYTES)];
 
 export const fileBytes = (format, weights) =>
@@ -19,10 +18,6 @@ export function weightsOf(format, rows, cols, random) {
   if (format in GGML_BYTES) return { ggmlType: format, rows, cols, data: data.map((byte) => (byte & 0xbf) | 0x20) };
   return { rows, cols, bits: PLAIN_BITS[format], blockSize: 32, data, scales: random.floats((rows * cols) / 32) };
 }
-
-/** The release cannot pack a GGUF tensor's own bytes. */
-export const importedFor = (nk, { ggmlType, ...weights }) =>
-  ggmlType ? nk.importGgml(ggmlType, weights.data, { rows: weights.rows, cols: weights.cols }) : weights;
 
 /** With `copies`, each call takes the next copy of the weights. */
 export function matmulCall(nk, weights, x, activations, copies = 1) {

@@ -1,20 +1,19 @@
-// Times today's kernels beside the last release's, on one thread, in interleaved pairs.
+// Times today's package beside the last release, by default and with wideVectors, in interleaved rounds.
 //
-//   npm run bench:release                       the cases that must beat the release
+//   npm run bench:release                       the cases with a goal of their own
 //   npm run bench:release -- --all              and every other route, on both builds
 //   npm run bench:release -- 'Q4_K.*M=1$' rope  of all cases, those whose name matches a pattern; --list prints the names
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { createKernels } from 'nibblekit';
+import { smollm2 } from '../../test/support/models-real.js';
+import { withModel } from '../runner/race.js';
 import { MACHINE, printTable } from '../support/data.js';
-import { figure, interleave, median, speedUps, withQuartiles } from '../support/interleave.js';
-import { importRelease, RELEASE, releaseFolder } from '../support/release.js';
-import { goalCases, routeCases } from './cases.js';
+import { figure, median, speedUps, withQuartiles } from '../support/interleave.js';
+import { RELEASE, releaseFolder } from '../support/release.js';
+import { inRounds, inTurn, withSides } from '../support/sides.js';
+import { allCases, goalCases } from './cases.js';
+import { javaScriptShare, MODEL_CASES } from './models.js';
 
-/** What the release's `bestDotForm` returns where the 32-bit dot product is one instruction. */
-const RELEASE_BYTE_DOT = 2;
-/** The two may round activations in different blocks. As a share of the largest output. */
+/** The sides may round activations in different blocks. As a share of the largest output. */
 const TOLERANCE = 0.02;
 
 const { values: flags, positionals: patterns } = parseArgs({
@@ -24,23 +23,12 @@ const { values: flags, positionals: patterns } = parseArgs({
 const rounds = Number(flags.rounds);
 if (!(Number.isInteger(rounds) && rounds > 0)) throw new Error(`--rounds must be a count, got ${flags.rounds}`);
 
-const release = await importRelease();
-const best = await release.createKernels();
-const builds = [...new Set([best.info.simd, 'simd128'])];
-
-function hasByteDot() {
-  const module = new WebAssembly.Module(readFileSync(join(releaseFolder(), `dist/${best.info.simd}.wasm`)));
-  const memory = new WebAssembly.Memory({ initial: 1, maximum: 1 });
-  return new WebAssembly.Instance(module, { env: { memory } }).exports.bestDotForm() === RELEASE_BYTE_DOT;
-}
-
-function chooseCases() {
-  const goals = goalCases(hasByteDot()).filter(({ simd }) => builds.includes(simd));
-  if (!flags.all && patterns.length === 0) return goals;
-  const operations = [...new Set(best.routes().map(({ op }) => op))];
-  const isNew = ({ name }) => !goals.some((goal) => goal.name === name);
-  const all = [...goals, ...builds.flatMap((simd) => routeCases(simd, operations)).filter(isNew)];
-  return all.filter(({ name }) => patterns.length === 0 || patterns.some((pattern) => new RegExp(pattern).test(name)));
+function chooseCases(release) {
+  const calls = flags.all || patterns.length > 0 ? allCases(release) : goalCases(release.builds[0]);
+  const hasModels = Boolean(process.env.NIBBLEKIT_MODELS);
+  if (!hasModels) console.log('Whole models are left out: see test/support/models-setup.sh, and NIBBLEKIT_MODELS.');
+  const isChosen = ({ name }) => patterns.length === 0 || patterns.some((pattern) => new RegExp(pattern).test(name));
+  return [...calls, ...(hasModels ? MODEL_CASES : [])].filter(isChosen);
 }
 
 function checkAgreement(name, ours, theirs) {
@@ -49,33 +37,52 @@ function checkAgreement(name, ours, theirs) {
   if (stray >= 0) throw new Error(`${name}: output ${stray} is ${ours[stray]}, and the release's is ${theirs[stray]}`);
 }
 
-async function measure({ name, simd, target, operations, prepare }) {
-  const instances = [await createKernels({ simd }), await release.createKernels({ simd })];
-  const calls = prepare(...instances);
-  if (operations) checkAgreement(name, ...calls.map((call) => call().data));
-  const [ourMs, theirMs] = await interleave(calls, { rounds, time: 15, warmUp: 80 });
-  for (const nk of instances) nk.dispose();
-  const ratios = speedUps(ourMs, theirMs);
-  console.error(`${name}: ${withQuartiles(ratios)}`);
-  return {
-    case: name,
-    ms: figure(median(ourMs)),
-    'GOP/s': operations ? figure(operations / median(ourMs) / 1e6) : '',
-    'release ms': figure(median(theirMs)),
-    'ratio (quartiles)': withQuartiles(ratios),
-    target: `${target} ${median(ratios) >= target ? 'met' : 'missed'}`,
-  };
+const verdict = (target, isMet) => `${target} ${isMet ? 'met' : 'missed'}`;
+
+function speedRow({ name, targets, operations, tokens, isSmall }, times) {
+  function speedOf(side) {
+    const ms = median(times[side]);
+    if (tokens) return `${figure((1000 * tokens) / ms)} tokens/s`;
+    return operations && !isSmall ? `${figure(operations / ms / 1e6)} GOP/s` : `${figure(1000 * ms)} µs`;
+  }
+  const row = { case: name, release: speedOf('release') };
+  for (const side of ['default', 'wide'].filter((each) => times[each])) {
+    const ratios = speedUps(times[side], times.release);
+    row[side] = speedOf(side);
+    row[`${side}, ratio (quartiles)`] = withQuartiles(ratios);
+    row[`${side}, target`] = targets[side] ? verdict(targets[side], median(ratios) >= targets[side]) : '';
+  }
+  return row;
 }
 
-const cases = chooseCases();
-if (cases.length === 0) throw new Error('no case matches; --all --list prints their names');
-if (flags.list) {
-  console.log(cases.map(({ name }) => name).join('\n'));
-} else {
-  console.log(`${MACHINE}, one thread, beside ${RELEASE}`);
-  if (!builds.includes('relaxed')) console.log('This engine has no relaxed SIMD, so those cases are left out.');
-  else if (!hasByteDot()) console.log('The 32-bit dot is not one instruction here, so 8-bit codes need only keep up.');
-  const rows = [];
-  for (const entry of cases) rows.push(await measure(entry));
-  printTable(rows);
+async function measureCall(sides, entry, release) {
+  const { release: theirs, ...ours } = await inTurn(sides, (side) => side.prepare(entry.name, release));
+  if (theirs) for (const result of Object.values(ours)) checkAgreement(entry.name, result, theirs);
+  return [speedRow(entry, await inRounds(sides, rounds, (side) => side.time()))];
 }
+
+const measureModel = (sides, entry) =>
+  withModel(sides, smollm2(entry.type.toLowerCase()), entry.options ?? {}, async () => {
+    const row = speedRow(entry, await entry.race(sides, rounds));
+    const { name, mostJavaScript: most } = entry;
+    if (!most) return [row];
+    const shares = await inTurn(sides, javaScriptShare);
+    const percent = (share) => `${(100 * share).toFixed(1)}%`;
+    const target = verdict(percent(most), shares.default <= most);
+    return [row, { case: `${name}, JavaScript`, ...(await inTurn(shares, percent)), 'default, target': target }];
+  });
+
+releaseFolder();
+await withSides(['release', 'default', 'wide'], new URL('side.js', import.meta.url), async (sides) => {
+  const release = await sides.release.describe();
+  const cases = chooseCases(release);
+  if (cases.length === 0) throw new Error('no case matches; --all --list prints their names');
+  if (flags.list) return console.log(cases.map(({ name }) => name).join('\n'));
+  console.log(`${MACHINE}, beside ${RELEASE}\n`);
+  const rows = [];
+  for (const entry of cases) {
+    console.error(`timing ${entry.name}`);
+    rows.push(...(await (entry.race ? measureModel(sides, entry) : measureCall(sides, entry, release))));
+  }
+  printTable(rows);
+});

@@ -1,5 +1,6 @@
 // npm run bench:runner -- [ROW...] [--rounds N] [--model FILE | --llama-1b]
-// Whole models, beside the last release and node-llama-cpp. A pair of figures is prefill / decode. `--list` names the rows.
+// Whole models, by default and with wideVectors, beside native llama.cpp.
+// A pair of figures is prefill / decode. `--list` names the rows.
 // `--model` runs the chosen rows on another file, and `--llama-1b` on random weights in the shape of Llama 3.2 1B.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,32 +8,32 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { smollm2 } from '../../test/support/models-real.js';
 import { LLAMA_3_2_1B, writeShapedGguf } from '../../test/support/models-shaped.js';
-import { MACHINE } from '../support/data.js';
+import { MACHINE, printTable } from '../support/data.js';
 import { measureCacheQuality } from './cache-quality.js';
-import { compareRow, compareThreads } from './compare.js';
+import { compareRow } from './compare.js';
+import { hasLlamaBench } from './llama-bench.js';
 import { measureLookahead } from './lookahead.js';
 import { measureLoad, measureWasmMemory } from './memory.js';
-import { HAS_NATIVE } from './runners.js';
 import { measureStep } from './step.js';
 
 /** Each is a measure and its settings. `type` names a file of SmolLM2, and is Q4_0 by default. */
 const USUAL = {
-  q4_0: [compareRow],
-  q4_k_m: [compareRow, { type: 'q4_k_m' }],
-  q8_0: [compareRow, { type: 'q8_0' }],
-  'q4_0-2000': [compareRow, { prompt: 2000, cacheBits: 8 }],
-  '360m-q4_0': [compareRow, { type: '360m-q4_0' }],
-  '360m-q4_k_m': [compareRow, { type: '360m-q4_k_m' }],
-  simd128: [compareRow, { simd: 'simd128', native: false }],
-  threads: [compareThreads],
-  lookahead: [measureLookahead, { lookahead: true }],
-  memory: [measureWasmMemory, { type: 'q4_k_m', cacheBits: 8 }],
+  q4_0: [compareRow, { title: 'Q4_0' }],
+  q4_k_m: [compareRow, { title: 'Q4_K_M', type: 'q4_k_m' }],
+  q8_0: [compareRow, { title: 'Q8_0', type: 'q8_0' }],
+  threads: [compareRow, { title: 'Q4_0, two threads', threads: 2 }],
+  'q4_0-2000': [compareRow, { title: 'Q4_0, a prompt of 2000', prompt: 2000 }],
+  simd128: [compareRow, { title: 'Q4_0, `simd128`', simd: 'simd128' }],
 };
 const ONLY_BY_NAME = {
-  'simd128-q4_k_m': [compareRow, { type: 'q4_k_m', simd: 'simd128', native: false }],
-  'q4_0-2000-16': [compareRow, { prompt: 2000, cacheBits: 16, native: false }],
-  'q4_0-2000-32': [compareRow, { prompt: 2000, native: false }],
-  'threads-2000': [compareThreads, { prompt: 2000, cacheBits: 8 }],
+  '360m-q4_0': [compareRow, { type: '360m-q4_0' }],
+  '360m-q4_k_m': [compareRow, { type: '360m-q4_k_m' }],
+  'simd128-q4_k_m': [compareRow, { type: 'q4_k_m', simd: 'simd128' }],
+  'q4_0-2000-8': [compareRow, { prompt: 2000, cacheBits: 8 }],
+  'q4_0-2000-16': [compareRow, { prompt: 2000, cacheBits: 16 }],
+  'threads-2000': [compareRow, { prompt: 2000, threads: 2 }],
+  memory: [measureWasmMemory, { type: 'q4_k_m', cacheBits: 8 }],
+  lookahead: [measureLookahead, { lookahead: true }],
   'lookahead-4,5,3': [measureLookahead, { lookahead: { ngramSize: 4, windowSize: 5, verifications: 3 } }],
   load: [measureLoad],
   step: [measureStep],
@@ -70,19 +71,21 @@ async function shapedModel() {
 
 const given = values['llama-1b'] ? await shapedModel() : values.model;
 const chosen = positionals.length > 0 ? positionals : given ? ['load', 'q4_0'] : Object.keys(USUAL);
-console.log(`${MACHINE}. Prefill / decode; medians of ${rounds} rounds, with their quartiles.`);
-if (!HAS_NATIVE) console.log('No node-llama-cpp: run `npm run bench:install-llama` to add it.');
+console.log(`${MACHINE}. Prefill / decode; medians of ${rounds} rounds.\n`);
+if (!hasLlamaBench()) console.log('No llama.cpp: run `npm run bench:install-llama` to add it.');
+const compared = [];
 for (const name of chosen) {
-  const [measure, { type = 'q4_0', ...settings } = {}] = ROWS[name];
+  const [measure, { type = 'q4_0', title = name, ...settings } = {}] = ROWS[name];
   // llama.cpp does not open a file with no vocabulary.
   if (values['llama-1b'] && measure === compareRow) settings.native = false;
   const file = given ?? smollm2(type);
-  console.log(`\n${name}`);
   if (!given && !existsSync(file)) {
-    console.log(`  There is no ${file}: see test/support/models-gguf.py.`);
+    console.log(`There is no ${file}: see test/support/models-gguf.py.`);
     continue;
   }
-  for (const [title, value] of Object.entries(await measure({ file, ...settings }, rounds))) {
-    console.log(`  ${title}: ${value}`);
-  }
+  console.error(`timing ${name}`);
+  const row = await measure({ file, ...settings }, rounds);
+  if (measure === compareRow) compared.push({ File: given ? name : title, ...row });
+  else printTable(Object.entries(row).map(([part, value]) => ({ [name]: part, Measured: value })));
 }
+printTable(compared);

@@ -1,15 +1,12 @@
-// nibblekit, its last release and node-llama-cpp behind one interface:
-//   rewind(position)   keeps that many tokens
-//   generate(ids)      appends them, and gives an async iterator of greedy tokens
-import { createRequire } from 'node:module';
-import { pathToFileURL } from 'node:url';
-import * as core from 'nibblekit';
-import * as llm from 'nibblekit/llm';
-import { importRelease } from '../support/release.js';
+// A model and a session of it, in the package of this process's side.
+import { createKernels, importLlm } from '../support/library.js';
+
+const { loadModel } = await importLlm();
 
 export const CONTEXT_LENGTH = 2048;
 
-async function start({ createKernels }, { loadModel }, file, { simd, threads = 1, ...options }) {
+/** `rewind` keeps that many tokens. `generate` appends ids, and gives an async iterator of greedy tokens. */
+export async function startOurs(file, { simd, threads = 1, ...options } = {}) {
   const kernels = await createKernels({ simd, threads });
   if (kernels.info.threads !== threads) throw new Error(kernels.info.notes.join('; '));
   const model = await loadModel(file, { kernels, contextLength: CONTEXT_LENGTH, ...options });
@@ -22,36 +19,6 @@ async function start({ createKernels }, { loadModel }, file, { simd, threads = 1
       for await (const { token } of session.generate(ids, { stopTokens: [], ...more })) yield token;
     },
     dispose: () => kernels.dispose(),
-  };
-}
-
-export const startOurs = (file, options = {}) => start(core, llm, file, options);
-
-/** Its cache is always f32. */
-export const startRelease = async (file, { simd } = {}) =>
-  start(await importRelease('index'), await importRelease('llm'), file, { simd });
-
-function findNative() {
-  try {
-    return createRequire(new URL('peer/', import.meta.url)).resolve('node-llama-cpp');
-  } catch {
-    return undefined;
-  }
-}
-
-export const HAS_NATIVE = findNative() !== undefined;
-
-/** On one thread, and otherwise with its defaults, among them a cache of half floats. */
-export async function startNative(file) {
-  const { getLlama, LlamaLogLevel } = await import(pathToFileURL(findNative()));
-  const llama = await getLlama({ gpu: false, build: 'never', logLevel: LlamaLogLevel.error });
-  const model = await llama.loadModel({ modelPath: file });
-  const context = await model.createContext({ contextSize: CONTEXT_LENGTH, threads: 1 });
-  const sequence = context.getSequence();
-  return {
-    rewind: (start) => sequence.eraseContextTokenRanges([{ start, end: sequence.nextTokenIndex }]),
-    generate: (ids) => sequence.evaluate(ids, { temperature: 0, yieldEogToken: true }),
-    dispose: () => llama.dispose(),
   };
 }
 

@@ -10,6 +10,6 @@ export const randomBytes = (length, seed) => new Random(seed).bytes(length);
 
 /** The keys of the first row are the titles. */
 export function printTable(rows) {
-  const columns = Object.keys(rows[0] ?? {}).map((title) => ({ title, value: (row) => row[title] }));
+  const columns = Object.keys(rows[0] ?? {}).map((title) => ({ title, value: (row) => row[title] ?? '' }));
   if (rows.length > 0) console.log(`${markdownTable(columns, rows)}\n`);
 }

@@ -1,7 +1,7 @@
 import { Bench } from 'tinybench';
 
 /** The median time of a call in ms, over about `time` ms of calls. */
-async function timeOnce(call, time) {
+export async function timeOnce(call, time) {
   const bench = new Bench({ time, iterations: 3, warmup: false, throws: true });
   bench.add('call', call, { async: call.constructor.name === 'AsyncFunction' });
   const [task] = await bench.run();

@@ -1,4 +1,4 @@
-import { checkInteger, checkLength, countRows, tagOf, wrongType } from '../common/arguments.js';
+import { checkBoolean, checkInteger, checkLength, countRows, tagOf, wrongType } from '../common/arguments.js';
 import type { Expected } from './expected.js';
 import { decodeHalf, F16 } from './floats.js';
 
@@ -39,6 +39,14 @@ export const sliceRows = (values: Float64Array, count: number, width: number): F
 export function readRows(name: string, source: Numbers, width: number, formula: string): Float64Array[] {
   const values = readNumbers(name, source);
   return sliceRows(values, countRows(name, values.length, checkInteger(formula, width, 1), formula), width);
+}
+
+/** The rows of a matrix of weights, which is stored column by column if `transposed`. */
+export function readWeightRows(name: string, source: Numbers, cols: number, transposed = false): Float64Array[] {
+  const rows = readRows(name, source, cols, 'cols');
+  if (!checkBoolean('transposed', transposed)) return rows;
+  const values = readNumbers(name, source);
+  return rows.map((row, index) => row.map((_, col) => values[col * rows.length + index]));
 }
 
 /** Two arrays of one length. */

@@ -23,8 +23,10 @@ import { quantizePerRowCases } from '../core/ops/quantize-per-row/cases.js';
 import { rmsNormCases } from '../core/ops/rms-norm/cases.js';
 import { ropeTableCases } from '../core/ops/rope-table/cases.js';
 import { ropeCases } from '../core/ops/rope/cases.js';
+import { sigmoidCases } from '../core/ops/sigmoid/cases.js';
 import { softmaxCases } from '../core/ops/softmax/cases.js';
 import { swigluCases } from '../core/ops/swiglu/cases.js';
+import { tanhCases } from '../core/ops/tanh/cases.js';
 import type { Cases } from '../oracle/cases/cases.js';
 
 export const CASES = {
@@ -40,6 +42,8 @@ export const CASES = {
   swiglu: swigluCases,
   gelu: geluCases,
   geglu: gegluCases,
+  sigmoid: sigmoidCases,
+  tanh: tanhCases,
   softmax: softmaxCases,
   argmax: argmaxCases,
   convert: convertCases,

@@ -93,6 +93,52 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     );
   });
 
+  test('pack and the quantizers take a transposed matrix', () => {
+    // The larger one takes several slabs.
+    for (const [rows, cols] of [
+      [3, 32],
+      [301, 256],
+    ]) {
+      const w = floats(rows * cols);
+      const turned = w.map((_, i) => w[(i % rows) * cols + Math.floor(i / rows)]);
+      for (const type of ['f32', 'f16', 'bf16']) {
+        const matrixOf = (data, transposed) => ({
+          rows,
+          cols,
+          type,
+          transposed,
+          data: nk.convert(data, { from: 'f32', to: type }),
+        });
+        const got = check(nk, {
+          op: 'gather',
+          shape: { type },
+          args: [matrixOf(turned, true), Int32Array.from(range(0, rows - 1))],
+        });
+        expectSameBits(got, nk.dequantizeBlocks(matrixOf(w, false)));
+      }
+      for (const kernels of rows < 10 ? [nk, reference] : [nk]) {
+        for (const [op, options] of [
+          ['quantizeBlocks', { cols }],
+          ['quantizeGgml', { cols, ggmlType: 'Q4_0' }],
+        ]) {
+          expect(kernels[op](turned, { ...options, transposed: true })).toEqual(kernels[op](w, options));
+        }
+      }
+    }
+  });
+
+  test('tanh and sigmoid keep their relative precision from the smallest floats to the largest', () => {
+    const sizes = Float32Array.from({ length: 4000 }, (_, i) => 2 ** (i / 32 - 118));
+    const x = Float32Array.of(...sizes, ...sizes.map((size) => -Math.min(size, 80)), 0, -0, LARGEST_FLOAT, Infinity);
+    for (const [op, exact] of [
+      ['tanh', Math.tanh],
+      ['sigmoid', (value) => 1 / (1 + Math.exp(-value))],
+    ]) {
+      const errors = nk[op](x).map((got, i) => (Object.is(got, exact(x[i])) ? 0 : Math.abs(got / exact(x[i]) - 1)));
+      expect(Math.max(...errors), op).toBeLessThan(4 * 2 ** -23);
+    }
+  });
+
   test.each(ALL_FORMATS)('dequantizeBlocks and gather on %j', (format) => {
     for (const cols of [1, 17, 32, 75]) {
       const w = randomWeights(new Random(cols), { rows: 35, cols, ...format });

@@ -297,6 +297,8 @@ export function plainBackend({
     gelu: (x, { approximate }) => x.map((value) => gelu(value, approximate)),
     geglu: (gate, up, { approximate }) => gate.map((value, i) => round(gelu(value, approximate) * up[i])),
     swiglu: (gate, up) => gate.map((g, i) => round(round(g / round(1 + round(Math.exp(-g)))) * up[i])),
+    sigmoid: (x) => x.map((value) => round(1 / round(1 + round(Math.exp(-value))))),
+    tanh: (x) => x.map((value) => round(1 - round(2 / round(1 + round(Math.exp(2 * value)))))),
     softmax: (x, { cols }) => floats(rowsOf(x, cols).map(shares)),
     argmax: (x, { cols }) =>
       rowsOf(x, cols).map((row) => row.reduce((best, value, i) => (steps.isBetter(value, row[best]) ? i : best), 0)),

@@ -26,8 +26,10 @@ import { RMS_NORM, rmsNorm } from './rms-norm/op.js';
 import { ROPE_TABLE, ropeTable } from './rope-table/op.js';
 import { rope, ROPE } from './rope/op.js';
 import { type OperationModel, workOf } from './route.js';
+import { SIGMOID, sigmoid } from './sigmoid/op.js';
 import { SOFTMAX, softmax } from './softmax/op.js';
 import { SWIGLU, swiglu } from './swiglu/op.js';
+import { TANH, tanh } from './tanh/op.js';
 
 export const OPERATIONS = {
   matmul: { model: MATMUL, method: matmul },
@@ -52,6 +54,8 @@ export const OPERATIONS = {
   swiglu: { model: SWIGLU, method: swiglu },
   gelu: { model: GELU, method: gelu },
   geglu: { model: GEGLU, method: geglu },
+  sigmoid: { model: SIGMOID, method: sigmoid },
+  tanh: { model: TANH, method: tanh },
   softmax: { model: SOFTMAX, method: softmax },
   argmax: { model: ARGMAX, method: argmax },
   convert: { model: CONVERT, method: convert },

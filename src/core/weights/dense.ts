@@ -1,5 +1,5 @@
 // Dense weights, kept as the floats of 32 or 16 bits that they came as.
-import { checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
+import { checkBoolean, checkChoice, checkInteger, checkOptions } from '../../common/arguments.js';
 import { Coding, LINE } from '../../generated/kernels.js';
 import { ELEMENT_BYTES } from '../runtime/elements.js';
 import { sized } from '../runtime/operand.js';
@@ -8,12 +8,15 @@ import type { Convertible, Floats } from '../runtime/tensor.js';
 import type { DenseType, WeightSource } from './format.js';
 import { PackedLayout } from './layout.js';
 import { packPanels } from './packing.js';
+import { stageRows } from './transposed.js';
 
 export interface DenseWeights {
   rows: number;
   cols: number;
   /** [rows, cols]. */
   data: Floats;
+  /** `data` is [cols, rows]. */
+  transposed?: boolean;
 }
 
 /** They stay in 16 bits, and give the results of their f32 form. */
@@ -23,6 +26,8 @@ export interface HalfWeights {
   type: 'f16' | 'bf16';
   /** [rows, cols]. */
   data: Convertible<'f16'> | Convertible<'bf16'>;
+  /** `data` is [cols, rows]. */
+  transposed?: boolean;
 }
 
 export function denseLayout(prefix: string, rows: number, cols: number, given: unknown = 'f32'): PackedLayout {
@@ -40,7 +45,8 @@ export function denseLayout(prefix: string, rows: number, cols: number, given: u
 }
 
 export function checkDense(runtime: Runtime, name: string, weights: Partial<HalfWeights>): WeightSource {
-  checkOptions(weights, ['rows', 'cols', 'data', 'type'], name);
+  const { transposed = false } = checkOptions(weights, ['rows', 'cols', 'data', 'type', 'transposed'], name);
+  checkBoolean(`${name}.transposed`, transposed);
   const [rows, cols] = [checkInteger(`${name}.rows`, weights.rows, 0), checkInteger(`${name}.cols`, weights.cols, 1)];
   const layout = denseLayout(`${name}.`, rows, cols, weights.type);
   const { type, bits } = layout.format;
@@ -51,7 +57,7 @@ export function checkDense(runtime: Runtime, name: string, weights: Partial<Half
     packRows(runtime, first, count, target, panel) {
       packPanels(runtime, 'interleave', {
         bits,
-        source: runtime.read(data.rows(rows, first, count)),
+        source: stageRows(runtime, data, transposed, rows, first, count),
         rows: count,
         rowBytes: data.bytes / rows,
         count: layout.panelBytes.codes / LINE,

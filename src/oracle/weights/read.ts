@@ -3,12 +3,14 @@ import { checkInteger, checkLength, checkObject, tagOf } from '../../common/argu
 import { type BlockQuantized, blocksPerRow, checkBlockQuantized } from '../../encodings/block-quantized.js';
 import { fieldAt, zeroPointAt } from '../../encodings/codes.js';
 import { type Expected, Outputs } from '../expected.js';
-import { type Numbers, readNumbers } from '../inputs.js';
+import { arrayOf, type Numbers, readNumbers, readWeightRows } from '../inputs.js';
 
 export interface DenseMatrix {
   rows: number;
   cols: number;
   data: Float32Array;
+  /** `data` is [cols, rows]. */
+  transposed?: boolean;
 }
 
 export type Weights = BlockQuantized | DenseMatrix;
@@ -23,10 +25,11 @@ export interface WeightRow {
 
 function denseReader(name: string, w: DenseMatrix): (row: number) => WeightRow {
   const [rows, cols] = [checkInteger(`${name}.rows`, w.rows, 0), checkInteger(`${name}.cols`, w.cols, 1)];
-  const data = readNumbers(`${name}.data`, w.data);
+  const data = arrayOf(`${name}.data`, w.data);
   checkLength(`${name}.data`, data.length, rows * cols, 'rows × cols');
   const shifts = new Float64Array(cols);
-  return (row) => ({ values: data.subarray(row * cols, (row + 1) * cols), shifts });
+  const byRows = readWeightRows(`${name}.data`, data, cols, w.transposed);
+  return (row) => ({ values: byRows[row], shifts });
 }
 
 function quantizedReader(name: string, q: BlockQuantized): (row: number) => WeightRow {

@@ -27,6 +27,7 @@ export interface HalfMatrix {
   cols: number;
   data: Uint16Array;
   type: 'f16' | 'bf16';
+  transposed?: boolean;
 }
 
 /** Whatever `pack` takes. */
@@ -62,5 +63,6 @@ export function plainWeights(name: string, w: StoredWeights): Weights {
   if ('ggmlType' in w) return decodeGgml(`${name}.data`, w);
   if (!('type' in w) || !('data' in w)) return w;
   const format = checkChoice(`${name}.type`, w.type, ['f32', 'f16', 'bf16']) === 'bf16' ? BF16 : F16;
-  return { rows: w.rows, cols: w.cols, data: Float32Array.from(readNumbers(`${name}.data`, w.data, format)) };
+  const data = Float32Array.from(readNumbers(`${name}.data`, w.data, format));
+  return { rows: w.rows, cols: w.cols, data, transposed: w.transposed };
 }

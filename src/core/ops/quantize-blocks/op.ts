@@ -15,6 +15,7 @@ import { type Operand, operand, output } from '../../runtime/operand.js';
 import { blockQuantizingRecord, SMALLEST_BLOCK } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
+import { stageRows } from '../../weights/transposed.js';
 import { ONLY_ROUTE, type OperationModel, perform } from '../route.js';
 import { slabOf } from '../shapes.js';
 
@@ -26,20 +27,24 @@ export interface QuantizeOptions {
   blockSize?: number | 'channel';
   /** Stores no zero points. The default is false. */
   symmetric?: boolean;
+  /** w is [cols, rows]. The result is that of [rows, cols]. */
+  transposed?: boolean;
 }
 
 export type QuantizeQuery = QuantizeOptions & { rows: number };
-type Shape = BlockShape & { symmetric: boolean };
+type Shape = BlockShape & { symmetric: boolean; transposed: boolean };
 
-const OPTION_KEYS = ['cols', 'bits', 'blockSize', 'symmetric'] as const;
+const OPTION_KEYS = ['cols', 'bits', 'blockSize', 'symmetric', 'transposed'] as const;
 
-function shapeOf(rows: number, { cols, bits = 4, blockSize = 32, symmetric = false }: QuantizeOptions): Shape {
+function shapeOf(rows: number, options: QuantizeOptions): Shape {
+  const { cols, bits = 4, blockSize = 32, symmetric = false, transposed = false } = options;
   const shape = {
     rows,
     cols,
     bits,
     blockSize: blockSizeFor(blockSize, cols),
     symmetric: checkBoolean('symmetric', symmetric),
+    transposed: checkBoolean('transposed', transposed),
   };
   checkBlockShape('', shape);
   return shape;
@@ -61,13 +66,13 @@ export const QUANTIZE_BLOCKS: OperationModel<
   routes: [
     {
       ...ONLY_ROUTE,
-      run(runtime, { rows, cols, bits, blockSize }, { w, data, scales, zeroPoints }) {
+      run(runtime, { rows, cols, bits, blockSize, transposed }, { w, data, scales, zeroPoints }) {
         runtime.inSlabs(rows, slabOf((w.bytes + data.bytes) / rows || 1), (first, count) => {
-          const rowsOf = (plane: Operand) => plane.rows(rows, first, count);
+          const x = stageRows(runtime, w, transposed, rows, first, count);
           // The kernel needs the codes and the zero points to start as zeros, which the new arrays are.
-          const update = (plane?: Operand) => runtime.update(plane && rowsOf(plane));
+          const update = (plane?: Operand) => runtime.update(plane?.rows(rows, first, count));
           const planes = { data: update(data), scales: update(scales), zeroPoints: update(zeroPoints) };
-          const job = blockQuantizingRecord({ cols, bits, blockSize, x: runtime.read(rowsOf(w)), ...planes });
+          const job = blockQuantizingRecord({ cols, bits, blockSize, x, ...planes });
           runtime.share('quantizeBlocks', job, count, 16 * cols);
         });
       },

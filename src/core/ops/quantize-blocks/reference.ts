@@ -10,7 +10,7 @@ import {
 import { packCodes, packZeroPoints } from '../../../encodings/codes.js';
 import type { Expected } from '../../../oracle/expected.js';
 import { clamp, roundTiesAway } from '../../../oracle/floats.js';
-import { type IgnoresOut, type Numbers, readRows } from '../../../oracle/inputs.js';
+import { type IgnoresOut, type Numbers, readWeightRows } from '../../../oracle/inputs.js';
 import { dequantizeBlocks } from '../dequantize/reference.js';
 import { rangeWithZero } from '../../../oracle/ranges.js';
 import { stepOfRange } from '../qparams/reference.js';
@@ -20,6 +20,7 @@ export interface QuantizeBlocksOptions extends IgnoresOut {
   bits?: Bits;
   blockSize?: number | 'channel';
   symmetric?: boolean;
+  transposed?: boolean;
 }
 
 const f32 = Math.fround;
@@ -35,11 +36,11 @@ function fitBlock(values: Float64Array, bits: Bits, symmetric: boolean): { scale
 
 /** The quantized matrix, which is also the Expected of the weights that it decodes to. */
 export function quantizeBlocks(w: Numbers, options: QuantizeBlocksOptions): BlockQuantized & Expected {
-  checkOptions(options, ['cols', 'bits', 'blockSize', 'symmetric', 'out']);
+  checkOptions(options, ['cols', 'bits', 'blockSize', 'symmetric', 'transposed', 'out']);
   const { cols, bits = 4, symmetric = false } = options;
   const blockSize = blockSizeFor(options.blockSize ?? 32, cols);
   checkBoolean('symmetric', symmetric);
-  const rows = readRows('w', w, cols, 'cols');
+  const rows = readWeightRows('w', w, cols, options.transposed);
   const shape = { rows: rows.length, cols, bits, blockSize };
   checkBlockShape('', shape);
 

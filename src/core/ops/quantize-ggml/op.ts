@@ -1,4 +1,11 @@
-import { checkChoice, checkInteger, checkOptions, countRows, outOfRange } from '../../../common/arguments.js';
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkOptions,
+  countRows,
+  outOfRange,
+} from '../../../common/arguments.js';
 import {
   encodedRowBytes,
   type Encoding,
@@ -10,6 +17,7 @@ import { bitRunRecord, encodingRecord, quantizingRecord } from '../../../generat
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
+import { stageRows } from '../../weights/transposed.js';
 import { ONLY_ROUTE, type OperationModel, perform, performOnValues, type Work } from '../route.js';
 import { checkRowsShape, type RowsShape, slabOf } from '../shapes.js';
 import { trialsOf } from '../../../encodings/ggml-trials.js';
@@ -20,10 +28,13 @@ export interface QuantizeGgmlOptions {
   cols: number;
   /** How much an error counts in each column, such as the mean square of its activations. By default all count alike. */
   importance?: Floats;
+  /** w is [cols, rows]. The result is that of [rows, cols]. */
+  transposed?: boolean;
 }
 
 type Shape = RowsShape & { ggmlType: QuantizerType };
 
+const OPTION_KEYS = ['ggmlType', 'cols', 'importance', 'transposed', 'out'] as const;
 /** The multiply-adds of a matmul that take as long as one weight does here. */
 const WORK_PER_WEIGHT = 400;
 
@@ -82,7 +93,7 @@ function workOf({ rows, cols, ggmlType }: Shape): Work {
 export const QUANTIZE_GGML: OperationModel<
   Shape,
   Shape,
-  { w: Operand; importance: Operand | undefined; out: Operand }
+  { w: Operand; transposed: boolean; importance: Operand | undefined; out: Operand }
 > = {
   name: 'quantizeGgml',
   shapeOf: (query) => shapeOf(checkOptions(query, ['rows', 'cols', 'ggmlType'], 'shape')),
@@ -97,7 +108,7 @@ export const QUANTIZE_GGML: OperationModel<
         const scratchBytes = runtime.kernels.quantizeGgmlScratchBytes();
         // A slab of at least 64 rows gives every thread some, however long they are.
         runtime.inSlabs(rows, slabOf(4 * cols, 64), (first, count) => {
-          const x = runtime.read(operands.w.rows(rows, first, count));
+          const x = stageRows(runtime, operands.w, operands.transposed, rows, first, count);
           const out = runtime.write(operands.out.rows(rows, first, count));
           const job = quantizingRecord({ encoding, cols, x, importance, out });
           runtime.share('quantizeGgml', job, count, cols * WORK_PER_WEIGHT, scratchBytes);
@@ -119,7 +130,8 @@ declare module '../table.js' {
 }
 
 export function quantizeGgml(runtime: Runtime, w: Floats, options: QuantizeGgmlOptions & { out?: Elements<'u8'> }) {
-  const { ggmlType, cols, out } = checkOptions(options, ['ggmlType', 'cols', 'importance', 'out']);
+  const { ggmlType, cols, transposed = false, out } = checkOptions(options, OPTION_KEYS);
+  checkBoolean('transposed', transposed);
   const input = operand(runtime, 'w', w, 'f32');
   const shape = shapeOf({ rows: 0, cols, ggmlType });
   shape.rows = countRows('w', input.length, cols, 'cols');
@@ -139,7 +151,7 @@ export function quantizeGgml(runtime: Runtime, w: Floats, options: QuantizeGgmlO
   performOnValues(runtime, () => {
     const wrong = importance?.view(runtime).find((value) => !(value >= 0 && value < Infinity));
     if (wrong !== undefined) throw outOfRange('every importance', 'finite and at least 0', wrong);
-    perform(runtime, QUANTIZE_GGML, shape, { w: input, importance, out: result });
+    perform(runtime, QUANTIZE_GGML, shape, { w: input, transposed, importance, out: result });
   });
   return result.result(runtime);
 }

@@ -10,13 +10,14 @@ import {
 } from '../../../encodings/ggml-encodings.js';
 import { exactly, type Expected } from '../../../oracle/expected.js';
 import { clamp, encodeHalf, F16, roundToFormat } from '../../../oracle/floats.js';
-import { type IgnoresOut, type Numbers, readRows } from '../../../oracle/inputs.js';
+import { type IgnoresOut, type Numbers, readRows, readWeightRows } from '../../../oracle/inputs.js';
 import { trialsOf } from '../../../encodings/ggml-trials.js';
 
 export interface QuantizeGgmlOptions extends IgnoresOut {
   ggmlType: QuantizerType;
   cols: number;
   importance?: Numbers;
+  transposed?: boolean;
 }
 
 interface Group {
@@ -130,10 +131,10 @@ function quantizeBlock(encoding: Encoding, groups: Group[]): Uint8Array {
 
 /** The bytes of the blocks, as [rows, bytes of a row]. */
 export function quantizeGgml(w: Numbers, options: QuantizeGgmlOptions): Expected {
-  const { ggmlType, cols } = checkOptions(options, ['ggmlType', 'cols', 'importance', 'out']);
+  const { ggmlType, cols } = checkOptions(options, ['ggmlType', 'cols', 'importance', 'transposed', 'out']);
   const encoding: Encoding = ENCODINGS[checkChoice('ggmlType', ggmlType, QUANTIZER_TYPES)];
   const { values, bytes, group: size } = encoding;
-  const rows = readRows('w', w, cols, 'cols');
+  const rows = readWeightRows('w', w, cols, options.transposed);
   if (cols % values !== 0) throw outOfRange('cols', `a multiple of ${values} for ${ggmlType}`, cols);
   const importance =
     options.importance === undefined

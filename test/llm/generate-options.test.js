@@ -223,12 +223,39 @@ describe("a model's own sampling", () => {
     );
   });
 
-  it('is read from a GGUF file', async () => {
+  const LLAMA_CPP = { temperature: 0.8, topK: 40, topP: 0.95, minP: 0.05, temperatureLast: true };
+
+  it.each([
+    [{}, {}],
+    [{ top_k: 20 }, { ...LLAMA_CPP, topK: 20 }],
+    [
+      { temp: 0.7, top_k: 0, penalty_repeat: 1.05, mirostat: 2 },
+      { ...LLAMA_CPP, temperature: 0.7, topK: 0, repetitionPenalty: 1.05, repetitionWindow: 64 },
+      ['mirostat'],
+    ],
+    [{ penalty_repeat: 1.05, penalty_last_n: 0, xtc_probability: 0.5, xtc_threshold: 0.6 }, LLAMA_CPP],
+    [{ xtc_probability: 0.5 }, LLAMA_CPP, ['xtc_probability']],
+    [
+      { sequence: 'temp;Top-P', penalty_repeat: 1.05 },
+      { temperature: 0.8, topK: 0, topP: 0.95, minP: 0 },
+    ],
+    [{ sequence: 'min_p;top_p;top_k;temperature' }, LLAMA_CPP, ['sequence']],
+  ])('is read from a GGUF file with %j as llama.cpp reads it', async (stated, defaults, unsupported = []) => {
     const contents = ggufContents(tinyModel());
-    const stated = { temp: 0.7, top_k: 20, top_p: 0.8, penalty_repeat: 1.05, mirostat: 2 };
-    for (const [key, value] of Object.entries(stated)) contents.metadata[`general.sampling.${key}`] = value;
+    const named = (key) => `general.sampling.${key}`;
+    for (const [key, value] of Object.entries(stated)) contents.metadata[named(key)] = value;
     const model = await load(blobOf(contents));
-    expect(model.samplingDefaults).toStrictEqual({ temperature: 0.7, topK: 20, topP: 0.8, repetitionPenalty: 1.05 });
-    expect(model.unsupportedSampling).toEqual(['general.sampling.mirostat']);
+    expect([model.samplingDefaults, model.unsupportedSampling]).toStrictEqual([defaults, unsupported.map(named)]);
+    expect(await tokensOf(model.session(), [1], { ...defaults, maxTokens: 2 })).toHaveLength(2);
+  });
+
+  it('may penalize only the latest tokens', async () => {
+    const model = await load(folderOf());
+    const penalized = (logits, tokens) =>
+      logits.map((logit, id) => (tokens.slice(-3).includes(id) ? (logit < 0 ? logit * 4 : logit / 4) : logit));
+    const run = (repetitionWindow) =>
+      tokensOf(model.session(), [1], { maxTokens: 30, repetitionPenalty: 4, repetitionWindow });
+    expect(await run(3)).toEqual(await byHand(model, [1], 30, penalized));
+    expect(await run(3)).not.toEqual(await run(undefined));
   });
 });

@@ -28,6 +28,10 @@ describe('sampling', () => {
     [{ minP: 0.45 }, [0, 4, 0, 3, 2]],
     [{ minP: 1 }, [0, 1, 0, 0, 0]],
     [{ minP: 0.3, temperature: 0.5 }, [0, 16, 0, 9, 0]],
+    [{ minP: 0.3, temperature: 0.5, temperatureLast: true }, [0, 16, 0, 9, 4]],
+    [{ topP: 0.75, temperature: 0.5, temperatureLast: true }, [0, 16, 0, 9, 4]],
+    [{ temperature: 0.5, temperatureLast: true }, [1, 16, 0, 9, 4]],
+    [{ topK: 3, temperature: 1e-320, temperatureLast: true }, [0, 1, 0, 0, 0]],
     [{ minP: 0.6, topK: 3, topP: 0.9 }, [0, 4, 0, 3, 0]],
   ])('draws by the chances that %o leaves', (sampling, weights) => {
     const total = weights.reduce((a, b) => a + b);

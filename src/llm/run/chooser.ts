@@ -60,8 +60,8 @@ export class Chooser {
   }
 
   private async adjust(logits: Float32Array, tokens: readonly number[]): Promise<void> {
-    const { repetitionPenalty, processLogits } = this.generation;
-    if (repetitionPenalty !== 1) penalize(logits, tokens, Math.fround(repetitionPenalty));
+    const { repetitionPenalty, repetitionWindow, processLogits } = this.generation;
+    if (repetitionPenalty !== 1) penalize(logits, tokens.slice(-repetitionWindow), Math.fround(repetitionPenalty));
     const result = await processLogits?.(logits, tokens.slice());
     // An arrow function that ends in an assignment returns a number by accident.
     if (typeof result !== 'object' || result === null || result === logits) return;

@@ -1,4 +1,5 @@
 import {
+  checkBoolean,
   checkFinite,
   checkInteger,
   checkOptions,
@@ -19,6 +20,8 @@ export type LogitsProcessor = (
 ) => void | ArrayLike<number> | Promise<void | ArrayLike<number>>;
 
 export interface GenerateOptions {
+  /** False keeps the likes of `<|im_end|>` in a text prompt as plain text, as in `encode`. */
+  parseSpecial?: boolean;
   /** By default there is no limit but the context. */
   maxTokens?: number;
   /** 0, the default, always takes the likeliest token. */
@@ -29,6 +32,8 @@ export interface GenerateOptions {
   topP?: number;
   /** Samples among the tokens with at least this share of the likeliest one's chance. 0 by default. */
   minP?: number;
+  /** True applies the temperature after `topP` and `minP`, as llama.cpp does, and not before, as transformers does. */
+  temperatureLast?: boolean;
   /** From 0 to 2^32 - 1. Random by default. */
   seed?: number;
   /** The model's EOS ids by default. */
@@ -37,6 +42,8 @@ export interface GenerateOptions {
   stop?: readonly string[];
   /** Above 1, the default, makes every token that the session holds less likely. */
   repetitionPenalty?: number;
+  /** The penalty is for only this many of the latest tokens. By default it is for all. */
+  repetitionWindow?: number;
   /** Called once for each new token, after the penalty and before sampling. -Infinity rules a token out. */
   processLogits?: LogitsProcessor;
   /** Gives each token its `logprob`, and the `logprobs` of this many of the likeliest. */
@@ -51,6 +58,7 @@ export interface Generation {
   stopTokens: Set<number>;
   stop: readonly string[];
   repetitionPenalty: number;
+  repetitionWindow: number;
   processLogits: LogitsProcessor | undefined;
   logprobs: number | undefined;
   /** Undefined for greedy decoding. */
@@ -60,13 +68,17 @@ export interface Generation {
 }
 
 const MAX_SEED = 2 ** 32 - 1;
+/** Each token is matched against every stop string. */
+const MAX_STOP_CHARACTERS = 2 ** 22;
 
 function checkStop(stop: readonly string[]): string[] {
   if (!Array.isArray(stop)) throw wrongType('stop', 'an array of strings', stop);
+  let characters = 0;
   return Array.from(stop as unknown[], (text, i) => {
     if (typeof text !== 'string') throw wrongType(`stop[${i}]`, 'a string', text);
     if (text === '') throw outOfRange(`stop[${i}]`, 'at least one character', text);
-    return text;
+    if ((characters += text.length) <= MAX_STOP_CHARACTERS) return text;
+    throw new RangeError(`stop must have at most ${MAX_STOP_CHARACTERS} characters in all, got more`);
   });
 }
 
@@ -90,10 +102,15 @@ export function checkGenerateOptions(options: GenerateOptions, config: ModelConf
   checkOptions(options, [
     ...(['maxTokens', 'stopTokens', 'stop', 'signal', 'lookahead', 'repetitionPenalty', 'processLogits'] as const),
     ...(['logprobs', 'temperature', 'topK', 'topP', 'minP', 'seed'] as const),
+    ...(['temperatureLast', 'repetitionWindow', 'parseSpecial'] as const),
   ]);
   const { stop = [], repetitionPenalty = 1, processLogits, logprobs } = options;
   const { maxTokens = Infinity, stopTokens = config.eosTokens, lookahead = false, signal } = options;
   const { temperature = 0, topK = 0, topP = 1, minP = 0, seed = Math.floor(Math.random() * MAX_SEED) } = options;
+  const { temperatureLast = false, repetitionWindow = Infinity, parseSpecial = true } = options;
+  checkBoolean('parseSpecial', parseSpecial);
+  checkBoolean('temperatureLast', temperatureLast);
+  if (repetitionWindow !== Infinity) checkInteger('repetitionWindow', repetitionWindow, 1);
   if (maxTokens !== Infinity) checkInteger('maxTokens', maxTokens, 0, Number.MAX_SAFE_INTEGER);
   checkFinite('temperature', temperature, 0);
   checkInteger('topK', topK, 0);
@@ -110,9 +127,10 @@ export function checkGenerateOptions(options: GenerateOptions, config: ModelConf
     stopTokens: new Set(checkTokens('stopTokens', stopTokens, config.vocabSize)),
     stop: checkStop(stop),
     repetitionPenalty: checkPositive('repetitionPenalty', repetitionPenalty),
+    repetitionWindow,
     processLogits,
     logprobs: logprobs === undefined ? undefined : checkInteger('logprobs', logprobs, 0, config.vocabSize),
-    sampling: temperature > 0 ? { temperature, topK, topP, minP, seed } : undefined,
+    sampling: temperature > 0 ? { temperature, temperatureLast, topK, topP, minP, seed } : undefined,
     lookahead: checkLookahead(lookahead, config.chunkLength),
     signal,
   };

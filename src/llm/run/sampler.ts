@@ -3,6 +3,7 @@ import type { Kernels } from '../../core/index.js';
 
 export interface Sampling {
   temperature: number;
+  temperatureLast: boolean;
   topK: number;
   topP: number;
   minP: number;
@@ -12,7 +13,7 @@ export interface Sampling {
 /** Each search for candidates looks this much further below the likeliest token. */
 const THRESHOLD_STEP = 64;
 
-/** Temperature, then top-k, then top-p of what top-k left, then min-p: the order of transformers. */
+/** Temperature, then top-k, then top-p of what top-k left, then min-p: the order of transformers, or with the temperature last llama.cpp's. */
 export class Sampler {
   private readonly random: Random;
   private readonly candidates: Int32Array;
@@ -28,16 +29,19 @@ export class Sampler {
 
   /** `best` is the argmax of `logits`, which this overwrites. */
   pick(logits: Float32Array, best: number): number {
-    const { temperature, topK, topP, minP } = this.sampling;
+    const { temperature, temperatureLast, topK, topP, minP } = this.sampling;
+    const isFiltered = topK > 0 || topP < 1 || minP > 0;
+    const [early, late] = temperatureLast && isFiltered ? [1, temperature] : [temperature, 1];
     const highest = logits[best];
-    for (let id = 0; id < logits.length; id++) logits[id] = (logits[id] - highest) / temperature;
+    for (let id = 0; id < logits.length; id++) logits[id] = (logits[id] - highest) / early;
     const chances = logits;
     this.nk.softmax(logits, { cols: logits.length, out: chances });
 
-    let count = topK > 0 || topP < 1 || minP > 0 ? this.rankLikeliest(chances, best) : chances.length;
+    let count = isFiltered ? this.rankLikeliest(chances, best) : chances.length;
     if (topK > 0) count = Math.min(count, topK);
     if (topP < 1) count = this.countUpTo(chances, count, topP * (topK > 0 ? this.massOf(chances, count) : 1));
     while (chances[this.candidates[count - 1]] < minP * chances[best]) count--;
+    if (late !== 1) this.reweigh(chances, count, chances[best], late);
     return this.candidates[this.countUpTo(chances, count, (1 - this.random.next()) * this.massOf(chances, count)) - 1];
   }
 
@@ -54,6 +58,12 @@ export class Sampler {
         candidates.subarray(0, count).sort((a, b) => chances[b] - chances[a] || a - b);
         return count;
       }
+    }
+  }
+
+  private reweigh(chances: Float32Array, count: number, highest: number, temperature: number): void {
+    for (const id of this.candidates.subarray(0, count)) {
+      chances[id] = chances[id] === highest ? 1 : (chances[id] / highest) ** (1 / temperature);
     }
   }
 

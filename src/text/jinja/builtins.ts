@@ -1,5 +1,6 @@
 // The filters, tests and methods that the library lacks or gets wrong, among those that published templates use.
 // One that is in neither place fails by its name.
+import { spend, spendOnText } from './budget.js';
 import {
   contains,
   dict,
@@ -14,6 +15,7 @@ import {
   isTrue,
   isUndefined,
   itemsOf,
+  joined,
   list,
   Scope,
   str,
@@ -48,6 +50,7 @@ export const TESTS = table<(...values: Value[]) => boolean>({
 function attribute(value: Value, path: Value): Value {
   const step = (inner: Value, key: string) =>
     (isDict(inner) ? inner.value.get(key) : isList(inner) ? inner.value[Number(key)] : undefined) ?? wrap(undefined);
+  spend(str(path).length / 4);
   return str(path).split('.').reduce(step, value);
 }
 
@@ -64,7 +67,8 @@ function selection(value: Value, [test, ...args]: Value[], keeps: boolean, path?
 
 /** Some filters take none for an empty list. */
 const filled = (value: Value): Value[] => (isTrue(value) ? itemsOf(value) : []);
-const pairsOf = (entries: Map<string, Value>) => list([...entries].map(([key, item]) => list([wrap(key), item])));
+const pairsOf = (entries: Map<string, Value>) =>
+  list([...entries].map(([key, item]) => (spend(2), list([wrap(key), item]))));
 
 const orDefault: Filter = (value, { args: [fallback = wrap(''), isStrict], keywords }) =>
   isUndefined(value) || (isTrue(isStrict ?? keywords.get('boolean') ?? wrap(false)) && !isTrue(value))
@@ -72,12 +76,19 @@ const orDefault: Filter = (value, { args: [fallback = wrap(''), isStrict], keywo
     : value;
 
 const extreme =
-  (choose: (...numbers: number[]) => number): Filter =>
+  (isBetter: (a: number, b: number) => boolean): Filter =>
   (value) => {
     const items = itemsOf(value);
-    const best = choose(...items.map((item) => Number(item.value)));
-    return items.every(isNumber) ? (items.find((item) => Number(item.value) === best) ?? wrap(undefined)) : undefined;
+    if (!items.every(isNumber)) return undefined;
+    const better = (best: Value, item: Value) => (isBetter(Number(item.value), Number(best.value)) ? item : best);
+    return items.reduce(better, items[0] ?? wrap(undefined));
   };
+
+/** In characters, for a text. */
+function lengthOf(value: Value): number {
+  if (!isString(value)) return isList(value) ? value.value.length : itemsOf(value).length;
+  return value.value.replace(/[\u{10000}-\u{10ffff}]/gu, ' ').length;
+}
 
 /** For the filters that the library has only for strings. */
 const onText =
@@ -97,18 +108,18 @@ export const FILTERS = table<Filter>({
   title: (value) => wrap(str(value).replace(/[^-\s({[<]+/g, capitalized)),
   default: orDefault,
   d: orDefault,
-  length: (value) => wrap(isString(value) ? [...value.value].length : itemsOf(value).length),
+  length: (value) => wrap(lengthOf(value)),
   count: (value, _, filter) => filter('length', value),
   list: (value) => list(itemsOf(value)),
   first: (value) => itemsOf(value)[0] ?? wrap(undefined),
   last: (value) => itemsOf(value).at(-1) ?? wrap(undefined),
   items: (value) => (isUndefined(value) ? list([]) : isDict(value) ? pairsOf(value.value) : undefined),
-  min: extreme(Math.min),
-  max: extreme(Math.max),
+  min: extreme((a, b) => a < b),
+  max: extreme((a, b) => a > b),
   join(value, { args: [separator, path], keywords }) {
     path ??= keywords.get('attribute')!;
     const texts = itemsOf(value).map((item) => str(path ? attribute(item, path) : item));
-    return wrap(texts.join(str(separator ?? keywords.get('d') ?? wrap(''))));
+    return wrap(joined(texts, str(separator ?? keywords.get('d') ?? wrap(''))));
   },
   map(value, { args, keywords }, filter) {
     const [path, fallback] = [keywords.get('attribute'), keywords.get('default')];
@@ -127,12 +138,16 @@ export const FILTERS = table<Filter>({
   is: (value, { args: [name, ...args] }) => wrap(testNamed(name)(value, ...args)),
   'is not': (value, { args: [name, ...args] }) => wrap(!testNamed(name)(value, ...args)),
   tojson(value) {
-    if (isUndefined(value)) throw new TypeError('tojson was given something undefined');
+    if (isUndefined(value)) throw new Error('tojson was given something undefined');
     return undefined;
   },
 });
 
-const capitalized = ([first = '', ...rest]: string): string => first.toUpperCase() + rest.join('').toLowerCase();
+function capitalized(text: string): string {
+  spend(1);
+  const [first = ''] = text;
+  return first.toUpperCase() + text.slice(first.length).toLowerCase();
+}
 
 export const STRING_METHODS = table<(text: string, args: Value[]) => unknown>({
   strip: (text, [characters]) => strip(text, characters),
@@ -140,10 +155,14 @@ export const STRING_METHODS = table<(text: string, args: Value[]) => unknown>({
   rstrip: (text, [characters]) => strip(text, characters, { left: false }),
   capitalize: capitalized,
   title: (text) => text.replace(/\p{Cased}+/gu, capitalized),
-  join: (text, [items]) => itemsOf(items).map(str).join(text),
+  join: (text, [items]) => joined(itemsOf(items).map(str), text),
   format(text, args) {
     if (/[{}]/.test(text.replaceAll('{}', ''))) throw new Error('format() is supported only with {} for each argument');
-    return text.replaceAll('{}', () => str(args.shift()!));
+    return text.replaceAll('{}', () => {
+      const inserted = str(args.shift()!);
+      spendOnText(inserted.length);
+      return inserted;
+    });
   },
 });
 

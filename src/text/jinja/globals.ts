@@ -1,14 +1,18 @@
 // The functions and constants that transformers gives every template.
+import { spend, spendOnList } from './budget.js';
 import { makeDict } from './builtins.js';
 import { Scope, wrap } from './values.js';
 
 /** The sandbox's limit. */
 const MAX_RANGE = 100_000;
+/** Naming a month or a day is slow. */
+const STEPS_PER_DIRECTIVE = 200;
 
 function range(...args: number[]): number[] {
   const [start, stop, step = 1] = args.length === 1 ? [0, args[0]] : args;
   const length = Math.max(Math.ceil((stop - start) / step), 0);
   if (!(length <= MAX_RANGE)) throw new RangeError(`range(${args.join(', ')}) has more than ${MAX_RANGE} items`);
+  spendOnList(length);
   return Array.from({ length }, (_, i) => start + i * step);
 }
 
@@ -33,6 +37,7 @@ function strftimeNow(format: string): string {
     '%': () => '%',
   };
   return format.replace(/%(-?.)/g, (directive, key: string) => {
+    spend(STEPS_PER_DIRECTIVE);
     if (!fields[key]) throw new Error(`strftime_now does not support ${directive}`);
     return fields[key]();
   });

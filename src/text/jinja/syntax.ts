@@ -24,6 +24,8 @@ const { tokenize, parse } = jinja as unknown as {
   parse: (tokens: Token[]) => Node;
 };
 
+const MAX_SOURCE_LENGTH = 2 ** 18;
+const BLOCKS = ['for', 'if', 'macro', 'call', 'filter', 'set'];
 const TESTS_WITH_ARGUMENT = ['sameas', 'eq', 'equalto', 'ne', 'in', 'divisibleby'];
 
 const isWord = (token: Token | undefined, ...words: string[]) =>
@@ -54,6 +56,25 @@ function testsAsFilters(tokens: Token[]): Token[] {
   return rewritten;
 }
 
+/** The innermost block that nothing ends, or that the end of another cuts short. */
+function unclosedBlock(tokens: Token[]): string | undefined {
+  const open: string[] = [];
+  for (const [i, { value }] of tokens.entries()) {
+    if (tokens[i - 1]?.type !== 'OpenStatement') continue;
+    if (BLOCKS.includes(value)) open.push(value);
+    if (value === 'set' && isAssignment(tokens, i)) open.pop();
+    if (!value.startsWith('end') || !open.includes(value.slice(3))) continue;
+    if (open.at(-1) !== value.slice(3)) break;
+    open.pop();
+  }
+  return open.at(-1);
+}
+
+function isAssignment(tokens: Token[], at: number): boolean {
+  while (at < tokens.length && !['Equals', 'CloseStatement'].includes(tokens[at].type)) at++;
+  return tokens[at]?.type === 'Equals';
+}
+
 /** The library's syntax errors do not say where, so this notes how far its parser has read. */
 function parseNamingErrors(tokens: Token[]): Node {
   let reached = 0;
@@ -66,17 +87,21 @@ function parseNamingErrors(tokens: Token[]): Node {
   try {
     return parse(watched);
   } catch (cause) {
+    const block = unclosedBlock(tokens);
+    if (block) throw new SyntaxError(`a {% ${block} %} has no {% end${block} %}`, { cause });
+    const fault = cause instanceof TypeError ? 'it ends inside a tag' : (cause as Error).message;
     const near = tokens.slice(Math.max(reached - 6, 0), reached + 2).map(({ value }) => value.trim().slice(0, 20));
-    throw new SyntaxError(`${(cause as Error).message} near: ${near.join(' ')}`, { cause });
+    throw new SyntaxError(`${fault} near: ${near.join(' ')}`, { cause });
   }
 }
 
 /** With transformers' settings. */
 export function parseTemplate(source: string): Node {
+  if (source.length > MAX_SOURCE_LENGTH) throw new RangeError(`it has more than ${MAX_SOURCE_LENGTH} characters`);
   // Jinja reads every kind of line ending as LF. The library would cut out generation tags, and so join the white space
   // on their two sides.
   const text = source
     .replace(/\r\n?/g, '\n')
-    .replace(/(?<=\{%-?\s*)(end)?generation(?=\s*-?%\})/g, (_, end) => (end ? 'endif' : 'if true'));
+    .replace(/(\{%-?\s*)(end)?generation(?=\s*-?%\})/g, (_, tag: string, end) => tag + (end ? 'endif' : 'if true'));
   return parseNamingErrors(testsAsFilters(tokenize(text, { lstrip_blocks: true, trim_blocks: true })));
 }

@@ -1,5 +1,6 @@
 // The values of @huggingface/jinja, with the meanings that Python gives them where the library gives JavaScript's.
 import { Environment } from '@huggingface/jinja';
+import { spend, spendOnList, spendOnText } from './budget.js';
 
 export interface Value {
   type: string;
@@ -34,15 +35,18 @@ export const isIterable = (value: Value): boolean => [isUndefined, isString, isL
 
 /** What a loop over `value` meets. */
 export function itemsOf(value: Value): Value[] {
+  spendOnList(isDict(value) ? value.value.size : isList(value) || isString(value) ? value.value.length : 0);
   if (isList(value)) return value.value;
   if (isDict(value)) return [...value.value.keys()].map(wrap);
   if (isString(value)) return Array.from(value.value, wrap);
   if (isUndefined(value)) return [];
-  throw new TypeError(`${repr(value)} is not iterable`);
+  throw new Error(`${repr(value)} is not iterable`);
 }
 
 /** The library compares loosely, so that '' equals 0, and lists by identity. */
 export function equals(a: Value, b: Value): boolean {
+  spend(1);
+  if (isString(a) && isString(b) && a.value.length === b.value.length) spendOnText(a.value.length);
   if (isNumber(a) && isNumber(b)) return Number(a.value) === Number(b.value);
   if (a.type !== b.type) return false;
   if (isList(a) && isList(b))
@@ -55,29 +59,41 @@ export function equals(a: Value, b: Value): boolean {
 
 export function contains(container: Value, item: Value): boolean {
   if (!isString(container)) return itemsOf(container).some((candidate) => equals(candidate, item));
-  if (!isString(item)) throw new TypeError(`cannot look for ${repr(item)} in a string`);
+  if (!isString(item)) throw new Error(`cannot look for ${repr(item)} in a string`);
+  spendOnText(container.value.length);
   return container.value.includes(item.value);
 }
 
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\\': '\\\\' };
 
 function escaped(character: string): string {
+  spend(1);
   const code = character.codePointAt(0)!;
   const [letter, digits] = code < 0x100 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8];
   return ESCAPES[character] ?? `\\${letter}${code.toString(16).padStart(digits, '0')}`;
 }
 
 function quoted(text: string): string {
+  spendOnText(text.length);
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
   return quote + text.replace(/(?! )[\\\p{Cc}\p{Cf}\p{Z}]/gu, escaped).replaceAll(quote, `\\${quote}`) + quote;
 }
 
+export function joined(texts: string[], separator: string): string {
+  spendOnText(texts.reduce((sum, { length }) => sum + length, separator.length * Math.max(texts.length - 1, 0)));
+  return texts.join(separator);
+}
+
 /** Python's repr. The library writes JSON. */
 export function repr(value: Value): string {
+  spend(2);
   if (isString(value)) return quoted(value.value);
-  if (isDict(value)) return `{${[...value.value].map(([key, item]) => `${quoted(key)}: ${repr(item)}`).join(', ')}}`;
+  if (isDict(value)) {
+    const entries = [...value.value].map(([key, item]) => `${quoted(key)}: ${repr(item)}`);
+    return `{${joined(entries, ', ')}}`;
+  }
   if (isList(value)) {
-    const items = value.value.map(repr).join(', ');
+    const items = joined(value.value.map(repr), ', ');
     return value.type === 'TupleValue' ? `(${items}${value.value.length === 1 ? ',' : ''})` : `[${items}]`;
   }
   if (value.type === 'BooleanValue') return value.value ? 'True' : 'False';
@@ -94,17 +110,21 @@ const isBlank = (character: string) =>
 
 /** The library ignores `characters`. */
 export function strip(text: string, characters: Value | undefined, { left = true, right = true } = {}): string {
-  const isStripped = characters && isString(characters) ? (c: string) => characters.value.includes(c) : isBlank;
-  const all = [...text];
-  let [start, end] = [0, all.length];
-  while (left && start < end && isStripped(all[start])) start++;
-  while (right && start < end && isStripped(all[end - 1])) end--;
-  return all.slice(start, end).join('');
+  const given = characters && isString(characters) && new Set(characters.value);
+  const isStripped = (character: string) => (spend(1 / 2), given ? given.has(character) : isBlank(character));
+  const sizeAt = (index: number) => (text.codePointAt(index)! > 0xffff ? 2 : 1);
+  let [start, end] = [0, text.length];
+  while (left && start < end && isStripped(text.slice(start, start + sizeAt(start)))) start += sizeAt(start);
+  while (right && start < end && isStripped(text.slice(end - sizeAt(end - 2), end))) end -= sizeAt(end - 2);
+  return text.slice(start, end);
 }
 
 export const markup = (text: string): Value => Object.assign(wrap(text), { isMarkup: true });
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
 
-export const escapedHtml = (value: Value): string =>
-  value.isMarkup ? str(value) : str(value).replace(/[&<>"']/g, (character) => ENTITIES[character]);
+export function escapedHtml(value: Value): string {
+  if (value.isMarkup) return str(value);
+  spendOnText(str(value).length);
+  return str(value).replace(/[&<>"']/g, (character) => (spend(1), ENTITIES[character]));
+}

@@ -22,7 +22,7 @@ const STORY =
 const cosine = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
 const float = await loadEmbedder(folder);
-const [first, ...words] = float.encode(STORY.repeat(5));
+const [first, ...words] = float.encode(STORY.repeat(5), { truncate: true });
 const textOf = (length, from = 0) => [first, ...words.slice(from, from + length - 2), words.at(-1)];
 // Texts of one length, so that the peer pads nothing; and mixed ones, which it pads to the longest.
 const CASES = {

@@ -1,7 +1,6 @@
 // Files that users hand to the command. `what` names the file's kind in a refusal.
-import { readFileSync } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
-import { decodeText } from '../common/text.js';
+import { readFileSync, statSync } from 'node:fs';
+import { checkTextSize, decodeText } from '../common/text.js';
 
 function naming<Value>(name: string, read: () => Value): Value {
   try {
@@ -14,6 +13,7 @@ function naming<Value>(name: string, read: () => Value): Value {
 /** Refuses a file that holds no text. */
 export const readTextFile = (path: string, what: string): string =>
   naming(`${what} ${path}`, () => {
+    checkTextSize(statSync(path).size);
     const text = decodeText(readFileSync(path));
     if (text.trim() === '') throw new Error('it is empty');
     return text;
@@ -25,6 +25,11 @@ export function readJsonFile<Value>(path: string, what: string, check: (value: V
 }
 
 export async function readStandardInput(): Promise<string> {
-  const bytes = await buffer(process.stdin);
-  return naming('standard input', () => decodeText(bytes));
+  const pieces: Buffer[] = [];
+  let size = 0;
+  for await (const piece of process.stdin as AsyncIterable<Buffer>) {
+    pieces.push(piece);
+    naming('standard input', () => checkTextSize((size += piece.length)));
+  }
+  return naming('standard input', () => decodeText(Buffer.concat(pieces)));
 }

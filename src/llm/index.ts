@@ -1,6 +1,7 @@
 export { ContextFullError } from './context-full.js';
 export { deleteCachedModel, listCachedModels, type CachedModel } from '../sources/cache/models.js';
 export { SourceError, type SourceErrorCode } from '../sources/source-error.js';
+export { TextTooLongError } from './embed/input.js';
 export { loadEmbedder, type EmbedderOptions } from './embed/load-embedder.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';

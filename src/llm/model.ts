@@ -69,7 +69,7 @@ export class Model {
 
   /**
    * A conversation through the model's chat template, ready for the assistant's turn. `variables` go to the template.
-   * With `parseSpecial: false`, only the template can make special tokens, and those in messages stay text.
+   * Only the template can make special tokens: those in messages and variables stay text, unless `parseSpecial` is true.
    */
   encodeChat(
     messages: readonly ChatMessage[],

@@ -10,7 +10,7 @@ import { Transformer } from './run/transformer.js';
 import { checkSignal } from '../common/signal.js';
 import type { TextCodec } from '../text/codec.js';
 import { Reply, type GeneratedToken } from './run/reply.js';
-import { checkTokens } from './tokens.js';
+import { checkTokens, promptTokens } from './tokens.js';
 
 export interface ForwardOptions {
   logits?: 'last' | 'all';
@@ -121,9 +121,7 @@ export class Session {
   async *generate(prompt: string | ArrayLike<number>, options: GenerateOptions = {}): AsyncGenerator<GeneratedToken> {
     const generation = checkGenerateOptions(options, this.#config);
     const sequence = this.#sequence;
-    const given =
-      typeof prompt === 'string' ? this.#codec.encode(prompt, { bos: this.position === 0, eos: false }) : prompt;
-    const ids = checkTokens('prompt', given, this.#config.vocabSize);
+    const ids = promptTokens(this.#codec, this.#config, prompt, this.position, options.parseSpecial);
     if (this.position + ids.length === 0) throw new RangeError('prompt must hold at least one token, got none');
     const reply = new Reply(this.#codec, sequence.tokens.slice(0, this.position).concat(ids), generation.stop);
     const start = this.#append('prompt', ids);

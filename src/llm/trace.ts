@@ -83,14 +83,15 @@ function encode(model: Model, ids: number[], steps: Recorded[]): Uint8Array {
 export async function traceModel(
   model: Model,
   prompt: string | ArrayLike<number>,
-  options: { signal?: AbortSignal } = {},
+  options: { parseSpecial?: boolean; signal?: AbortSignal } = {},
 ): Promise<Uint8Array> {
   if (!(model instanceof Model)) throw wrongType('model', 'the awaited result of loadModel', model);
-  const { signal } = checkOptions(options, ['signal']);
+  const { parseSpecial, signal } = checkOptions(options, ['parseSpecial', 'signal']);
   checkSignal(signal);
   const { vocabSize, headDim, cacheBits } = model.config;
   if (cacheBits !== 32) throw outOfRange("the model's cacheBits", '32, for an exact trace', cacheBits);
-  const ids = typeof prompt === 'string' ? model.encode(prompt) : checkTokens('prompt', prompt, vocabSize);
+  const ids =
+    typeof prompt === 'string' ? model.encode(prompt, { parseSpecial }) : checkTokens('prompt', prompt, vocabSize);
   if (ids.length === 0) throw new RangeError('prompt must have at least one token');
 
   const layout = new Map<string, Step>();

@@ -29,7 +29,7 @@ export function spread<Whole extends string | number[]>(whole: Whole, count: num
 
 function encode(model: Model, text: string): number[] {
   if (!model.hasTokenizer) throw new Error('this model has no tokenizer, so it needs token ids in place of a text');
-  const tokens = model.encode(text);
+  const tokens = model.encode(text, { parseSpecial: false });
   if (tokens.length < 2) throw new RangeError('the text must have at least two tokens');
   return tokens;
 }

@@ -21,6 +21,42 @@ function byScores(scores: number[], ids: Map<string, number>): Ranking {
   };
 }
 
+/** The library takes hundreds of bytes for each character of a word, and slows down on a long one. */
+const WINDOW = 1024;
+/** The end of a window is merged again with the next, since what follows may change it. */
+const OVERLAP = 128;
+
+/**
+ * `merge(word)`, a window at a time. Pieces are those of the whole word if and only if every two neighbours, merged by
+ * themselves, give the same two again. That holds within a window, so it is checked at each seam.
+ */
+function mergeInWindows(word: string, merge: (text: string) => string[]): string[] {
+  const pieces: string[] = [];
+  let last = { window: '', merged: [] as string[] };
+  for (let [start, size, furthest] = [0, WINDOW, 0]; start < word.length;) {
+    const window = word.slice(start, start + size);
+    // A run of one character has the same window over and over.
+    if (window !== last.window) last = { window, merged: merge(window) };
+    const [before, first] = [pieces.at(-1), last.merged[0]];
+    const seam = before === undefined ? undefined : merge(before + first);
+    const from = start;
+    furthest = Math.max(furthest, start);
+    if (!seam || (seam.length === 2 && seam[0] === before)) {
+      const end = start + size >= word.length ? word.length : start + size - OVERLAP;
+      for (const piece of last.merged) {
+        if (start + piece.length > end) break;
+        pieces.push(piece);
+        start += piece.length;
+      }
+    } else {
+      while (pieces.length > 0 && from - start < size) start -= pieces.pop()!.length;
+    }
+    // Windows grow until one gets further than any before.
+    size = start > furthest ? WINDOW : 4 * size;
+  }
+  return pieces;
+}
+
 /** The library's BPE with ranks of ours. No merge makes a special token, so that plain text cannot spell one. */
 export function bpeModel({ merges = [], scores, ...config }: Json, specialTokens: ReadonlySet<string>): WordModel {
   const model = new Bpe({ ...config, merges: [] });
@@ -33,5 +69,7 @@ export function bpeModel({ merges = [], scores, ...config }: Json, specialTokens
     node.score = rank + node.bias;
     queue.push(node);
   };
+  const merge = model.bpe.bind(model);
+  model.bpe = (word) => (word.length > WINDOW ? mergeInWindows(word, merge) : merge(word));
   return model;
 }

@@ -1,3 +1,4 @@
+import { describe } from '../common/arguments.js';
 import type { ChatMessage } from './chat/messages.js';
 import { renderShielded } from './chat/shield.js';
 import { ChatTemplates, type Variables } from './chat/templates.js';
@@ -14,6 +15,17 @@ export interface EncodeOptions {
   parseSpecial?: boolean;
 }
 
+/** The ids of a text, or of only its start. */
+export interface Start {
+  ids: number[];
+  isWhole: boolean;
+}
+
+/** A text of up to this many characters is always encoded whole, so that a refusal can give its length. */
+const FIRST_STRETCH = 2 ** 18;
+/** The last tokens of a stretch may change with what follows it. */
+const UNSURE_TOKENS = 1024;
+
 /** A character has at most this many bytes, and so is spread over at most this many tokens. */
 const MAX_CHARACTER_BYTES = 4;
 
@@ -21,12 +33,19 @@ const MAX_CHARACTER_BYTES = 4;
 export class TextCodec {
   readonly hasTokenizer: boolean;
   readonly hasChatTemplate: boolean;
+  /** The default of `parseSpecial` for a text. */
+  readonly parsesSpecial: boolean;
   private readonly templates: ChatTemplates;
   private built?: Tokenizer;
 
-  constructor(private vocabulary: Vocabulary) {
+  /** `vocabSize` is the model's. */
+  constructor(
+    private vocabulary: Vocabulary,
+    private readonly vocabSize = Infinity,
+  ) {
     this.templates = new ChatTemplates(vocabulary.chatTemplates, vocabulary.namedTokens);
     this.hasTokenizer = vocabulary.definition !== undefined;
+    this.parsesSpecial = !vocabulary.splitsSpecial;
     this.hasChatTemplate = this.hasTokenizer && Boolean(vocabulary.chatTemplates?.size);
   }
 
@@ -35,25 +54,28 @@ export class TextCodec {
   }
 
   encode(text: string, options: EncodeOptions = {}): number[] {
-    const { bos = true, eos = bos, parseSpecial = this.vocabulary.parsesSpecial?.text ?? true } = options;
-    const { tokenizer } = this;
-    return (bos ? tokenizer.prefix : []).concat(tokenizer.encode(text, parseSpecial), eos ? tokenizer.suffix : []);
+    return this.encodeStart(text, Infinity, options).ids;
   }
 
-  /** At most `maxLength` ids, of which the prefix and suffix are always a part, as transformers truncates. */
-  encodeTruncated(text: string, maxLength: number, parseSpecial = true): { ids: number[]; isTruncated: boolean } {
-    const { tokenizer } = this;
-    const room = Math.max(maxLength - tokenizer.prefix.length - tokenizer.suffix.length, 0);
-    const ids = tokenizer.encode(text, parseSpecial, { limit: room + 1 });
-    return { ids: tokenizer.prefix.concat(ids.slice(0, room), tokenizer.suffix), isTruncated: ids.length > room };
+  /**
+   * As `encode`, but it may stop once it has more than `enough` ids, so that a huge text costs little. With `counts`
+   * off, it does so on a shorter text too.
+   */
+  encodeStart(text: string, enough: number, options: EncodeOptions & { counts?: boolean } = {}): Start {
+    const { bos = true, eos = bos, parseSpecial = this.parsesSpecial, counts = true } = options;
+    const tokenizer = this.fittingTokenizer();
+    const prefix = bos ? tokenizer.prefix : [];
+    const limit = counts ? Infinity : enough + UNSURE_TOKENS + 1;
+    for (let length = Math.max(FIRST_STRETCH, 4 * enough); ; length *= 4) {
+      const ids = tokenizer.encode(text.slice(0, length), parseSpecial, { limit });
+      const isWhole = length >= text.length && ids.length < limit;
+      if (isWhole) return { ids: prefix.concat(ids, eos ? tokenizer.suffix : []), isWhole };
+      if (ids.length - UNSURE_TOKENS > enough) return { ids: prefix.concat(ids.slice(0, -UNSURE_TOKENS)), isWhole };
+    }
   }
 
-  encodeChat(
-    messages: readonly ChatMessage[],
-    variables: Variables = {},
-    parseSpecial = this.vocabulary.parsesSpecial?.chat ?? true,
-  ): number[] {
-    const { tokenizer } = this;
+  encodeChat(messages: readonly ChatMessage[], variables: Variables = {}, parseSpecial = false): number[] {
+    const tokenizer = this.fittingTokenizer();
     const template = this.templates.choose(variables);
     const { text, shield } = parseSpecial
       ? { text: template.render(messages, variables), shield: undefined }
@@ -81,6 +103,26 @@ export class TextCodec {
     const stream = new TextStream(bytes.dropsFirstSpace);
     for (const id of before.slice(this.prefixLength(before)).slice(-MAX_CHARACTER_BYTES)) stream.push(bytes.of(id));
     return stream;
+  }
+
+  /** Refuses a token that was added to the tokenizer and not to the model. */
+  checkIsInModel(name: string, ids: readonly number[]): void {
+    const id = ids.find((id) => id >= this.vocabSize);
+    const token = id !== undefined && this.hasTokenizer && this.tokenizer.addedTokens.get(id);
+    if (!token) return;
+    throw new RangeError(
+      `${name} has the token ${describe(token.content)}, which is ${id} in the tokenizer, but the model has only ` +
+        `${this.vocabSize} tokens; the tokenizer may be that of another model`,
+    );
+  }
+
+  private fittingTokenizer(): Tokenizer {
+    const { tokenizer, vocabSize } = this;
+    if (tokenizer.size <= vocabSize) return tokenizer;
+    throw new Error(
+      `the tokenizer has ${tokenizer.size} tokens, but the model has only ${vocabSize}; ` +
+        'the tokenizer must be that of another model',
+    );
   }
 
   private prefixLength(ids: readonly number[]): number {

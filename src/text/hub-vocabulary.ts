@@ -60,7 +60,7 @@ function assemble(saved: Definition, hasJson: boolean, declared: TokenizerClass 
   return {
     definition: () => definition,
     frame: frame && { prefix: frame[0], suffix: frame[1] },
-    parsesSpecial: { text: !settings.split_special_tokens, chat: !settings.sanitize_control_tokens },
+    splitsSpecial: Boolean(settings.split_special_tokens),
     namedTokens: named,
   };
 }

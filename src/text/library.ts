@@ -36,6 +36,8 @@ export interface BpeNode {
 }
 
 export interface Bpe extends WordModel {
+  /** The pieces that are left of a word once all merges are made. */
+  bpe(word: string): string[];
   /** Queues the merge of `node` and the next, if there is one. */
   add_node(queue: { push(node: BpeNode): void }, node: BpeNode): void;
 }

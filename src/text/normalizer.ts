@@ -15,7 +15,8 @@ const lowercase: Normalizer = (text) => text.replaceAll('Σ', 'σ').toLowerCase(
 const bert =
   (step: Json): Normalizer =>
   (text) => {
-    if (step.clean_text) text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\p{Cs}\ufffd]/gu, '').replace(/\s/g, ' ');
+    if (step.clean_text)
+      text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\p{Cs}\ufffd]/gu, '').replace(/[^\S ]/g, ' ');
     if (step.handle_chinese_chars) text = text.replace(CHINESE, ' $& ');
     if (step.strip_accents ?? step.lowercase) text = text.normalize('NFD').replace(/\p{Mn}/gu, '');
     return step.lowercase ? lowercase(text) : text;

@@ -7,7 +7,7 @@ import { pipelineOf, type Pipeline, type WordModel } from './library.js';
 import { buildNormalizer, type Normalizer } from './normalizer.js';
 import { TokenBytes } from './token-bytes.js';
 import { unigramModel } from './unigram.js';
-import { modelType, type AddedToken, type Definition, type Vocabulary } from './vocabulary.js';
+import { inSequence, modelType, type AddedToken, type Definition, type Vocabulary } from './vocabulary.js';
 
 interface ModelType {
   build: (model: Json, specialTokens: ReadonlySet<string>) => WordModel;
@@ -21,15 +21,34 @@ const MODEL_TYPES = new Map<string, ModelType>([
   ['WordPiece', { build: (model) => pipelineOf({ model: { ...model, type: 'WordPiece' } }).model, unsupported: [] }],
 ]);
 
-/** All but the model. */
-const stepsOf = ({ normalizer, pre_tokenizer: words, post_processor, decoder }: Definition) => ({
-  normalize: buildNormalizer(normalizer),
-  pipeline: pipelineOf({
-    pre_tokenizer: words && correctedPreTokenizer(words),
-    decoder: decoder && correctedDecoder(decoder),
-    post_processor,
-  }),
-});
+/** In UTF-8. A text has at most about as many tokens, whose ids then fit a small heap. */
+const MAX_TEXT_BYTES = 2 ** 24;
+/** How many words' ids are kept while a text is encoded. */
+const KEPT_WORDS = 2 ** 16;
+
+const flattened = (step: Json): Json[] =>
+  step.type === 'Sequence' ? (step.pretokenizers as Json[]).flatMap(flattened) : [step];
+
+/** All but the model. A last step that spells bytes is apart, as it is slow and needed only once for each word. */
+function stepsOf({ normalizer, pre_tokenizer: words, post_processor, decoder }: Definition) {
+  const cuts = words ? flattened(correctedPreTokenizer(words)) : [];
+  const spelling = cuts.at(-1)?.type === 'ByteLevel' ? cuts.pop() : undefined;
+  return {
+    normalize: buildNormalizer(normalizer),
+    spell: pipelineOf({ pre_tokenizer: spelling }).pre_tokenizer,
+    pipeline: pipelineOf({
+      pre_tokenizer: inSequence(...cuts),
+      decoder: decoder && correctedDecoder(decoder),
+      post_processor,
+    }),
+  };
+}
+
+function checkSize(text: string): void {
+  if (3 * text.length <= MAX_TEXT_BYTES) return;
+  if (text.length <= MAX_TEXT_BYTES && new TextEncoder().encode(text).length <= MAX_TEXT_BYTES) return;
+  throw new RangeError(`a text to encode may have at most ${MAX_TEXT_BYTES} bytes of UTF-8; encode it in parts`);
+}
 
 /** Throws what makes a definition unusable, without the cost of indexing its vocabulary. */
 export function checkDefinition(definition: Definition): void {
@@ -50,7 +69,10 @@ export class Tokenizer {
   readonly suffix: number[];
   readonly addedTokens = new Map<number, AddedToken>();
   readonly bytes: TokenBytes;
+  /** The count of tokens, without those that were added to the vocabulary. */
+  readonly size: number;
   private readonly normalize: Normalizer;
+  private readonly spell: Pipeline['pre_tokenizer'];
   private readonly pipeline: Pipeline;
   private readonly inRawText: AddedTokenFinder;
   private readonly inNormalizedText: AddedTokenFinder;
@@ -58,10 +80,12 @@ export class Tokenizer {
   constructor(definition: Definition, { frame, isGguf }: Pick<Vocabulary, 'frame' | 'isGguf'>) {
     const added = (definition.added_tokens ?? []).filter(({ content }) => content !== '');
     for (const token of added) this.addedTokens.set(token.id, token);
-    const { normalize, pipeline } = stepsOf(definition);
+    const { normalize, spell, pipeline } = stepsOf(definition);
     const special = new Set(added.filter((token) => token.special).map(({ content }) => content));
     pipeline.model = MODEL_TYPES.get(modelType(definition))!.build(definition.model, special);
+    this.size = pipeline.model.vocab.findLastIndex((token, id) => token !== undefined && !this.addedTokens.has(id)) + 1;
     this.normalize = normalize;
+    this.spell = spell;
     this.pipeline = pipeline;
 
     const [raw, normalized] = [new Map<string, AddedToken>(), new Map<string, AddedToken>()];
@@ -85,21 +109,33 @@ export class Tokenizer {
    * Words that begin past the first `limit` tokens are left out, so that a long text costs little to truncate.
    */
   encode(text: string, parseSpecial: boolean, { shield = '', limit = Infinity } = {}): number[] {
-    const { pre_tokenizer: cut, model } = this.pipeline;
+    checkSize(text);
     const ids: number[] = [];
+    const known = new Map<string, number[]>();
     let section = 0;
     for (const part of this.parts(text, parseSpecial)) {
       if (typeof part === 'number') ids.push(part);
       else {
         const plain = shield ? part.replaceAll(shield, '') : part;
-        for (const word of cut ? cut(plain, { section_index: section }) : [plain]) {
+        for (const word of this.pipeline.pre_tokenizer!(plain, { section_index: section })) {
           if (ids.length >= limit) return ids;
-          for (const token of model([word])) ids.push(model.tokens_to_ids.get(token) ?? model.unk_token_id!);
+          let ofWord = known.get(word);
+          if (!ofWord) {
+            if (known.size === KEPT_WORDS) known.clear();
+            known.set(word, (ofWord = this.idsOf(word)));
+          }
+          for (const id of ofWord) ids.push(id);
         }
       }
       section++;
     }
     return ids;
+  }
+
+  private idsOf(word: string): number[] {
+    const { model } = this.pipeline;
+    const tokens = model(this.spell?.(word, { section_index: 0 }) ?? [word]);
+    return tokens.map((token) => model.tokens_to_ids.get(token) ?? model.unk_token_id!);
   }
 
   /** The ids of added tokens, and the normalized text between them. */

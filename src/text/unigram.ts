@@ -19,22 +19,26 @@ export function unigramModel({ vocab, unk_id }: Json, specialTokens: ReadonlySet
 
   function cut(word: string): string[] {
     // For each end, the best cut of the word up to there: its score, and its last token with that token's start.
-    const best = [{ score: 0, start: 0, id: unknown }];
+    const best = new Float64Array(word.length + 1).fill(-Infinity, 1);
+    const [starts, lastIds] = [new Int32Array(best.length), new Int32Array(best.length).fill(-1)];
     const offer = (start: number, end: number, id: number, score: number) => {
-      if (!(best[end]?.score >= score)) best[end] = { score, start, id };
+      if (lastIds[end] >= 0 && best[end] >= score) return;
+      best[end] = score;
+      starts[end] = start;
+      lastIds[end] = id;
     };
     for (let start = 0, next; start < word.length; start = next) {
       next = start + (word.codePointAt(start)! > 0xffff ? 2 : 1);
       for (let end = next; end <= Math.min(start + longest, word.length); end++) {
         const id = ids.get(word.slice(start, end));
-        if (id !== undefined) offer(start, end, id, best[start].score + scores[id]);
+        if (id !== undefined) offer(start, end, id, best[start] + scores[id]);
       }
-      if (!ids.has(word.slice(start, next))) offer(start, next, unknown, best[start].score + unknownScore);
+      if (!ids.has(word.slice(start, next))) offer(start, next, unknown, best[start] + unknownScore);
     }
     const taken: number[] = [];
-    for (let end = word.length; end > 0; end = best[end].start) {
+    for (let end = word.length; end > 0; end = starts[end]) {
       // A run of unknown characters is one token.
-      if (best[end].id !== unknown || taken.at(-1) !== unknown) taken.push(best[end].id);
+      if (lastIds[end] !== unknown || taken.at(-1) !== unknown) taken.push(lastIds[end]);
     }
     return taken.reverse().map((id) => tokens[id]);
   }

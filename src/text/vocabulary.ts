@@ -37,8 +37,8 @@ export interface Vocabulary {
   frame?: { prefix: number[]; suffix: number[] };
   /** The definition comes from a GGUF file, and llama.cpp's rules hold where they differ from transformers'. */
   isGguf?: boolean;
-  /** The defaults of `parseSpecial`, where the files turn it off. */
-  parsesSpecial?: { text: boolean; chat: boolean };
+  /** The files turn `parseSpecial` off by default. */
+  splitsSpecial?: boolean;
   /** By name. A model with one template calls it `default`. */
   chatTemplates?: Map<string, string>;
   /** What templates know as `bos_token`, `eos_token` and so on. */

@@ -134,7 +134,10 @@ describe('many texts', () => {
     const embedder = await open();
     const { usedBytes } = nk.memoryUsage();
     const seen = [];
-    await embedder.embed([...texts, 'a '.repeat(400)], { onProgress: (progress) => seen.push(progress) });
+    await embedder.embed([...texts, 'a '.repeat(400)], {
+      truncate: true,
+      onProgress: (progress) => seen.push(progress),
+    });
     expect([seen.length > 3, seen.at(-1)]).toEqual([true, { done: 41, total: 41, truncated: 1 }]);
     const controller = new AbortController();
     const stopped = embedder.embed(texts, { signal: controller.signal, onProgress: () => controller.abort() });
@@ -146,20 +149,24 @@ describe('many texts', () => {
   });
 });
 
-it('cuts a long text and keeps the tokens around it, or refuses it when asked', async () => {
+it('refuses a long text, or cuts it when asked and keeps the tokens around it', async () => {
+  const CUT = { truncate: true };
   const embedder = await open(folderWith(), { maxTokens: 8 });
-  expect(embedder.encode(`${TEXT} ${'fed '.repeat(1e6)}`)).toEqual(IDS);
-  expect(embedder.encode(`bad${' '.repeat(1e4)}cab fed`)).toEqual(IDS);
+  expect(embedder.encode(`${TEXT} ${'fed '.repeat(1e7)}`, CUT)).toEqual(IDS);
+  expect(embedder.encode(`bad${' '.repeat(1e6)}cab fed`, CUT)).toEqual(IDS);
   expect([embedder.encode(''), embedder.encode('[SEP]')]).toEqual([
     [2, 3],
     [2, 3, 3],
   ]);
   expect(embedder.encode('[SEP]', { parseSpecial: false })).toEqual([2, 1, 22, 34, 45, 1, 3]);
-  await expect(embedder.embed([TEXT, `${TEXT} a`], { truncate: false })).rejects.toThrow(
-    /texts\[1\] has more than the 8 tokens/,
-  );
+  const onProgress = () => expect.unreachable();
+  await expect(embedder.embed([...new Array(99).fill(TEXT), `${TEXT} fed`], { onProgress })).rejects.toMatchObject({
+    ...{ name: 'RangeError', code: 'TEXT_TOO_LONG', index: 99, tokens: 11, maxTokens: 8 },
+    message: expect.stringMatching(/texts\[99\] has 11 tokens, but the model takes 8/),
+  });
+  await expect(embedder.embed(['fed '.repeat(1e7)])).rejects.toThrow(/texts\[0\] has at least \d+ tokens/);
   const fromStart = await open(folderWith({ 'tokenizer_config.json': { truncation_side: 'left' } }), { maxTokens: 8 });
-  expect(fromStart.encode(`fed ${TEXT}`)).toEqual(IDS);
+  expect(fromStart.encode(`fed ${TEXT}`, CUT)).toEqual(IDS);
 });
 
 describe('refusals', () => {
@@ -217,12 +224,15 @@ it('the command writes a vector for each line, as JSON lines or safetensors', as
   ];
   const lines = [TEXT, '', 'say "[SEP]"', 'a '.repeat(400)];
   writeFileSync(input, `\ufeff${lines.join('\r\n')}\r\n`, 'utf16le');
-  const want = await (await open()).embed(lines, { parseSpecial: false });
-  const [printed, saved, failed] = await Promise.all([
-    nibblekit(['embed', '--model', model, input]),
-    nibblekit(['embed', '--model', model, input, '--out', out]),
+  const want = await (await open()).embed(lines, { parseSpecial: false, truncate: true });
+  const [printed, saved, failed, refused] = await Promise.all([
+    nibblekit(['embed', '--model', model, input, '--truncate']),
+    nibblekit(['embed', '--model', model, input, '--out', out, '--truncate']),
     nibblekit(['embed', '--model', join(folder, 'absent'), input, '--out', join(folder, 'never.jsonl')]),
+    nibblekit(['embed', '--model', model, input]),
   ]);
+  expect([refused.code, refused.stdout]).toEqual([1, '']);
+  expect(refused.stderr).toMatch(/line 4 has 402 tokens, but the model takes 300; .*--truncate/);
   const records = printed.stdout.trimEnd().split('\n').map(JSON.parse);
   expect(records.map(({ text, embedding }) => [text, Float32Array.from(embedding)])).toEqual(
     lines.map((text, i) => [text, want[i]]),

@@ -45,7 +45,7 @@ const leastCosine = (got, expected) =>
 
 async function vectorsOf(source, options, texts = TEXTS) {
   const model = await loadEmbedder(source, { kernels: nk, ...options });
-  return model.embed(texts).finally(() => model.dispose());
+  return model.embed(texts, { truncate: true }).finally(() => model.dispose());
 }
 
 describe.each(NAMES)('%s', (name) => {

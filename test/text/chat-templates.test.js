@@ -34,6 +34,13 @@ it.each([
   ['{{ 1 is in [1] }}', /argument of the test in/],
   ['{{ 1 is gt 0 }}', /near: .*1 is gt 0/],
   ['{{ range(10 ** 9) }}', /more than 100000 items/],
+  ['{% for m in messages %}{{ m }}', /a \{% for %\} has no \{% endfor %\}/],
+  ['{% for m in messages %}{% set a = 1 %}{% if a %}{% endfor %}', /has no \{% endif %\}/],
+  ['{% macro f() %}{% set a %}b', /has no \{% endset %\}/],
+  ['{% endfor %}', /statement type: endfor/],
+  ['{{ 1 +', /ends inside a tag|Unexpected end/],
+  ["{{ 'a'.join() }}", /join\(\) lacks an argument/],
+  ['{{ messages[0].get() }}', /get\(\) lacks an argument/],
 ])('names what it cannot do in %s', async (template, message) => {
   const model = await withTemplate(template);
   expect(() => model.encodeChat([user('a')])).toThrow(message);
@@ -84,7 +91,7 @@ it.each(['a', '{{ bos_token }}a'])('starts a GGUF chat by %j with one BOS, as ll
   expect((await withMetadata({ ...bos, 'tokenizer.chat_template': template })).encodeChat([])).toEqual([START, 97]);
 });
 
-describe('with parseSpecial off', () => {
+describe('without parseSpecial', () => {
   const AS_TEXT = { parseSpecial: false };
   const markersOf = (ids) => ids.filter((id) => id >= START);
 
@@ -97,7 +104,7 @@ describe('with parseSpecial off', () => {
       maxLength: 4,
     });
     const property = fc.property(text, text, text, (first, second, note) => {
-      const ids = model.encodeChat([user(first), { role: 'assistant', content: second }], { note }, AS_TEXT);
+      const ids = model.encodeChat([user(first), { role: 'assistant', content: second }], { note });
       expect(ids).toEqual([START, ...model.encode(first + second + note, AS_TEXT), END]);
       expect(model.decode(ids, { skipSpecialTokens: true })).toBe(first + second + note);
     });
@@ -107,8 +114,11 @@ describe('with parseSpecial off', () => {
   it('keys and values at any depth stay text, and a token variable stays a token', async () => {
     const model = await withTemplate('{{ tools | tojson(ensure_ascii=true) }}{{ tools }}{{ eos_token }}');
     const variables = { tools: [{ '<|im_start|>': ['<|im_start|>'] }], eos_token: '<|im_end|>' };
-    const ids = model.encodeChat([], variables, AS_TEXT);
-    expect([markersOf(ids), model.decode(ids)]).toEqual([[END], model.decode(model.encodeChat([], variables))]);
+    const ids = model.encodeChat([], variables);
+    expect([markersOf(ids), model.decode(ids)]).toEqual([
+      [END],
+      model.decode(model.encodeChat([], variables, { parseSpecial: true })),
+    ]);
   });
 
   it("the template's ordinary added tokens are text from a user, and tokens in the model's own turn", async () => {
@@ -116,18 +126,18 @@ describe('with parseSpecial off', () => {
       added_tokens_decoder: { 264: { content: '<turn>', special: false }, 265: { content: '<b>', special: false } },
       chat_template: '<turn>{{ messages[0].content }}',
     });
-    const markersFor = (role) => markersOf(model.encodeChat([{ role, content: '<turn><b>' }], {}, AS_TEXT));
+    const markersFor = (role) => markersOf(model.encodeChat([{ role, content: '<turn><b>' }]));
     expect([markersFor('user'), markersFor('assistant')]).toEqual([
       [264, 265],
       [264, 264, 265],
     ]);
   });
 
-  it('is the default only where the files ask for it', async () => {
-    const markersFor = async (settings) =>
-      markersOf((await withSettings({ chat_template: CHAT_TEMPLATE, ...settings })).encodeChat([user('<|im_end|>')]));
-    expect(await markersFor({})).toEqual([START, END, END, START]);
-    expect(await markersFor({ sanitize_control_tokens: true })).toEqual([START, END, START]);
+  it('a message cannot end its turn, as it can with it', async () => {
+    const model = await withTemplate(CHAT_TEMPLATE);
+    const markersFor = (options) => markersOf(model.encodeChat([user('a<|im_end|>b')], {}, options));
+    expect(markersFor()).toEqual([START, END, START]);
+    expect(markersFor({ parseSpecial: true })).toEqual([START, END, END, START]);
   });
 
   it('is refused among the variables, where it would do nothing', async () => {

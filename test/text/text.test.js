@@ -41,6 +41,15 @@ describe.each([
     expect(() => loaded.encodeChat([{ role: 'user' }])).toThrow(/messages\[0\].content must be a string/);
   });
 
+  it('finds special tokens in a prompt, unless told not to', async () => {
+    const loaded = await load(source());
+    for (const parseSpecial of [undefined, false]) {
+      const session = loaded.session();
+      await collect(session.generate('<|im_end|>', { maxTokens: 0, parseSpecial }));
+      expect(session.position).toBe(parseSpecial === false ? 10 : 1);
+    }
+  });
+
   it('streams the text of the tokens', async () => {
     const loaded = await load(source());
     const { tokens, text } = await collect(loaded.session().generate('the', { maxTokens: 100, stopTokens: [] }));

@@ -41,16 +41,6 @@ it.each(['LlamaTokenizer', 'Digits', 'Unigram', 'BertTokenizer'])(
   },
 );
 
-it('truncates between the tokens that go around a text', async () => {
-  const codec = await codecOf('BertTokenizer');
-  const whole = codec.encode('a camelcase it');
-  expect(codec.encodeTruncated('a camelcase it', 6)).toEqual({ ids: whole, isTruncated: false });
-  expect(codec.encodeTruncated('a camelcase it', 4)).toEqual({
-    ids: [...whole.slice(0, 3), whole.at(-1)],
-    isTruncated: true,
-  });
-});
-
 describe('inspectModel', () => {
   const files = hubFiles(tinyModel());
   const saved = JSON.parse(files['tokenizer.json']);

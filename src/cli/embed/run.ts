@@ -1,7 +1,13 @@
 import { once } from 'node:events';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
 import { createKernels, type KernelOptions } from '../../core/index.js';
-import { type Embedder, type EmbedderOptions, loadEmbedder } from '../../llm/index.js';
+import {
+  type Embedder,
+  type EmbedderOptions,
+  type EmbedOptions,
+  loadEmbedder,
+  TextTooLongError,
+} from '../../llm/index.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { note, Progress } from '../progress.js';
 import { checkDestination, writeWhole } from '../quantize/whole-file.js';
@@ -15,6 +21,7 @@ export interface EmbedFlags
   out?: string;
   prefix?: string;
   parseSpecial?: boolean;
+  truncate?: boolean;
 }
 
 /** Texts are embedded and written this many at a time. */
@@ -29,7 +36,22 @@ async function readLines(file: string | undefined): Promise<string[]> {
   return text.replace(/\n$/, '').split('\n');
 }
 
-async function* vectorsOf(embedder: Embedder, lines: string[], { prefix, parseSpecial = false }: EmbedFlags) {
+/** Before any vector is written. */
+function checkLengths(embedder: Embedder, lines: string[], options: EmbedOptions): void {
+  for (const [index, line] of lines.entries()) {
+    try {
+      embedder.encode(line, options);
+    } catch (cause) {
+      if (!(cause instanceof TextTooLongError)) throw cause;
+      const lengths = `${cause.isExact ? '' : 'at least '}${cause.tokens} tokens, but the model takes ${cause.maxTokens}`;
+      throw new Error(`line ${index + 1} has ${lengths}; split it, or give --truncate to cut it`, { cause });
+    }
+  }
+}
+
+async function* vectorsOf(embedder: Embedder, lines: string[], flags: EmbedFlags) {
+  const { prefix, parseSpecial = false, truncate } = flags;
+  if (!truncate) checkLengths(embedder, lines, { prefix, parseSpecial });
   const [progress, began] = [new Progress(), performance.now()];
   let cut = 0;
   for (let first = 0; first < lines.length; first += GROUP) {
@@ -37,6 +59,7 @@ async function* vectorsOf(embedder: Embedder, lines: string[], { prefix, parseSp
     const vectors = await embedder.embed(lines.slice(first, first + GROUP), {
       prefix,
       parseSpecial,
+      truncate,
       onProgress({ done, truncated }) {
         cut = cutBefore + truncated;
         progress.update(`${first + done} of ${lines.length} texts`, first + done, lines.length);

@@ -78,12 +78,7 @@ async function load(source: string, options: LoadOptions): Promise<Model> {
   }
 }
 
-function encode(
-  model: Model,
-  prompt: string,
-  { chat, system, var: variables, parseSpecial = false }: GenerateFlags,
-): number[] {
-  if (!chat) return model.encode(prompt, { parseSpecial, eos: false });
+function encodeChat(model: Model, prompt: string, { system, var: variables, parseSpecial }: GenerateFlags): number[] {
   const opening = system === undefined ? [] : [{ role: 'system', content: system }];
   return model.encodeChat([...opening, { role: 'user', content: prompt }], variables, { parseSpecial });
 }
@@ -120,11 +115,11 @@ function summary(stats: SessionStats): string {
 }
 
 async function stream(model: Model, prompt: string, flags: GenerateFlags): Promise<void> {
-  const { ids, chat, logprobs } = flags;
-  const input = ids ?? encode(model, prompt, flags);
+  const { ids, chat, logprobs, parseSpecial = false } = flags;
+  const input = ids ?? (chat ? encodeChat(model, prompt, flags) : prompt);
   const session = model.session();
   const profile = flags.profile ? model.kernels.startProfile() : undefined;
-  const tokens = session.generate(input, generateOptions(model, flags));
+  const tokens = session.generate(input, { ...generateOptions(model, flags), parseSpecial });
   const print = (text: string) => process.stdout.write(forOutput(text));
   if (logprobs !== undefined) {
     for await (const token of tokens) print(logprobsLine(model, token));
@@ -164,9 +159,9 @@ export async function generate(flags: GenerateFlags): Promise<void> {
     );
   } catch (cause) {
     if (!(cause instanceof ContextFullError)) throw cause;
-    const { needed, contextLength } = cause;
+    const { needed, isExact, contextLength } = cause;
     throw new Error(
-      `the prompt has ${needed} tokens, but the context of ${contextLength} is shorter; raise --context`,
+      `the prompt has ${isExact ? '' : 'at least '}${needed} tokens, but the context of ${contextLength} is shorter; raise --context`,
       { cause },
     );
   } finally {

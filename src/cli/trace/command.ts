@@ -13,9 +13,10 @@ export function addTraceCommands(program: Command): void {
     .addOption(
       new Option('--ids <list>', 'token ids in place of a prompt')
         .argParser(commaList(integerFrom(0)))
-        .conflicts(['prompt', 'chat']),
+        .conflicts(['prompt', 'chat', 'parseSpecial']),
     )
     .option('--chat', "put the prompt through the model's chat template")
+    .option('--parse-special', 'read the likes of <s> in the prompt as special tokens, and not as text')
     .requiredOption('--out <file>', 'the safetensors file to write')
     .option('--context <tokens>', "context length (default: 2048, or the model's maximum if less)", integerFrom(1))
     .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)

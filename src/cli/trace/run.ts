@@ -12,6 +12,7 @@ export interface TraceFlags extends Pick<KernelOptions, 'simd' | 'threads'> {
   prompt?: string;
   ids?: number[];
   chat?: boolean;
+  parseSpecial?: boolean;
   out: string;
   context?: number;
   quantize?: QuantizeOptions;
@@ -22,8 +23,8 @@ export interface CompareFlags extends CompareTraceOptions {
   format: 'table' | 'json';
 }
 
-const encode = (model: Model, content: string, chat?: boolean): number[] =>
-  chat ? model.encodeChat([{ role: 'user', content }], {}, { parseSpecial: false }) : model.encode(content);
+const encode = (model: Model, content: string, { chat, parseSpecial = false }: TraceFlags): number[] =>
+  chat ? model.encodeChat([{ role: 'user', content }], {}, { parseSpecial }) : model.encode(content, { parseSpecial });
 
 export async function trace(flags: TraceFlags): Promise<void> {
   const { simd, threads, quantize, out } = flags;
@@ -37,7 +38,7 @@ export async function trace(flags: TraceFlags): Promise<void> {
       onProgress: ({ loaded, total }) => progress.update(`loading, ${megabytesOf(loaded, total)}`, loaded, total),
     });
     progress.clear();
-    const ids = flags.ids ?? encode(model, prompt, flags.chat);
+    const ids = flags.ids ?? encode(model, prompt, flags);
     const bytes = await traceModel(model, ids);
     writeFileSync(out, bytes);
     console.log(`Wrote the steps of ${ids.length} tokens to ${out} (${(bytes.length / 1e6).toFixed(1)} MB).`);

@@ -1,6 +1,7 @@
-import { checkBoolean, checkOptions, wrongType } from '../../common/arguments.js';
+import { checkOptions, wrongType } from '../../common/arguments.js';
 import type { Kernels } from '../../core/index.js';
 import { usesLongRope } from '../config.js';
+import { Pacer } from '../pacer.js';
 import { Resources } from '../resources.js';
 import { nonFiniteError } from '../run/damage.js';
 import type { Network } from '../run/network.js';
@@ -8,7 +9,7 @@ import { checkSignal } from '../../common/signal.js';
 import type { TextCodec } from '../../text/codec.js';
 import { checkTokens } from '../tokens.js';
 import { BATCH_TOKENS, batchesOf } from './batches.js';
-import { encodeInput, type Input } from './input.js';
+import { type EmbedTextOptions, type Input, InputEncoder, TEXT_KEYS } from './input.js';
 import { PackedPass } from './packed-pass.js';
 import { pool, type Pooling } from './pooling.js';
 import type { Settings } from './settings.js';
@@ -21,16 +22,7 @@ export interface EmbedProgress {
   truncated: number;
 }
 
-export interface EmbedTextOptions {
-  /** Goes before each text, as "query: " does for E5. By default it is the model's default prompt, if it has one. */
-  prefix?: string;
-  /** False keeps the likes of `[SEP]` as plain text. */
-  parseSpecial?: boolean;
-}
-
 export interface EmbedOptions extends EmbedTextOptions {
-  /** False refuses a text of more than `maxTokens` tokens. By default its end is left out. */
-  truncate?: boolean;
   onProgress?: (progress: EmbedProgress) => void;
   signal?: AbortSignal;
 }
@@ -40,7 +32,6 @@ export interface EmbedOptions extends EmbedTextOptions {
  * with a larger share of them than this: MiniLM's cosine with float falls to 0.998 on one word.
  */
 const MOST_SPECIAL_SHARE = 1 / 4;
-const TEXT_KEYS = ['prefix', 'parseSpecial'] as const;
 
 /** Turns texts into vectors. Made by `loadEmbedder`. */
 export class Embedder {
@@ -82,33 +73,37 @@ export class Embedder {
   /** The token ids that `embed` runs for a text. */
   encode(text: string, options: EmbedTextOptions = {}): number[] {
     if (typeof text !== 'string') throw wrongType('text', 'a string', text);
-    return this.#encoderFor(checkOptions(options, TEXT_KEYS))(text).ids;
+    return new InputEncoder(this.#codec, this.#settings, checkOptions(options, TEXT_KEYS)).single(text, 'text', 0).ids;
   }
 
   /** A vector for each text. A list of token ids in place of a text is run as it is. */
   async embed(texts: readonly (string | ArrayLike<number>)[], options: EmbedOptions = {}): Promise<Float32Array[]> {
-    const {
-      truncate = true,
-      onProgress,
-      signal,
-    } = checkOptions(options, [...TEXT_KEYS, 'truncate', 'onProgress', 'signal']);
-    checkBoolean('truncate', truncate);
+    const { onProgress, signal } = checkOptions(options, [...TEXT_KEYS, 'onProgress', 'signal']);
     if (onProgress !== undefined && typeof onProgress !== 'function')
       throw wrongType('onProgress', 'a function', onProgress);
     checkSignal(signal);
-    const encode = this.#encoderFor(options);
+    const encoder = new InputEncoder(this.#codec, this.#settings, options);
     const checked = this.#checkTexts(texts);
     this.#check(signal);
 
+    // All are encoded first, so that a text that is too long is refused before any work is spent.
+    const inputs: Input[] = [];
+    const pacer = new Pacer();
+    for (const [index, text] of checked.entries()) {
+      inputs.push(
+        typeof text === 'string'
+          ? encoder.single(text, `texts[${index}]`, index)
+          : { ids: text, isTruncated: false, skipped: 0 },
+      );
+      if (pacer.due) await pacer.pause().then(() => this.#check(signal));
+    }
     const vectors = new Array<Float32Array>(checked.length);
     let [done, truncated] = [0, 0];
-    const inputAt = (index: number): Input => {
-      const text = checked[index];
-      const input = typeof text === 'string' ? encode(text) : { ids: text, isTruncated: false, skipped: 0 };
-      if (truncate || !input.isTruncated) return input;
-      throw new RangeError(`texts[${index}] has more than the ${this.maxTokens} tokens that the model takes`);
-    };
-    for (const batch of batchesOf(checked.length, inputAt, (input) => this.#kindOf(input))) {
+    for (const batch of batchesOf(
+      inputs.length,
+      (index) => inputs[index],
+      (input) => this.#kindOf(input),
+    )) {
       const result = this.#lastPass.then(() => this.#run(batch, signal));
       this.#lastPass = result.catch(() => {});
       (await result).forEach((vector, i) => (vectors[batch[i].index] = vector));
@@ -142,15 +137,6 @@ export class Embedder {
       if (ids.length <= this.maxTokens) return ids;
       throw new RangeError(`texts[${index}] must have at most ${this.maxTokens} token ids, got ${ids.length}`);
     });
-  }
-
-  #encoderFor({
-    prefix = this.#settings.defaultPrefix,
-    parseSpecial = true,
-  }: EmbedTextOptions): (text: string) => Input {
-    if (typeof prefix !== 'string') throw wrongType('prefix', 'a string', prefix);
-    checkBoolean('parseSpecial', parseSpecial);
-    return (text) => encodeInput(this.#codec, this.#settings, prefix, text, parseSpecial);
   }
 
   #networkFor({ ids }: Input): Network {

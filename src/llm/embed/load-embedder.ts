@@ -80,7 +80,7 @@ export async function loadEmbedder(source: ModelSource, options: EmbedderOptions
       plan.config.contextLength = settings.maxTokens;
       const { network, vocabulary } = await loadNetwork(opened, plan, options, resources);
       const exact = options.activations ? network : arrangeNetwork(network, 'f32');
-      return new Embedder(network, exact, new TextCodec(vocabulary), settings, resources);
+      return new Embedder(network, exact, new TextCodec(vocabulary, plan.config.vocabSize), settings, resources);
     }),
   );
 }

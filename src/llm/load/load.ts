@@ -20,7 +20,8 @@ export async function loadModel(source: ModelSource, options: LoadOptions = {}):
   return withLocation(source, options, (location) =>
     withOpenModel(location, DECODERS, async (opened, resources) => {
       const { network, vocabulary } = await loadNetwork(opened, planModel(opened, options), options, resources);
-      return new Model(network, network.weights, new TextCodec(vocabulary), opened.sampling, resources);
+      const codec = new TextCodec(vocabulary, network.config.vocabSize);
+      return new Model(network, network.weights, codec, opened.sampling, resources);
     }),
   );
 }

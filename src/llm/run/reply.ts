@@ -55,13 +55,15 @@ export class Reply {
   }
 
   private firstStop(): number {
-    return Math.min(...this.stops.map((stop) => this.pending.indexOf(stop)).filter((index) => index >= 0));
+    const starts = this.stops.map((stop) => this.pending.indexOf(stop));
+    return starts.reduce((first, start) => (start < 0 ? first : Math.min(first, start)), Infinity);
   }
 
   private firstPossibleStop(): number {
     const { pending, stops } = this;
     for (let start = 0; start < pending.length; start++) {
-      if (stops.some((stop) => stop.startsWith(pending.slice(start)))) return start;
+      const rest = pending.slice(start);
+      if (stops.some((stop) => stop.startsWith(rest))) return start;
     }
     return Infinity;
   }

@@ -1,39 +1,19 @@
-import { cpSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { basename, extname, resolve } from 'node:path';
 import commonjs from '@rollup/plugin-commonjs';
 import { nodeResolve } from '@rollup/plugin-node-resolve';
-import esbuild from 'rollup-plugin-esbuild';
+import esbuild, { minify } from 'rollup-plugin-esbuild';
 import license from 'rollup-plugin-license';
 
-const ENTRIES = {
-  index: 'src/core/index.ts',
-  reference: 'src/reference/index.ts',
-  llm: 'src/llm/index.ts',
-  numerics: 'src/numerics/index.ts',
-};
+const CORE = 'src/core/index.ts';
+const ENTRIES = ['reference', 'llm', 'numerics'];
 const PAGES = ['bench', 'chat'];
 
-/** Leaves imports of the package's other entries as imports, so that a program holds one copy of each. */
-const keepEntriesApart = (self) => ({
-  name: 'keep-entries-apart',
-  resolveId(source, importer) {
-    if (!importer || !source.startsWith('.')) return null;
-    const target = resolve(importer, '..', source).replace(/\.js$/, '.ts');
-    const entry = Object.keys(ENTRIES).find((name) => resolve(ENTRIES[name]) === target);
-    return entry && entry !== self ? { id: `./${entry}.js`, external: true } : null;
-  },
-});
-
-/** The type declarations carry these comments, and the core's download has a limit. */
-const dropDocComments = {
-  name: 'drop-doc-comments',
-  renderChunk: (code) => code.replace(/^ *\/\*\*[^]*?\*\/\n/gm, ''),
-};
-
-const plugins = (name, { browser = true, minify = false } = {}) => [
-  nodeResolve({ browser, preferBuiltins: !browser }),
+const plugins = (name) => [
+  nodeResolve({ browser: true, preferBuiltins: true }),
   commonjs(),
-  esbuild({ target: 'es2022', minify, include: /\.ts$/ }),
+  esbuild({ target: 'es2022', include: /\.ts$/ }),
+  minify({ target: 'es2022' }),
   license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
 ];
 
@@ -43,50 +23,53 @@ const plugins = (name, { browser = true, minify = false } = {}) => [
  */
 const treeshake = { moduleSideEffects: (id) => !/@huggingface\/tasks|@exodus\/bytes/.test(id) };
 
-const entry = (name, input) => ({
-  input,
-  output: { file: `dist/${name}.js`, inlineDynamicImports: true },
-  makeAbsoluteExternalsRelative: false,
+/** One file that imports nothing. */
+const core = {
+  input: CORE,
+  output: { file: 'dist/index.js', sourcemap: true },
   treeshake,
-  plugins: [keepEntriesApart(name), ...plugins(name), name === 'index' && dropDocComments],
-});
-
-const cli = {
-  input: { cli: 'src/cli/main.ts' },
-  output: {
-    dir: 'dist',
-    chunkFileNames: 'cli-[name].js',
-    banner: (chunk) => (chunk.isEntry ? '#!/usr/bin/env node' : ''),
-  },
-  external: ['commander'],
-  makeAbsoluteExternalsRelative: false,
-  treeshake,
-  plugins: [keepEntriesApart('cli'), ...plugins('cli', { browser: false })],
+  plugins: plugins('index'),
 };
 
-const copyStaticFiles = {
-  name: 'copy-static-files',
-  writeBundle() {
+/** Leaves the core as an import of dist/index.js. Rollup takes src/ to stand for dist/ when it works out the path. */
+const keepCoreApart = {
+  name: 'keep-core-apart',
+  resolveId(source, importer) {
+    const isCore = importer && resolve(importer, '..', source).replace(/\.js$/, '.ts') === resolve(CORE);
+    return isCore ? { id: resolve('src/index.js'), external: 'relative' } : null;
+  },
+};
+
+const staticFiles = {
+  name: 'static-files',
+  generateBundle() {
+    for (const folder of ['dist/shared', 'dist/page']) rmSync(folder, { recursive: true, force: true });
     const filter = (path) => extname(path) !== '.ts' && !PAGES.includes(basename(path));
     cpSync('src/pages', 'dist/page', { recursive: true, filter });
   },
 };
 
-/** dist/page is a static site with no import from outside itself. */
-const pages = {
-  input: Object.fromEntries(
-    PAGES.flatMap((page) => ['page', 'worker'].map((part) => [`${page}-${part}`, `src/pages/${page}/${part}.ts`])),
-  ),
-  output: { dir: 'dist/page', chunkFileNames: 'shared-[name].js' },
+/** The other entries, the command and the pages are built together, so that what they have in common ships once. */
+const rest = {
+  input: Object.fromEntries([
+    ...ENTRIES.map((name) => [name, `src/${name}/index.ts`]),
+    ['cli', 'src/cli/main.ts'],
+    ...PAGES.flatMap((page) =>
+      ['page', 'worker'].map((part) => [`page/${page}-${part}`, `src/pages/${page}/${part}.ts`]),
+    ),
+  ]),
+  output: {
+    dir: 'dist',
+    chunkFileNames: 'shared/[name]-[hash].js',
+    sourcemap: true,
+    // The sources of the bundled libraries would be most of the package.
+    sourcemapExcludeSources: true,
+    banner: (chunk) => (chunk.isEntry && chunk.name === 'cli' ? '#!/usr/bin/env node' : ''),
+  },
+  external: ['commander'],
   treeshake,
-  plugins: [...plugins('page', { minify: true }), copyStaticFiles],
+  plugins: [keepCoreApart, ...plugins('others'), staticFiles],
 };
 
-const bundles = {
-  ...Object.fromEntries(Object.entries(ENTRIES).map(([name, input]) => [name, entry(name, input)])),
-  cli,
-  pages,
-};
-
-// `rollup --config --environment ONLY:index+cli` builds just those.
-export default process.env.ONLY?.split('+').map((name) => bundles[name]) ?? Object.values(bundles);
+// `rollup --config --environment ONLY:index` builds just the core.
+export default process.env.ONLY === 'index' ? core : [core, rest];

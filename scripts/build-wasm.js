@@ -6,11 +6,14 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { build, transform } from 'esbuild';
+import { Zstd } from '@hpcc-js/wasm-zstd';
+import { build } from 'esbuild';
 import { compiledFolder, TARGETS } from './targets.js';
 
 /** `env.memory`, of kind memory, with a maximum. The last byte is the flag that marks it shared. */
 const MEMORY_IMPORT = Buffer.from('\x03env\x06memory\x02\x01', 'latin1');
+
+const COMPRESSION_LEVEL = 19;
 
 const { WASM_TARGET, WASM_NAMES } = process.env;
 if (WASM_TARGET && !TARGETS.includes(WASM_TARGET)) throw new Error(`WASM_TARGET must be ${TARGETS.join(' or ')}`);
@@ -40,14 +43,10 @@ async function compileIfStale(target, hash) {
 
 const read = (target, name) => readFileSync(`${compiledFolder(target)}/${name}`);
 
-// Node 20 cannot import TypeScript itself.
-const { code } = await transform(readFileSync('src/core/runtime/byte-text.ts'), { loader: 'ts' });
-const { bytesToText } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
-
-function embed(bytes) {
+function findSharedFlag(bytes) {
   const importAt = bytes.indexOf(MEMORY_IMPORT);
   if (importAt < 0) throw new Error('the kernels import no memory with a maximum');
-  return { text: bytesToText(bytes), sharedFlagAt: importAt + MEMORY_IMPORT.length - 1 };
+  return importAt + MEMORY_IMPORT.length - 1;
 }
 
 const hash = hashSources();
@@ -62,14 +61,16 @@ if (others.some((other) => !other.equals(shared))) {
 writeFileSync('src/generated/kernels.ts', shared);
 
 const [binaries, probes] = [{}, {}];
+let joined = Buffer.alloc(0);
 for (const target of TARGETS) {
   const isBuilt = targets.includes(target);
   const contents = (name) => (isBuilt ? read(target, name) : Buffer.alloc(0));
   writeFileSync(`dist/${target}.wasm`, contents('kernels.wasm'));
   writeFileSync(`dist/${target}.counting.wasm`, contents('counting.wasm'));
-  binaries[target] = isBuilt
-    ? embed(contents(WASM_NAMES ? 'named.wasm' : 'kernels.wasm'))
-    : { text: '', sharedFlagAt: 0 };
+  const bytes = contents(WASM_NAMES ? 'named.wasm' : 'kernels.wasm');
+  const start = joined.length;
+  joined = Buffer.concat([joined, bytes]);
+  binaries[target] = { start, end: joined.length, sharedFlagAt: isBuilt ? findSharedFlag(bytes) : 0 };
   probes[target] = [...contents('probes.wasm')];
 }
 
@@ -81,9 +82,11 @@ await build({
   target: 'es2022',
 });
 
+const packed = Buffer.from((await Zstd.load()).compress(joined, COMPRESSION_LEVEL));
 writeFileSync(
   'src/generated/embedded.ts',
   `export const BINARIES = ${JSON.stringify(binaries)};
+export const PACKED_BINARIES: string = '${packed.toString('base64')}';
 export const WORKER_SOURCE: string = ${JSON.stringify(readFileSync('dist/nibblekit-worker.js', 'utf8'))};
 `,
 );

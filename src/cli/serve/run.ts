@@ -1,18 +1,20 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
-import { fileURLToPath } from 'node:url';
+import { dirname, join } from 'node:path';
 import sirv from 'sirv';
 
 export async function serve(port: number): Promise<void> {
-  const pages = sirv(fileURLToPath(new URL('page', import.meta.url)), {
+  const dist = dirname(createRequire(import.meta.url).resolve('nibblekit'));
+  const [pages, library] = [sirv(join(dist, 'page')), sirv(dist)];
+  const server = createServer((request, response) => {
     // A page gets shared memory, and so threads, only with these.
-    setHeaders(response) {
-      response.setHeader('Cross-Origin-Opener-Policy', 'same-origin');
-      response.setHeader('Cross-Origin-Embedder-Policy', 'require-corp');
-    },
-  });
-  const server = createServer((request, response) => pages(request, response)).listen(port, '127.0.0.1');
+    response.setHeader('Cross-Origin-Opener-Policy', 'same-origin');
+    response.setHeader('Cross-Origin-Embedder-Policy', 'require-corp');
+    // The pages import the library from the folder above theirs, which at the root of a site is the root again.
+    pages(request, response, () => library(request, response));
+  }).listen(port, '127.0.0.1');
   await once(server, 'listening').catch((cause: Error) => {
     throw new Error(
       `cannot listen on port ${port} (${cause.message}); try "nibblekit serve --port 0", which takes a free one`,

@@ -1,8 +1,7 @@
 // Chooses the build, makes the memory and starts the threads.
 import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
-import { BINARIES } from '../../generated/embedded.js';
 import type { KernelExports } from '../../generated/kernels.js';
-import { textToBytes } from './byte-text.js';
+import { binaryOf } from './binaries.js';
 import { collectAbandoned } from './collect.js';
 import { chooseForms, type FormNames, nameForms } from './forms.js';
 import { Heap, MAX_MEMORY_BYTES } from './heap.js';
@@ -68,9 +67,7 @@ function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
   const key = `${simd} ${shared} ${isPassOn()}`;
   let module = compiled.get(key);
   if (!module) {
-    const { text, sharedFlagAt } = BINARIES[simd];
-    let bytes = textToBytes(text);
-    if (shared) bytes[sharedFlagAt] |= 2;
+    let bytes = binaryOf(simd, shared);
     // Modules with the same bytes share their machine code, which may date from before the pass was on.
     if (isPassOn()) {
       const plain = bytes;

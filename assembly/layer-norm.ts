@@ -9,9 +9,21 @@ import { Norm } from './rms-norm';
 
 // @inline
 function addTo(residual: usize, x: usize, cols: i32): void {
-  for (let at: usize = 0; cols > 0; cols -= 4, at += 16) {
-    storeUpTo(residual + at, f32x4.add(v128.load(x + at), v128.load(residual + at)), cols);
+  // In pairs, which V8 can join.
+  for (; cols >= 8; cols -= 8, x += 32, residual += 32) {
+    const first = f32x4.add(v128.load(x), v128.load(residual));
+    const second = f32x4.add(v128.load(x, 16), v128.load(residual, 16));
+    v128.store(residual, first);
+    v128.store(residual, second, 16);
   }
+  for (; cols > 0; cols -= 4, x += 16, residual += 16) {
+    storeUpTo(residual, f32x4.add(v128.load(x), v128.load(residual)), cols);
+  }
+}
+
+// @inline
+function normed(values: v128, coarse: v128, centreHigh: v128, centreLow: v128, fine: v128): v128 {
+  return f32x4.mul(f32x4.sub(multiplyAdd(values, coarse, centreHigh), centreLow), fine);
 }
 
 // @inline
@@ -43,11 +55,29 @@ function normalizeRow(cols: i32, eps: f64, v: usize, weight: usize, bias: usize,
   const centreLow = f32x4.splat(<f32>(centre - <f64>(<f32>centre)));
   // With an eps of 0, a constant row gives 0 · the largest float, and not 0 · infinity.
   const fine = f32x4.splat(min(<f32>(1 / (deviation * power)), f32.MAX_VALUE));
-  for (let left = cols, at: usize = 0; left > 0; left -= 4, at += 16) {
-    const centred = f32x4.sub(multiplyAdd(v128.load(v + at), coarse, centreHigh), centreLow);
-    const normed = f32x4.mul(centred, fine);
+  let at: usize = 0;
+  for (; bias && cols >= 8; cols -= 8, at += 32) {
+    const from = v + at;
+    const gains = weight + at;
+    const terms = bias + at;
+    const to = out + at;
+    const low = multiplyAdd(
+      normed(v128.load(from), coarse, centreHigh, centreLow, fine),
+      v128.load(gains),
+      v128.load(terms),
+    );
+    const high = multiplyAdd(
+      normed(v128.load(from, 16), coarse, centreHigh, centreLow, fine),
+      v128.load(gains, 16),
+      v128.load(terms, 16),
+    );
+    v128.store(to, low);
+    v128.store(to, high, 16);
+  }
+  for (; cols > 0; cols -= 4, at += 16) {
+    const values = normed(v128.load(v + at), coarse, centreHigh, centreLow, fine);
     const gains = v128.load(weight + at);
-    storeUpTo(out + at, bias ? multiplyAdd(normed, gains, v128.load(bias + at)) : f32x4.mul(normed, gains), left);
+    storeUpTo(out + at, bias ? multiplyAdd(values, gains, v128.load(bias + at)) : f32x4.mul(values, gains), cols);
   }
 }
 

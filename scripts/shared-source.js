@@ -58,7 +58,10 @@ function wordsOf({ name, type }) {
   return [type.isFloatValue ? `floatBits(fields.${name})` : `fields.${name}`];
 }
 
-/** A function that puts a record's fields in the order of their addresses, as 32-bit words. */
+/**
+ * A function that puts a record's fields in the order of their addresses, as 32-bit words. It fills one array of its own
+ * again and again, as a new one would be a large part of a small call.
+ */
 function describeRecord(prototype) {
   const { name } = prototype;
   const fields = membersOf(instanceOf(prototype))
@@ -75,9 +78,15 @@ function describeRecord(prototype) {
   }
   const types = fields.map((field) => `${field.name}: ${typeOf(field.prototype.typeNode, prototype.file)}`);
   const constant = name.replace(/(?<=[a-z\d])(?=[A-Z])/g, '_').toUpperCase();
+  const variable = name[0].toLowerCase() + name.slice(1);
   return `export interface ${name}Record { ${types.join('; ')} }
 export const ${constant}_RECORD_BYTES = ${4 * words.length};
-export const ${name[0].toLowerCase()}${name.slice(1)}Record = (fields: ${name}Record): number[] => [${words.join(', ')}];`;
+const ${variable}Words = /* @__PURE__ */ new Uint32Array(${words.length});
+/** The result is valid until the next call. */
+export function ${variable}Record(fields: ${name}Record): Uint32Array {
+${words.map((word, i) => `  ${variable}Words[${i}] = ${word};`).join('\n')}
+  return ${variable}Words;
+}`;
 }
 
 function describe(element) {

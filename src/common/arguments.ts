@@ -26,11 +26,14 @@ export function checkObject(name: string, value: unknown): void {
   }
 }
 
+const unknownKey = (name: string, key: string, known: readonly string[]): TypeError =>
+  new TypeError(`${name} has an unknown key ${key}; expected ${known.join(', ')}`);
+
 /** Refuses unknown keys, so that a misspelt option is never silently ignored. */
 export function checkOptions<T extends object>(options: T, known: readonly (keyof T & string)[], name = 'options'): T {
   checkObject(name, options);
   for (const key in options) {
-    if (!known.includes(key)) throw new TypeError(`${name} has an unknown key ${key}; expected ${known.join(', ')}`);
+    if (!known.includes(key)) throw unknownKey(name, key, known);
   }
   return options;
 }

@@ -13,9 +13,13 @@ export function checkEachIndex(name: string, values: ArrayLike<number>, limit: n
   }
 }
 
-/** Integers in [0, limit), as an i32 operand. What a Tensor holds is known only when the call runs: see `readIndices`. */
+/** Integers in [0, limit), as an i32 operand. In a plan they are known only when the call runs: see `readIndices`. */
 export function checkIndices(runtime: Runtime, name: string, indices: Indices, limit: number): Operand {
-  if (indices instanceof ResidentTensor || runtime.recording) return operand(runtime, name, indices, 'i32');
+  if (indices instanceof ResidentTensor || runtime.recording) {
+    const checked = operand(runtime, name, indices, 'i32');
+    if (!runtime.recording) checkEachIndex(name, (indices as Tensor<'i32'>).data, limit);
+    return checked;
+  }
   if (typeof indices !== 'object' || !Number.isInteger(indices?.length))
     throw wrongType(name, 'an array of integers', indices);
   const values = indices as ArrayLike<number>;
@@ -24,10 +28,10 @@ export function checkIndices(runtime: Runtime, name: string, indices: Indices, l
   return operand(runtime, name, elementTypeOf(values) === 'i32' ? values : Int32Array.from(values), 'i32');
 }
 
-/** The address of the indices. Those of a Tensor get a command that refuses any from `limit` on. */
+/** The address of the indices. In a plan they get a command that refuses any from `limit` on. */
 export function readIndices(runtime: Runtime, indices: Operand, limit: number): number {
   const address = runtime.read(indices);
-  if (indices.value instanceof ResidentTensor) {
+  if (runtime.recording) {
     const job = indexCheckRecord({ indices: address, limit, refusal: runtime.refusal });
     runtime.share('checkIndices', job, indices.length, 0);
   }

@@ -33,9 +33,8 @@ export class Allocation {
 
   /** `name` is the argument through which `user` was handed this storage. */
   check(name: string, user: Owner): void {
-    if (this.owner !== user) throw new TypeError(`${name} must belong to this instance, got a handle of another`);
-    this.checkLive(name);
-    user.recording?.use(this, name);
+    if (this.owner === user && !this.isFreed && !user.disposed && user.recording === undefined) return;
+    this.checkInFull(name, user);
   }
 
   checkLive(name: string): void {
@@ -46,5 +45,12 @@ export class Allocation {
     if (!this.isFreed && !this.owner.disposed) this.owner.heap.free(this.address, this.bytes);
     this.isFreed = true;
     this.owner.disposals++;
+  }
+
+  /** Kept apart from `check`, which is then small enough for the engine to inline into every operation. */
+  private checkInFull(name: string, user: Owner): void {
+    if (this.owner !== user) throw new TypeError(`${name} must belong to this instance, got a handle of another`);
+    this.checkLive(name);
+    user.recording?.use(this, name);
   }
 }

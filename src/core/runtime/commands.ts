@@ -1,6 +1,9 @@
 // A list of commands in wasm memory, as assembly/commands.ts walks it.
 import { CommandWord, KERNEL_CODES, type KernelName } from '../../generated/kernels.js';
 
+/** Looking a changing name up in a Map is quicker than in an object. */
+const CODES = new Map(Object.entries(KERNEL_CODES));
+
 export class CommandList {
   /** Word indices: of the first command, and of the end of the last. */
   readonly first: number;
@@ -15,8 +18,8 @@ export class CommandList {
     readonly address: number,
     readonly bytes: number,
   ) {
-    this.first = this.end = address / 4;
-    this.limit = this.first + bytes / 4;
+    this.first = this.end = address >>> 2;
+    this.limit = (address + bytes) >>> 2;
   }
 
   hasRoom(words: number): boolean {
@@ -27,7 +30,7 @@ export class CommandList {
   add(
     words: Uint32Array,
     kernel: KernelName,
-    job: readonly number[],
+    job: Uint32Array,
     units: number,
     chunk: number,
     scratch: number,
@@ -36,7 +39,7 @@ export class CommandList {
     const at = this.end;
     const length = CommandWord.job + job.length;
     words[at + CommandWord.bytes] = 4 * length;
-    words[at + CommandWord.kernel] = KERNEL_CODES[kernel];
+    words[at + CommandWord.kernel] = CODES.get(kernel)!;
     words[at + CommandWord.units] = units;
     words[at + CommandWord.chunk] = chunk;
     words[at + CommandWord.scratch] = scratch;

@@ -47,6 +47,6 @@ export class EagerWorkspace implements Workspace {
 
   close(): void {
     this.list.clear();
-    this.release(0);
+    if (this.temporaries.length > 0) this.release(0);
   }
 }

@@ -42,9 +42,9 @@ export class Operand {
 
   /** What an operation returns: the caller's own object, unless it is a view of memory that has grown or moved since. */
   result(owner: Owner): unknown {
+    if (this.outside !== undefined || this.value instanceof ResidentTensor) return this.value;
     const value = this.value as ElementArray;
-    const isStale = value.length !== this.length || (ArrayBuffer.isView(value) && owner.heap.hasLeft(value.buffer));
-    return isStale ? this.view(owner) : value;
+    return value.length !== this.length || owner.heap.hasLeft(value.buffer) ? this.view(owner) : value;
   }
 
   /** Whether the two are the very same elements of wasm memory. */
@@ -54,27 +54,40 @@ export class Operand {
 
   /** With `mayCoincide`, the two may be the very same elements. */
   checkApart(input: Operand | undefined, mayCoincide = false): void {
-    if (input === undefined || this.outside?.buffer !== input.outside?.buffer) return;
-    const start = this.outside?.byteOffset ?? this.address;
-    const inputStart = input.outside?.byteOffset ?? input.address;
-    if (Math.max(start, inputStart) >= Math.min(start + this.bytes, inputStart + input.bytes)) return;
-    if (mayCoincide && start === inputStart) return;
+    if (input === undefined) return;
+    let start = this.address;
+    let inputStart = input.address;
+    if (start === 0 || inputStart === 0) {
+      if (this.outside?.buffer !== input.outside?.buffer) return;
+      [start, inputStart] = [this.outside!.byteOffset, input.outside!.byteOffset];
+    }
+    if (start + this.bytes <= inputStart || inputStart + input.bytes <= start) return;
+    this.refuseOverlap(input, mayCoincide, start === inputStart);
+  }
+
+  private refuseOverlap(input: Operand, mayCoincide: boolean, coincides: boolean): void {
+    if ((mayCoincide && coincides) || this.bytes === 0 || input.bytes === 0) return;
     const expected = mayCoincide ? `${input.name} itself or apart from it` : `apart from ${input.name}`;
     throw new RangeError(`${this.name} must be ${expected}, got an array that overlaps it`);
   }
 }
 
 export function operand(owner: Owner, name: string, value: unknown, type: ElementType): Operand {
-  if (value instanceof ResidentTensor) {
-    const tensor = value as ResidentTensor;
-    tensor.allocation.check(name, owner);
-    if (tensor.type !== type) {
-      throw new TypeError(`${name} must be ${describeElements(type)}, got a Tensor of ${tensor.type}`);
-    }
-    return new Operand(name, value, type, tensor.length, tensor.address, undefined);
+  if (!(value instanceof ResidentTensor)) {
+    if (owner.recording) throw wrongType(name, `a Tensor of ${type} in a plan`, value);
+    return plainOperand(owner, name, value, type);
   }
-  if (owner.recording) throw wrongType(name, `a Tensor of ${type} in a plan`, value);
-  return plainOperand(owner, name, value, type);
+  const tensor = value as ResidentTensor;
+  tensor.allocation.check(name, owner);
+  const known = tensor.asArgument;
+  return known !== undefined && known.name === name && known.type === type ? known : tensorOperand(name, tensor, type);
+}
+
+function tensorOperand(name: string, tensor: ResidentTensor, type: ElementType): Operand {
+  if (tensor.type !== type) {
+    throw new TypeError(`${name} must be ${describeElements(type)}, got a Tensor of ${tensor.type}`);
+  }
+  return (tensor.asArgument = new Operand(name, tensor, type, tensor.length, tensor.address, undefined));
 }
 
 /** A typed array, inside wasm memory or not. */
@@ -103,7 +116,12 @@ export function sized(
 
 /** The caller's `out`, or a new array. */
 export function output(owner: Owner, out: unknown, type: ElementType, length: number, formula: string, name = 'out') {
-  if (out !== undefined || owner.recording) return sized(owner, name, out, type, length, formula);
+  return out !== undefined || owner.recording
+    ? sized(owner, name, out, type, length, formula)
+    : newOutput(name, type, length, formula);
+}
+
+function newOutput(name: string, type: ElementType, length: number, formula: string): Operand {
   if (length > MAX_LENGTH) {
     throw new RangeError(
       `out of memory: the result has ${length} elements (${formula}), and the limit is ${MAX_LENGTH}`,

@@ -42,7 +42,7 @@ export class Runtime implements Owner {
   /** Of the call in progress. */
   workspace: Workspace;
   /** While calls go into a plan. */
-  recording: Recording | undefined;
+  recording: Recording | undefined = undefined;
   disposals = 0;
   disposed = false;
   /** The address at which a kernel notes an item that it refuses. */
@@ -50,7 +50,7 @@ export class Runtime implements Owner {
   /** The address of the words that the threads share. */
   private readonly team: number;
   private readonly pendingCopies: { operand: Operand; address: number }[] = [];
-  private pool: Pool | undefined;
+  private pool: Pool | undefined = undefined;
   /** One object for the instance's whole life, so that an operation may hold it while the memory moves. */
   private liveKernels: KernelExports | undefined;
 
@@ -95,28 +95,23 @@ export class Runtime implements Owner {
 
   /** The address at which a kernel can read an operand; 0 for one that is absent. */
   read(operand: Operand | undefined): number {
-    if (operand?.outside === undefined) return operand?.address ?? 0;
-    const address = this.scratch(operand.bytes);
-    this.viewAt(operand, address).set(operand.outside);
-    return address;
+    return operand === undefined ? 0 : operand.address || this.copyIn(operand);
   }
 
   /** The address at which a kernel can write an operand, which has the result after `commit`. */
   write(operand: Operand): number {
-    return this.copyBackLater(operand, operand.address || this.scratch(operand.bytes));
+    return operand.address || this.copyBackLater(operand, this.scratch(operand.bytes));
   }
 
   /** For an operand that a kernel reads and writes. */
   update(operand: Operand | undefined): number {
-    return operand ? this.copyBackLater(operand, this.read(operand)) : 0;
+    return operand === undefined ? 0 : operand.address || this.copyBackLater(operand, this.copyIn(operand));
   }
 
   /** The end of a call or slab. Outside a plan, its commands now run. */
   commit(): void {
     this.workspace.commit();
-    for (let copy; (copy = this.pendingCopies.pop());) {
-      copy.operand.outside!.set(this.viewAt(copy.operand, copy.address));
-    }
+    if (this.pendingCopies.length > 0) this.copyBack();
   }
 
   /** Lets go of what a call took, whether it ended well or not. */
@@ -141,7 +136,7 @@ export class Runtime implements Owner {
    * `unitWork` is the multiply-adds that take as long as one unit. If a thread fails, all units run again. So a command that
    * writes over its own input must give a `unitWork` of 0, which keeps it on the caller.
    */
-  share(kernel: KernelName, job: readonly number[], units: number, unitWork: number, scratchBytes = 0): void {
+  share(kernel: KernelName, job: Uint32Array, units: number, unitWork: number, scratchBytes = 0): void {
     if (units === 0) return;
     const { workspace } = this;
     const { list } = workspace;
@@ -220,8 +215,20 @@ export class Runtime implements Owner {
     fallback.useOneThread(reason);
   }
 
+  private copyIn(operand: Operand): number {
+    const address = this.scratch(operand.bytes);
+    this.viewAt(operand, address).set(operand.outside!);
+    return address;
+  }
+
+  private copyBack(): void {
+    for (let copy; (copy = this.pendingCopies.pop());) {
+      copy.operand.outside!.set(this.viewAt(copy.operand, copy.address));
+    }
+  }
+
   private copyBackLater(operand: Operand, address: number): number {
-    if (operand.outside !== undefined) this.pendingCopies.push({ operand, address });
+    this.pendingCopies.push({ operand, address });
     return address;
   }
 

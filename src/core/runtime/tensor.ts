@@ -2,6 +2,7 @@ import type { HalfFloats } from '../../encodings/block-quantized.js';
 import { checkInteger, tagOf, wrongType } from '../../common/arguments.js';
 import { type Allocation, checkNotRecording, DISPOSE } from './allocation.js';
 import { ARRAY_CLASSES, type ArrayOf, ELEMENT_BYTES, type ElementArray, type ElementType } from './elements.js';
+import type { Operand } from './operand.js';
 
 /** An array in wasm memory. Operations read and write it in place. */
 export interface Tensor<Type extends ElementType = 'f32'> extends Disposable {
@@ -21,6 +22,9 @@ export type Elements<Type extends ElementType> = ArrayOf[Type] | Tensor<Type>;
 export type Floats = Elements<'f32'>;
 
 export class ResidentTensor<Type extends ElementType = ElementType> implements Tensor<Type> {
+  /** The argument that it last was. Most tensors play one part in call after call. */
+  asArgument: Operand | undefined = undefined;
+
   constructor(
     readonly allocation: Allocation,
     readonly type: Type,

@@ -23,7 +23,8 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
     const input = runtime.read(x.rows(m, first, count));
     const prepared = runtime.scratch(count * rowBytes);
-    let [job, next, tasks, scratchBytes] = [[] as number[], 0, 0, 0];
+    let job!: Uint32Array;
+    let [next, tasks, scratchBytes] = [0, 0, 0];
     for (let i = targets.length - 1; i >= 0; i--) {
       const { w, shape } = targets[i];
       const out = runtime.write(targets[i].out.rows(m, first, count));

@@ -51,9 +51,9 @@ function placeEncoding(runtime: Runtime, encoding: Encoding): number {
   const { values, bytes, group, levels, isUneven, hasOffset, multiples = [0, 0, 0], runs } = encoding;
   const trials = trialsOf(encoding);
   const places = new Float32Array(2 * trials.length).map((_, i) => trials[4 * (i >> 3) + (i % 4)][(i >> 2) % 2]);
-  const runWords = runs.flatMap(([field, count, fromBit, width, byte, toBit]) =>
-    bitRunRecord({ field, count, fromBit, width, byte, toBit }),
-  );
+  const runWords = runs.flatMap(([field, count, fromBit, width, byte, toBit]) => [
+    ...bitRunRecord({ field, count, fromBit, width, byte, toBit }),
+  ]);
   const record = encodingRecord({
     ...{
       blockValues: values,

@@ -17,7 +17,7 @@ export const softmaxRowFlops = (count: number): number => count && lanes(count) 
 
 export const shapeOf = (query: RowsShape) => checkRowsShape(checkOptions(query, ['rows', 'cols'], 'shape'));
 
-export const scanJob = (runtime: Runtime, cols: number, { x, out }: SingleOperands): number[] =>
+export const scanJob = (runtime: Runtime, cols: number, { x, out }: SingleOperands): Uint32Array =>
   rowScanRecord({ cols, x: runtime.read(x), out: runtime.write(out), refusal: runtime.refusal });
 
 export const SOFTMAX: RowsModel = {

@@ -8,7 +8,9 @@ export { appendCache, moveSlots, readCache } from './attention/cache';
 export { attentionScratchBytes } from './attention/job';
 export { findSpans } from './attention/mask';
 export { mergeAttention } from './attention/merge';
+export { batchMatmul } from './batch-matmul';
 export { quantizeBlocks } from './blocks/quantize';
+export { combine } from './combine';
 export { runCommands, serveCommands } from './commands';
 export { convert } from './convert';
 export { checkIndices } from './indices';
@@ -20,6 +22,7 @@ export { integerScratchBytes, matmulInteger, matmulIntegerRows } from './matmul/
 export { dequantizePerRow, quantizePerRow } from './per-row';
 export { chooseQParamsPerRow } from './qparams';
 export { quantizeGgml, quantizeGgmlScratchBytes } from './quantizer/quantize';
+export { rearrange } from './rearrange';
 export { rmsNorm } from './rms-norm';
 export { rope } from './rope';
 export { ropeTable } from './rope-table';

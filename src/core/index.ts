@@ -5,11 +5,14 @@ export { kvCacheByteLength } from './runtime/kv-cache.js';
 export { packedByteLength } from './weights/formats.js';
 export { ggmlBlock } from './weights/ggml.js';
 
+export type { Strided } from '../common/strided.js';
 export type { Bits, BlockQuantized } from '../encodings/block-quantized.js';
 export type { GgmlLayout, GgmlType } from './ops/import-ggml/layout.js';
 export type { QuantizerType } from '../encodings/ggml-encodings.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
 export type { AttentionOptions, CachedAttentionOptions } from './ops/attention/op.js';
+export type { BatchMatmulOptions } from './ops/batch-matmul/op.js';
+export type { CombineOptions } from './ops/combine/op.js';
 export type { GeluOptions } from './ops/gelu/op.js';
 export type { LayerNormOptions } from './ops/layer-norm/op.js';
 export type { MatmulOptions } from './ops/matmul/op.js';

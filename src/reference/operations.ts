@@ -4,6 +4,8 @@ import { addCases } from '../core/ops/add/cases.js';
 import { appendCacheCases } from '../core/ops/append-cache/cases.js';
 import { argmaxCases } from '../core/ops/argmax/cases.js';
 import { attentionCases } from '../core/ops/attention/cases.js';
+import { batchMatmulCases } from '../core/ops/batch-matmul/cases.js';
+import { combineCases } from '../core/ops/combine/cases.js';
 import { convertCases } from '../core/ops/convert/cases.js';
 import { dequantizePerRowCases } from '../core/ops/dequantize-per-row/cases.js';
 import { dequantizeBlocksCases } from '../core/ops/dequantize/cases.js';
@@ -20,6 +22,7 @@ import { chooseQParamsPerRowCases } from '../core/ops/qparams/cases.js';
 import { quantizeBlocksCases } from '../core/ops/quantize-blocks/cases.js';
 import { quantizeGgmlCases } from '../core/ops/quantize-ggml/cases.js';
 import { quantizePerRowCases } from '../core/ops/quantize-per-row/cases.js';
+import { rearrangeCases } from '../core/ops/rearrange/cases.js';
 import { rmsNormCases } from '../core/ops/rms-norm/cases.js';
 import { ropeTableCases } from '../core/ops/rope-table/cases.js';
 import { ropeCases } from '../core/ops/rope/cases.js';
@@ -32,6 +35,7 @@ import type { Cases } from '../oracle/cases/cases.js';
 export const CASES = {
   matmul: matmulCases,
   matmulEach: matmulEachCases,
+  batchMatmul: batchMatmulCases,
   attention: attentionCases,
   appendCache: appendCacheCases,
   rmsNorm: rmsNormCases,
@@ -39,6 +43,7 @@ export const CASES = {
   rope: ropeCases,
   add: addCases,
   mul: mulCases,
+  combine: combineCases,
   swiglu: swigluCases,
   gelu: geluCases,
   geglu: gegluCases,
@@ -46,6 +51,7 @@ export const CASES = {
   tanh: tanhCases,
   softmax: softmaxCases,
   argmax: argmaxCases,
+  rearrange: rearrangeCases,
   convert: convertCases,
   chooseQParamsPerRow: chooseQParamsPerRowCases,
   quantizePerRow: quantizePerRowCases,

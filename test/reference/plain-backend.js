@@ -294,6 +294,23 @@ export function plainBackend({
       ),
     add: (a, b) => a.map((value, i) => round(value + b[i % b.length])),
     mul: (a, b) => a.map((value, i) => round(value * b[i % b.length])),
+    combine: (a, b, { op }) =>
+      a.map((x, i) => {
+        const y = b[i % b.length];
+        return round(op === 'sub' ? x - y : op === 'div' ? x / y : Math[op](x, y));
+      }),
+    batchMatmul: (a, b, { m, k, n }) =>
+      floats(
+        rowsOf(a, k).map((row, r) =>
+          range(n, (col) => sum(row.map((x, i) => round(x * b[(Math.floor(r / m) * k + i) * n + col])))),
+        ),
+      ),
+    rearrange: (x, { shape: [planes, rows, cols], strides: [first, second, third], offset }) =>
+      floats(
+        range(planes * rows, (r) =>
+          range(cols, (col) => x[offset + Math.floor(r / rows) * first + (r % rows) * second + col * third]),
+        ),
+      ),
     gelu: (x, { approximate }) => x.map((value) => gelu(value, approximate)),
     geglu: (gate, up, { approximate }) => gate.map((value, i) => round(gelu(value, approximate) * up[i])),
     swiglu: (gate, up) => gate.map((g, i) => round(round(g / round(1 + round(Math.exp(-g)))) * up[i])),

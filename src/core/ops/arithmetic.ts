@@ -54,17 +54,23 @@ export const arithmeticModel = (name: 'add' | 'mul'): Model => ({
   ],
 });
 
+/** `combine` takes the same arrays. */
+export function checkArithmetic(runtime: Runtime, first: Floats, second: Floats, result: unknown) {
+  const a = operand(runtime, 'a', first, 'f32');
+  const b = operand(runtime, 'b', second, 'f32');
+  if (!isRowOf(b.length, a.length)) {
+    throw new RangeError(`b must have length ${a.length} (a.length), or a length that divides that, got ${b.length}`);
+  }
+  const out = output(runtime, result, 'f32', a.length, 'a.length');
+  out.checkApart(a, true);
+  out.checkApart(b, b.length === a.length);
+  return { shape: rowsOf(a.length, b.length), operands: { a, b, out } };
+}
+
 export const arithmeticMethod =
   (model: Model) =>
-  (runtime: Runtime, first: Floats, second: Floats, options: { out?: Floats } = {}) => {
-    const a = operand(runtime, 'a', first, 'f32');
-    const b = operand(runtime, 'b', second, 'f32');
-    if (!isRowOf(b.length, a.length)) {
-      throw new RangeError(`b must have length ${a.length} (a.length), or a length that divides that, got ${b.length}`);
-    }
-    const out = output(runtime, checkOptions(options, ['out']).out, 'f32', a.length, 'a.length');
-    out.checkApart(a, true);
-    out.checkApart(b, b.length === a.length);
-    perform(runtime, model, rowsOf(a.length, b.length), { a, b, out });
-    return out.result(runtime);
+  (runtime: Runtime, a: Floats, b: Floats, options: { out?: Floats } = {}) => {
+    const { shape, operands } = checkArithmetic(runtime, a, b, checkOptions(options, ['out']).out);
+    perform(runtime, model, shape, operands);
+    return operands.out.result(runtime);
   };

@@ -6,6 +6,8 @@ import { add, ADD } from './add/op.js';
 import { APPEND_CACHE, appendCache } from './append-cache/op.js';
 import { argmax, ARGMAX } from './argmax/op.js';
 import { attention, ATTENTION } from './attention/op.js';
+import { BATCH_MATMUL, batchMatmul } from './batch-matmul/op.js';
+import { COMBINE, combine } from './combine/op.js';
 import { convert, CONVERT } from './convert/op.js';
 import { DEQUANTIZE_PER_ROW, dequantizePerRow } from './dequantize-per-row/op.js';
 import { DEQUANTIZE_BLOCKS, dequantizeBlocks } from './dequantize/op.js';
@@ -22,6 +24,7 @@ import { CHOOSE_QPARAMS, chooseQParamsPerRow } from './qparams/op.js';
 import { QUANTIZE_BLOCKS, quantizeBlocks } from './quantize-blocks/op.js';
 import { QUANTIZE_GGML, quantizeGgml } from './quantize-ggml/op.js';
 import { QUANTIZE_PER_ROW, quantizePerRow } from './quantize-per-row/op.js';
+import { REARRANGE, rearrange } from './rearrange/op.js';
 import { RMS_NORM, rmsNorm } from './rms-norm/op.js';
 import { ROPE_TABLE, ropeTable } from './rope-table/op.js';
 import { rope, ROPE } from './rope/op.js';
@@ -34,6 +37,7 @@ import { TANH, tanh } from './tanh/op.js';
 export const OPERATIONS = {
   matmul: { model: MATMUL, method: matmul },
   matmulEach: { model: MATMUL_EACH, method: matmulEach },
+  batchMatmul: { model: BATCH_MATMUL, method: batchMatmul },
   quantizeBlocks: { model: QUANTIZE_BLOCKS, method: quantizeBlocks },
   quantizeGgml: { model: QUANTIZE_GGML, method: quantizeGgml },
   dequantizeBlocks: { model: DEQUANTIZE_BLOCKS, method: dequantizeBlocks },
@@ -51,6 +55,7 @@ export const OPERATIONS = {
   appendCache: { model: APPEND_CACHE, method: appendCache },
   add: { model: ADD, method: add },
   mul: { model: MUL, method: mul },
+  combine: { model: COMBINE, method: combine },
   swiglu: { model: SWIGLU, method: swiglu },
   gelu: { model: GELU, method: gelu },
   geglu: { model: GEGLU, method: geglu },
@@ -58,6 +63,7 @@ export const OPERATIONS = {
   tanh: { model: TANH, method: tanh },
   softmax: { model: SOFTMAX, method: softmax },
   argmax: { model: ARGMAX, method: argmax },
+  rearrange: { model: REARRANGE, method: rearrange },
   convert: { model: CONVERT, method: convert },
 };
 

@@ -3,10 +3,10 @@
 import { listedCases } from '../../src/tools/audit/cases.ts';
 import { CaseData } from '../../src/oracle/cases/data.ts';
 import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
-import { arraysIn, bytesOf, runPlain } from './kernels-calls.js';
+import { arraysIn, bytesOf, hashOf, runPlain } from './kernels-calls.js';
 
 export { Random } from '../../src/common/random.ts';
-export { arraysIn, bytesOf, runPlain };
+export { arraysIn, bytesOf, hashOf, runPlain };
 
 /** With `most`, about that many of each operation's calls, evenly spread. */
 export function* everyCall(most = Infinity) {
@@ -22,16 +22,11 @@ export function* everyCall(most = Infinity) {
   }
 }
 
-/** FNV-1a over the outputs of a sample of the calls. Engines may differ in a NaN's payload, so that is left out. */
+/** A hash of the outputs of a sample of the calls. */
 export function hashOperations(nk) {
   const profile = nk.startProfile();
-  let hash = 0x811c9dc5;
-  for (const call of everyCall(40)) {
-    for (const array of arraysIn(runPlain(nk, call))) {
-      const plain = array instanceof Float32Array ? array.map((value) => (Number.isNaN(value) ? -1 : value)) : array;
-      for (const byte of bytesOf(plain)) hash = Math.imul(hash ^ byte, 0x01000193);
-    }
-  }
+  let hash;
+  for (const call of everyCall(40)) hash = hashOf(arraysIn(runPlain(nk, call)), hash);
   const ran = new Set(profile.stop().rows.map(({ op }) => op));
   return { hash: (hash >>> 0).toString(16), notHashed: nk.routes().filter(({ op }) => !ran.has(op)) };
 }

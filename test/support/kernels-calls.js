@@ -3,6 +3,16 @@ import { contentsOf, withHandles } from '../../src/tools/bench/sample-call.ts';
 
 export const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
+/** FNV-1a over the bytes of typed arrays. Engines and compilers may differ in a NaN's payload, so that is left out. */
+export function hashOf(arrays, hash = 0x811c9dc5) {
+  for (const array of arrays) {
+    const plain = array instanceof Float32Array ? array.map((value) => (Number.isNaN(value) ? -1 : value)) : array;
+    const bytes = bytesOf(plain);
+    for (let i = 0; i < bytes.length; i++) hash = Math.imul(hash ^ bytes[i], 0x01000193);
+  }
+  return hash;
+}
+
 /** A copy of nested plain data with each typed array replaced. */
 export function mapArrays(value, replace, key) {
   if (ArrayBuffer.isView(value)) return replace(value, key);

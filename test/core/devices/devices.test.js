@@ -12,7 +12,8 @@ import { startCounter } from '../../../src/tools/audit/counter.ts';
 import { DotForm, HighCodes } from '../../../src/generated/kernels.ts';
 import { ggmlBlock } from '../../../src/core/index.ts';
 import { BUILDS, HAS_RELAXED } from '../../support/kernels.js';
-import { extremeProducts, hashOf, multiply } from './products.js';
+import { hashOf } from '../../support/kernels-calls.js';
+import { extremeProducts, multiply } from './products.js';
 import { asAnyDevice } from './rewrite.js';
 
 /** How the relaxed dot products behave, and what start-up must make of that. */
@@ -62,7 +63,7 @@ beforeAll(async () => {
     const results = products.map((product) => multiply(nk, product));
     // A NaN would hide a wrong sum.
     expect(results.filter((result) => !result.every(Number.isFinite))).toEqual([]);
-    plainHashes[name] = results.map(hashOf);
+    plainHashes[name] = results.map((result) => hashOf([result]));
   }
   const entryPoints = [join(import.meta.dirname, 'guest.js')];
   await build({ entryPoints, outfile: guest, bundle: true, format: 'esm', platform: 'node' });

@@ -1,6 +1,7 @@
 // Runs in a process of its own, under the flags of one of V8's compilers. It prints what each device chose and computed.
 import { readFileSync } from 'node:fs';
-import { extremeProducts, hashOf, multiply } from './products.js';
+import { hashOf } from '../../support/kernels-calls.js';
+import { extremeProducts, multiply } from './products.js';
 import { wordsOf } from './settings.js';
 
 const { entry, binaries, devices } = JSON.parse(process.argv[2]);
@@ -18,6 +19,6 @@ for (const device of devices) {
     return memory;
   };
   const nk = await createKernels({ module: new Map(modules).get(device.binary) });
-  outcomes.push({ forms: nk.info.forms, hashes: products.map((product) => hashOf(multiply(nk, product))) });
+  outcomes.push({ forms: nk.info.forms, hashes: products.map((product) => hashOf([multiply(nk, product)])) });
 }
 console.log(JSON.stringify(outcomes));

@@ -1,5 +1,4 @@
 // Integer matmuls of every format, on the codes and the activations whose products are the largest.
-import { createHash } from 'node:crypto';
 import { Random } from '../../../src/common/random.ts';
 
 const COLS = 512;
@@ -51,8 +50,11 @@ const ACTIVATION_ROWS = [
   (_, random) => 2 * random.next() - 1,
 ];
 
-/** Each product's weights, activations and options, with a label. */
-export function extremeProducts(ggmlBlock) {
+/**
+ * Each product's weights, activations and options, with a label. The usual counts of rows give one row, every extreme row
+ * before the tiles take over, and tiles of which the last is partial.
+ */
+export function extremeProducts(ggmlBlock, rowCounts = [1, 5, 13], kinds = ['int8-block', 'int8-row']) {
   const random = new Random(1);
   const formats = [
     ...Object.keys(HALVES).map((type) => [type, ggmlWeights(type, ggmlBlock(type), random)]),
@@ -69,10 +71,9 @@ export function extremeProducts(ggmlBlock) {
     Float32Array.from({ length: m * COLS }, (_, i) =>
       ACTIVATION_ROWS[Math.floor(i / COLS) % ACTIVATION_ROWS.length](i % COLS, random),
     );
-  // One row; every extreme row, still on the one-row kernel; and tiles, the last of them partial.
-  const inputs = [1, 5, 13].map(rowsOf);
+  const inputs = rowCounts.map(rowsOf);
   return formats.flatMap(([name, weights]) =>
-    ['int8-block', 'int8-row'].flatMap((activations) =>
+    kinds.flatMap((activations) =>
       inputs.map((x) => ({ label: `${name}, ${activations}, M ${x.length / COLS}`, x, weights, activations })),
     ),
   );
@@ -84,5 +85,3 @@ export function multiply(nk, { x, weights, activations }) {
   w.dispose();
   return result;
 }
-
-export const hashOf = (result) => createHash('sha1').update(result).digest('base64');

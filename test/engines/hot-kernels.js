@@ -1,0 +1,12 @@
+// The functions that V8's 256-bit pass must widen. Add a kernel here once it is shaped for the pass.
+//
+//   name    matches the functions' names without their paths, such as denseTile<Four>. It must match at least one.
+//   share   the least share of each one's vector instructions that use 256-bit registers. The default is 0.8.
+//   builds  the default is both.
+//
+// When one fails, `node --trace-wasm-revectorize` says why the pass gave up.
+export const HOT_KERNELS = [
+  // The float matmul
+  { name: /^denseTile</ },
+  { name: /^expandKind</ },
+];

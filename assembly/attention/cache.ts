@@ -2,6 +2,7 @@
 // block, so they go one by one: a slot is written once, and attention then reads it again for every later token.
 import { BLOCK_SLOTS, Cache, placeOf, scaleAt } from './layout';
 import { quantizeHead } from './quantize';
+import { isScaled } from './widths';
 
 /** How far a dimension of a slot is from its first. That is the same for every slot. */
 // @inline
@@ -19,6 +20,7 @@ function fillElements<Element>(ofValues: bool, headDim: u32, target: usize, sour
   }
 }
 
+/** Elements are only copied here, so nothing matters but their size. */
 function fillSlot(cache: Cache, ofValues: bool, block: usize, slot: u32, source: usize, fromSlot: bool): void {
   const target = block + cache.placeOf(ofValues, slot, 0);
   if (cache.width == 4) fillElements<u32>(ofValues, cache.headDim, target, source, fromSlot);
@@ -54,15 +56,15 @@ export function appendCache(begin: u32, end: u32, scratch: usize, job: Tokens): 
       const slot = job.firstSlot + token;
       const x = job.headOf(unit, token);
       const block = cache.blockOf(ofValues, unit / 2, slot);
-      if (width != 4) store<f32>(scaleAt(block, slot), quantizeHead(x, cache.headDim, width, scratch));
-      fillSlot(cache, ofValues, block, slot, width == 4 ? x : scratch, false);
+      if (isScaled(width)) store<f32>(scaleAt(block, slot), quantizeHead(x, cache.headDim, width, scratch));
+      fillSlot(cache, ofValues, block, slot, isScaled(width) ? scratch : x, false);
     }
   }
 }
 
 /** Copies one slot of the block `source` to a slot of the block `target`. */
 export function copySlot(cache: Cache, ofValues: bool, target: usize, to: u32, source: usize, from: u32): void {
-  if (cache.width != 4) store<u32>(scaleAt(target, to), load<u32>(scaleAt(source, from)));
+  if (isScaled(cache.width)) store<u32>(scaleAt(target, to), load<u32>(scaleAt(source, from)));
   fillSlot(cache, ofValues, target, to, source + cache.placeOf(ofValues, from, 0), true);
 }
 
@@ -100,7 +102,7 @@ export function moveSlots(begin: u32, end: u32, scratch: usize, job: Move): void
 export function elementOf(cache: Cache, ofValues: bool, kvHead: u32, slot: u32, dimension: u32): f64 {
   const block = cache.blockOf(ofValues, kvHead, slot);
   const at = block + cache.placeOf(ofValues, slot, dimension);
-  if (cache.width == 4) return load<f32>(at);
+  if (!isScaled(cache.width)) return load<f32>(at);
   return <f64>(cache.width == 2 ? load<i16>(at) : load<i8>(at)) * load<f32>(scaleAt(block, slot));
 }
 

@@ -3,8 +3,9 @@ import { clear, unrolled } from '../lanes';
 import { copySlot } from './cache';
 import { Band, RUN_KEYS } from './job';
 import { BLOCK_SLOTS, blockBytes, Cache, PANEL_LANES } from './layout';
-import { isVisible } from './mask';
+import { hiddenAmong, nextKey } from './mask';
 import { packKeys } from './plain-keys';
+import { isScaled } from './widths';
 
 /** The frame of run number `run`, where keys are not listed. Returns the first row that has keys in it; all later rows have too. */
 export function frameByPosition(band: Band, run: u32): u32 {
@@ -26,23 +27,24 @@ export function frameByPosition(band: Band, run: u32): u32 {
 }
 
 /**
- * The frame of the next run that a mask leaves to the band's one query. The first row's `oldest`
+ * The frame of the next run that the mask and the bias leave to the band's rows. The first row's `oldest`
  * is the key to go on from. Returns 0, or the number of rows if no key was left.
  */
 export function frameByMask(band: Band): u32 {
   const job = band.job;
   const additive = job.additive;
   const firstSlot = job.firstSlot;
-  const mask = job.mask + band.row(0).query * job.keys * (additive ? 4 : 1);
+  const mask = band.row(0).mask;
+  const bias = band.row(0).bias;
   const reach = band.row(0).reach;
-  let key = band.row(0).oldest;
-  while (key < reach && !isVisible(additive, mask, key)) key++;
+  let key = nextKey(true, additive, mask, bias, band.row(0).oldest, reach);
   const begin = (firstSlot + key) % BLOCK_SLOTS;
   let end = begin;
   for (; key < reach && end < begin + RUN_KEYS; key++) {
     store<u32>(band.slots() + end * 4, firstSlot + key);
-    if (additive) store<f32>(band.terms() + end * 4, load<f32>(mask + key * 4));
-    end += <u32>isVisible(additive, mask, key);
+    if (additive) store<f32>(band.terms(false) + end * 4, load<f32>(mask + key * 4));
+    if (bias) store<f32>(band.terms(true) + end * 4, load<f32>(bias + key * 4));
+    end += ~hiddenAmong(additive, mask, bias, key) & 1;
   }
   band.row(0).oldest = key;
   for (let index: u32 = 0; index < band.rows; index++) {
@@ -100,7 +102,7 @@ export function fetchBlock(band: Band, ofValues: bool, index: u32): usize {
     if (ofValues) packValues(band, block, begin, end);
     else packKeys(band, block, begin, end);
   }
-  if (band.width != 4) {
+  if (isScaled(band.width)) {
     const scales = band.scales(ofValues) + index * BLOCK_SLOTS * 4;
     for (let i: u32 = 0; i < unrolled(BLOCK_SLOTS / 4); i++) v128.store(scales + i * 16, v128.load(block + i * 16));
   }

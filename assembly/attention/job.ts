@@ -33,7 +33,9 @@ export class Attention {
   mask: usize;
   /** If set, the mask holds floats to add, and -Infinity hides a key. Otherwise it holds bytes, and 0 hides a key. */
   additive: u32;
-  /** With a mask, where findSpans leaves two words for each query, and then whether it found a span for all of them. */
+  /** [heads][queries][keys] floats to add, where -Infinity hides a key; or 0. */
+  bias: usize;
+  /** With a mask or a bias, where findSpans leaves two words for each query, and then whether all have a span. Otherwise 0. */
   spans: usize;
   causal: u32;
   /** The most keys that a query sees. */
@@ -45,15 +47,30 @@ export class Attention {
   group: u32;
   headDim: u32;
   scale: f32;
+  /** 0 for none. */
+  softcap: f32;
   /** The most runs that a row has. */
   runs: u32;
   /** Where runs are units of work of their own: their results, as [kvHeads][runs][rows] of Partial. Otherwise 0. */
   partials: usize;
+  /** Set where the registers hold four rows of 16 sums. */
+  roomy: u32;
 
   /** The size in bytes of an element of a key or value. */
   // @inline
   width(): u32 {
     return this.cache ? changetype<Cache>(this.cache).width : 4;
+  }
+
+  /** A query's row of the mask, or 0. */
+  // @inline
+  maskOf(query: u32): usize {
+    return this.mask ? this.mask + query * this.keys * (this.additive ? 4 : 1) : 0;
+  }
+
+  // @inline
+  biasOf(head: u32, query: u32): usize {
+    return this.bias ? this.bias + (head * this.queries + query) * this.keys * 4 : 0;
   }
 
   // @inline
@@ -97,7 +114,9 @@ export function partialBytes(headDim: u32): u32 {
 export class Row extends Softmax {
   /** What a dot product is multiplied by to make a score: the job's scale, times the scale of the query's codes. */
   factor: f32;
-  query: u32;
+  /** Its rows of the mask and of the bias, or 0. */
+  mask: usize;
+  bias: usize;
   /** Where the row is in q and in out. */
   offset: usize;
   /** Causality, the window and a span leave it the keys from `oldest` up to, and not including, `reach`. */
@@ -118,7 +137,7 @@ const BLOCKS: u32 = PRODUCT + 64;
 const ROWS: u32 = BLOCKS + 64;
 const SLOTS: u32 = ROWS + BAND_ROWS * ROW_BYTES;
 const TERMS: u32 = SLOTS + FRAME_BYTES;
-const SCALES: u32 = TERMS + FRAME_BYTES;
+const SCALES: u32 = TERMS + 2 * FRAME_BYTES;
 const SCORES: u32 = SCALES + 2 * FRAME_BYTES;
 const SHARES: u32 = SCORES + TILE_ROWS * FRAME_BYTES;
 const QUERIES: u32 = SHARES + TILE_ROWS * FRAME_BYTES;
@@ -135,7 +154,7 @@ export class Band {
   end: u32;
   /** Unless keys are listed, the slot at place 0 of the frame. */
   base: u32;
-  /** Set for a mask that is not one of spans. Each query then gets a list of its visible keys. */
+  /** Set where findSpans found none. The rows of a band then share a list of their visible keys. */
   listsKeys: bool;
 
   /** For a single tile, copying plain arrays into blocks would cost more than it saves. */
@@ -171,17 +190,16 @@ export class Band {
     return this.listsKeys ? load<u32>(this.slots() + place * 4) : this.base + place;
   }
 
-  /** Where keys are listed, an additive mask's term at each place. */
+  /** Where keys are listed, the term of the bias or of an additive mask at each place. */
   // @inline
-  terms(): usize {
-    return changetype<usize>(this) + TERMS;
+  terms(ofBias: bool): usize {
+    return changetype<usize>(this) + TERMS + <u32>ofBias * FRAME_BYTES;
   }
 
-  /** Where an additive mask's term for place 0 of a row would be. */
+  /** Where a row's term for place 0 would be. */
   // @inline
-  termsOf(row: Row): usize {
-    const job = this.job;
-    return this.listsKeys ? this.terms() : job.mask + (row.query * job.keys + this.base - job.firstSlot) * 4;
+  termsOf(ofBias: bool, row: Row): usize {
+    return this.listsKeys ? this.terms(ofBias) : (ofBias ? row.bias : row.mask) + (this.base - this.job.firstSlot) * 4;
   }
 
   /** With integers, the scale of the key or of the value at each place. */
@@ -221,7 +239,7 @@ export class Band {
   }
 }
 
-/** `copies` is set for plain arrays and for a mask, whose blocks may have to be copied. */
+/** `copies` is set for plain arrays and for a mask or a bias, where blocks may have to be copied. */
 export function attentionScratchBytes(width: u32, headDim: u32, copies: bool): f64 {
   const rowBytes = <u64>(BAND_ROWS + TILE_ROWS) * partialBytes(headDim);
   return <f64>(QUERIES + rowBytes + (copies ? <u64>(2 * FRAME_BLOCKS) * blockBytes(width, headDim) : 0));

@@ -13,6 +13,7 @@
 // A step is one float, or two neighbouring integers, which is what one lane of the 16-bit dot product takes. A block of
 // integers starts with 64 float scales, one for each slot. Dimensions are padded to a multiple of 16.
 import { ceilDiv } from '../lanes';
+import { isScaled } from './widths';
 
 // @shared
 export const BLOCK_SLOTS: u32 = 64;
@@ -26,10 +27,9 @@ export function paddedDimensions(headDim: u32): u32 {
   return ceilDiv(headDim, STRIP) * STRIP;
 }
 
-/** `width` is the size of an element in bytes: 4 for floats, and 2 or 1 for integers. */
 // @inline
 export function scaleBytes(width: u32): u32 {
-  return width == 4 ? 0 : BLOCK_SLOTS * 4;
+  return isScaled(width) ? BLOCK_SLOTS * 4 : 0;
 }
 
 // @inline
@@ -40,9 +40,9 @@ export function blockBytes(width: u32, headDim: u32): u32 {
 /** Where an element is in a block. `depth` is the number of terms that each output has room for. */
 // @inline
 export function placeOf(width: u32, depth: u32, output: u32, term: u32): usize {
-  const inPair = width == 4 ? 0 : term & 1;
+  const inPair = isScaled(width) ? term & 1 : 0;
   const inPanel = output % PANEL_LANES;
-  const lane = width == 4 ? inPanel : 2 * inPanel;
+  const lane = isScaled(width) ? 2 * inPanel : inPanel;
   return scaleBytes(width) + ((output - inPanel) * depth + (term - inPair) * PANEL_LANES + lane + inPair) * width;
 }
 

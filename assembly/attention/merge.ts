@@ -7,6 +7,7 @@
 import { raisedExp } from '../exp';
 import { multiplyAdd, storeUpTo, TWO_TO_64 } from '../lanes';
 import { Attention, Partial, PARTIAL_HEADER, partialBytes, Softmax } from './job';
+import { isScaled } from './widths';
 
 export function mergeRun(job: Attention, merged: Softmax, partial: Partial, out: usize): void {
   const isFirst = merged.sum == 0;
@@ -26,7 +27,7 @@ export function mergeRun(job: Attention, merged: Softmax, partial: Partial, out:
   merged.sum = total;
   const kept = f32x4.splat(before / total);
   const taken = f32x4.splat((weight / total) * partial.step);
-  const integers = job.width() != 4;
+  const integers = isScaled(job.width());
   let sums = changetype<usize>(partial) + PARTIAL_HEADER;
   for (let left: i32 = job.headDim; left > 0; left -= 4, sums += 16, out += 16) {
     const sum = v128.load(sums);

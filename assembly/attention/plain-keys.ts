@@ -2,6 +2,7 @@
 // transposed, four keys by four dimensions at a time: into a block if several tiles will read them, and otherwise on the
 // way to the sums. Either way each score adds its terms in the same order as in tiles.ts, and has the same bits.
 import { loadSplat, multiplyAdd, unrolled, vectors } from '../lanes';
+import { Four, numberOf, One, Three, Two } from '../numbers';
 import { Band, FRAME_BYTES, partialBytes } from './job';
 import { BLOCK_SLOTS, paddedDimensions, PANEL_LANES, placeOf } from './layout';
 
@@ -45,7 +46,7 @@ export function packKeys(band: Band, block: usize, begin: u32, end: u32): void {
   }
 }
 
-/** `Rows` is as in tiles.ts. Two sets of four keys go side by side, so that neither waits for its own sums. */
+/** Two sets of four keys go side by side, so that neither waits for its own sums. */
 function scoreUnpacked<Rows>(band: Band, first: u32, begin: u32, end: u32): void {
   const headBytes = band.job.headDim * 4;
   const queries = band.query(first);
@@ -75,7 +76,7 @@ function scoreUnpacked<Rows>(band: Band, first: u32, begin: u32, end: u32): void
         const low = join(i % 2 == 1, pairs[0], pairs[1]);
         const high = join(i % 2 == 1, pairs[2], pairs[3]);
         for (let row: u32 = 0; row < unrolled(4); row++) {
-          if (row <= alignof<Rows>()) {
+          if (row < numberOf<Rows>()) {
             const query = loadSplat(x + row * queryStep + i * 4);
             sums[2 * row] = multiplyAdd(query, low, sums[2 * row]);
             sums[2 * row + 1] = multiplyAdd(query, high, sums[2 * row + 1]);
@@ -85,7 +86,7 @@ function scoreUnpacked<Rows>(band: Band, first: u32, begin: u32, end: u32): void
       }
     }
     for (let i: u32 = 0; i < unrolled(8); i++) {
-      if (i / 2 <= alignof<Rows>())
+      if (i / 2 < numberOf<Rows>())
         v128.store(band.scores(0) + place * 4 + ((i / 2) * FRAME_BYTES + (i % 2) * 16), sums[i]);
     }
   }
@@ -93,8 +94,8 @@ function scoreUnpacked<Rows>(band: Band, first: u32, begin: u32, end: u32): void
 
 /** The dot products of a band's only tile with the keys at the places [begin, end), which are multiples of 8. */
 export function scorePlainKeys(band: Band, first: u32, rows: u32, begin: u32, end: u32): void {
-  if (rows == 4) scoreUnpacked<u64>(band, first, begin, end);
-  else if (rows == 3) scoreUnpacked<u32>(band, first, begin, end);
-  else if (rows == 2) scoreUnpacked<u16>(band, first, begin, end);
-  else scoreUnpacked<u8>(band, first, begin, end);
+  if (rows == 4) scoreUnpacked<Four>(band, first, begin, end);
+  else if (rows == 3) scoreUnpacked<Three>(band, first, begin, end);
+  else if (rows == 2) scoreUnpacked<Two>(band, first, begin, end);
+  else scoreUnpacked<One>(band, first, begin, end);
 }

@@ -1,14 +1,9 @@
-// Turns one head of a query, key or value into integers: code = round(x / scale), with ties to even.
-//
-//    8 bits   scale = max |x| / 127
-//   16 bits   scale = sqrt(Σ x²) / 32767
+// Turns one head of a query, key or value into integers: code = round(x / scale), with ties to even. widths.ts has the scales.
 //
 // The 16-bit scale gives the vector of codes a length of about 32767. The dot product of two vectors is at most the
 // product of their lengths, so that of a query and a key stays near 2³⁰ or below, and fits 32 bits at any headDim.
 import { loadOrZero, magnitudeBits, ROUNDER, unsignedMaxAcross, widenHigh, widenLow, wideSum } from '../lanes';
-
-export const LARGEST_CODE: f32 = 32767;
-const LARGEST_BYTE: f32 = 127;
+import { boundsSums, largestCode } from './widths';
 
 /** The low 16 bits of each lane of two vectors. After ROUNDER has been added to a float, those are its nearest integer. */
 // @inline
@@ -41,7 +36,9 @@ function lengthOf(x: usize, count: i32): f64 {
  * scale is NaN if an element is not finite, so that everything made from the codes shows it.
  */
 export function quantizeHead(x: usize, count: i32, width: u32, codes: usize): f32 {
-  const exact = width == 1 ? largestMagnitude(x, count) / LARGEST_BYTE : <f32>(lengthOf(x, count) / LARGEST_CODE);
+  const exact = boundsSums(width)
+    ? <f32>(lengthOf(x, count) / largestCode(width))
+    : largestMagnitude(x, count) / largestCode(width);
   const scale = max(exact, f32.MIN_NORMAL_VALUE);
   const divisor = f32x4.splat(scale);
   for (; count > 0; count -= 8, x += 32, codes += 16) {

@@ -1,6 +1,5 @@
-// The softmax of one run: from a row's dot products to the weights by which the values are summed.
+// The softmax of one run: from a row's scores (scores.ts) to the weights by which the values are summed.
 //
-//   score = dot · factor + the mask's term         (with integers, the dot is first multiplied by the key's scale)
 //   power = exp(score - maximum) / RUN_KEYS        (so that a sum of powers times values cannot overflow)
 //
 // Floats are weighted by the powers themselves. Integers are weighted by shares: power · the value's scale, rounded to a
@@ -9,12 +8,13 @@
 //
 // The loops take 8 keys at a time, starting at the row's first key wherever in the frame that is. So the order of the
 // sums does not depend on the slots. `Element` is the type of the keys and values.
-import { clear, firstLanes, maxAcross, multiplyAdd, ROUNDER, sumAcross, unsignedMaxAcross } from '../lanes';
-import { elementOf } from './cache';
+import { clear, firstLanes, multiplyAdd, ROUNDER, sumAcross, unrolled, unsignedMaxAcross, vectors } from '../lanes';
 import { Band, Partial, partialBytes, Row, RUN_KEYS } from './job';
-import { Cache } from './layout';
-import { LARGEST_CODE, lowHalves } from './quantize';
+import { lowHalves } from './quantize';
+import { settleScores } from './scores';
+import { boundsSums } from './widths';
 
+const LARGEST_SHARE: f32 = 32767;
 /** Rounding adds at most half a step to each share. */
 const MOST_STEPS: f32 = 65000;
 
@@ -45,75 +45,6 @@ function powerOf(x: v128): v128 {
   return f32x4.mul(multiplyAdd(series, f, f32x4.splat(C0)), i32x4.shl(rounded, 23));
 }
 
-// @inline
-function withLanes(count: i32, values: v128, filler: v128): v128 {
-  return v128.bitselect(values, filler, firstLanes(count));
-}
-
-/** Turns the dot products into scores, and returns the largest. It is NaN if a score, or their sum, is not finite. */
-function settleScores<Element>(band: Band, row: Row, scores: usize): f32 {
-  const factor = f32x4.splat(row.factor);
-  const toScales = band.scales(false) - scores;
-  const toTerms = band.job.additive ? band.termsOf(row) - scores : 0;
-  let maximum = f32x4.splat(-Infinity);
-  let sum = f32x4.splat(0);
-  for (let at = scores + row.begin * 4, left: i32 = row.end - row.begin; left > 0; left -= 8, at += 32) {
-    let a = v128.load(at);
-    let b = v128.load(at + 16);
-    if (isInteger<Element>()) {
-      const scales = at + toScales;
-      a = f32x4.mul(f32x4.convert_i32x4_s(a), v128.load(scales));
-      b = f32x4.mul(f32x4.convert_i32x4_s(b), v128.load(scales + 16));
-    }
-    a = f32x4.mul(a, factor);
-    b = f32x4.mul(b, factor);
-    if (toTerms) {
-      a = f32x4.add(a, v128.load(at + toTerms));
-      b = f32x4.add(b, v128.load(at + toTerms + 16));
-    }
-    if (left < 8) {
-      const visible = v128.shuffle<u32>(a, a, 0, 0, 0, 0);
-      a = withLanes(left, a, visible);
-      b = withLanes(left - 4, b, visible);
-    }
-    v128.store(at, a);
-    v128.store(at + 16, b);
-    maximum = f32x4.pmax(maximum, f32x4.pmax(a, b));
-    sum = f32x4.add(sum, f32x4.add(a, b));
-  }
-  return i32x4.all_true(f32x4.lt(f32x4.abs(sum), f32x4.splat(Infinity)))
-    ? f32x4.extract_lane(maxAcross(maximum), 0)
-    : NaN;
-}
-
-function wideScore(band: Band, row: Row, place: u32): f64 {
-  const job = band.job;
-  const slot = band.slotAt(place);
-  const plain = job.k + band.kvHead * job.headStep + slot * job.keyStep;
-  let sum: f64 = 0;
-  for (let i: u32 = 0; i < job.headDim; i++) {
-    const key = job.cache
-      ? elementOf(changetype<Cache>(job.cache), false, band.kvHead, slot, i)
-      : <f64>load<f32>(plain + i * 4);
-    sum += key * load<f32>(job.q + row.offset + i * 4);
-  }
-  const score = sum * job.scale + (job.additive ? load<f32>(band.termsOf(row) + place * 4) : 0);
-  return abs(score) < Infinity ? score : NaN;
-}
-
-/**
- * For scores that overflow f32: works them out again in f64, stores them less their maximum, and returns that maximum.
- * If an input is not finite, they are all NaN.
- */
-function rescore(band: Band, row: Row, scores: usize): f64 {
-  let maximum: f64 = -Infinity;
-  for (let place = row.begin; place < row.end; place++) maximum = max(maximum, wideScore(band, row, place));
-  for (let place = row.begin; place < row.end; place++) {
-    store<f32>(scores + place * 4, <f32>(wideScore(band, row, place) - maximum));
-  }
-  return maximum;
-}
-
 /** Replaces the scores with their powers, which for integers are also multiplied by the values' scales. */
 function exponentiate<Element>(band: Band, row: Row, scores: usize, partial: Partial): void {
   const maximum = f32x4.splat(row.largestStored);
@@ -121,32 +52,31 @@ function exponentiate<Element>(band: Band, row: Row, scores: usize, partial: Par
   let sum = f32x4.splat(0);
   let scaledSum = sum;
   let largestScaled = sum;
-  for (let at = scores + row.begin * 4, left: i32 = row.end - row.begin; left > 0; left -= 8, at += 32) {
-    let a = powerOf(f32x4.sub(v128.load(at), maximum));
-    let b = powerOf(f32x4.sub(v128.load(at + 16), maximum));
-    const scales = at + toScales;
-    let scaledA = isInteger<Element>() ? f32x4.mul(a, v128.load(scales)) : a;
-    let scaledB = isInteger<Element>() ? f32x4.mul(b, v128.load(scales + 16)) : b;
-    if (left < 8) {
-      a = v128.and(a, firstLanes(left));
-      b = v128.and(b, firstLanes(left - 4));
-      scaledA = v128.and(scaledA, firstLanes(left));
-      scaledB = v128.and(scaledB, firstLanes(left - 4));
-    }
-    v128.store(at, isInteger<Element>() ? scaledA : a);
-    v128.store(at + 16, isInteger<Element>() ? scaledB : b);
-    sum = f32x4.add(sum, f32x4.add(a, b));
-    if (isInteger<Element>()) {
+  const powers = vectors(2);
+  const scaled = vectors(2);
+  let at = scores + row.begin * 4;
+  let left: i32 = row.end - row.begin;
+  for (let isLast = 0; isLast < unrolled(2); isLast++) {
+    for (; left > (isLast ? 0 : 7); left -= 8, at += 32) {
+      const scales = at + toScales;
+      for (let i = 0; i < unrolled(2); i++) {
+        powers[i] = powerOf(f32x4.sub(v128.load(at + i * 16), maximum));
+        scaled[i] = isInteger<Element>() ? f32x4.mul(powers[i], v128.load(scales + i * 16)) : powers[i];
+        if (isLast) powers[i] = v128.and(powers[i], firstLanes(left - 4 * i));
+        if (isLast) scaled[i] = v128.and(scaled[i], firstLanes(left - 4 * i));
+      }
+      for (let i = 0; i < unrolled(2); i++) v128.store(at + i * 16, scaled[i]);
+      sum = f32x4.add(sum, f32x4.add(powers[0], powers[1]));
       // As unsigned integers these order like the floats, and a NaN is above them all.
-      largestScaled = i32x4.max_u(largestScaled, i32x4.max_u(scaledA, scaledB));
+      if (isInteger<Element>()) largestScaled = i32x4.max_u(largestScaled, i32x4.max_u(scaled[0], scaled[1]));
+      if (boundsSums(sizeof<Element>())) scaledSum = f32x4.add(scaledSum, f32x4.add(scaled[0], scaled[1]));
     }
-    if (sizeof<Element>() == 2) scaledSum = f32x4.add(scaledSum, f32x4.add(scaledA, scaledB));
   }
   partial.sum = f32x4.extract_lane(sumAcross(sum), 0);
   partial.step = 1;
   if (isInteger<Element>()) {
-    let step = f32x4.extract_lane(unsignedMaxAcross(largestScaled), 0) / LARGEST_CODE;
-    if (sizeof<Element>() == 2) step = max(step, f32x4.extract_lane(sumAcross(scaledSum), 0) / MOST_STEPS);
+    let step = f32x4.extract_lane(unsignedMaxAcross(largestScaled), 0) / LARGEST_SHARE;
+    if (boundsSums(sizeof<Element>())) step = max(step, f32x4.extract_lane(sumAcross(scaledSum), 0) / MOST_STEPS);
     partial.step = max(step, f32.MIN_NORMAL_VALUE);
   }
 }
@@ -169,23 +99,20 @@ function roundShares(row: Row, scaled: usize, step: f32, shares: usize, begin: u
  * Gives the weights to the tile of `rows` rows from `first` on, which covers the places [begin, end). Each stage goes
  * through all the rows, so that the CPU can start on a row while it finishes the one before.
  */
-export function weighKeys(band: Band, first: u32, rows: u32, begin: u32, end: u32, partials: usize): void {
-  const integers = band.width != 4;
+// @inline
+export function weighKeys<Element>(band: Band, first: u32, rows: u32, begin: u32, end: u32, partials: usize): void {
   const partialStep = partialBytes(band.job.headDim);
   for (let i: u32 = 0; i < rows; i++) {
-    const row = band.row(first + i);
-    const scores = band.scores(i);
-    const largest = integers ? settleScores<i16>(band, row, scores) : settleScores<f32>(band, row, scores);
-    changetype<Partial>(partials + i * partialStep).maximum = isNaN(largest) ? rescore(band, row, scores) : largest;
-    row.largestStored = isNaN(largest) ? 0 : largest;
+    changetype<Partial>(partials + i * partialStep).maximum = settleScores<Element>(
+      band,
+      band.row(first + i),
+      band.scores(i),
+    );
   }
   for (let i: u32 = 0; i < rows; i++) {
-    const partial = changetype<Partial>(partials + i * partialStep);
-    if (band.width == 1) exponentiate<i8>(band, band.row(first + i), band.scores(i), partial);
-    else if (integers) exponentiate<i16>(band, band.row(first + i), band.scores(i), partial);
-    else exponentiate<f32>(band, band.row(first + i), band.scores(i), partial);
+    exponentiate<Element>(band, band.row(first + i), band.scores(i), changetype<Partial>(partials + i * partialStep));
   }
-  for (let i: u32 = 0; i < rows && integers; i++) {
+  for (let i: u32 = 0; i < rows && isInteger<Element>(); i++) {
     const step = changetype<Partial>(partials + i * partialStep).step;
     roundShares(band.row(first + i), band.scores(i), step, band.shares(i), begin, end);
   }

@@ -4,6 +4,7 @@
 // Each output adds its terms in order in a lane of its own. So a row has the same bits in a tile of any height, and a sum
 // may be stopped after any step and taken up again. Integer sums are exact: quantize.ts and shares.ts keep them in 32 bits.
 import { loadSplat, multiplyAdd, unrolled, vectors } from '../lanes';
+import { Four, numberOf, One, Three, Two } from '../numbers';
 import { PANEL_LANES } from './layout';
 
 // @shared
@@ -44,12 +45,11 @@ function addProducts<Element>(x: v128, lanes: v128, sum: v128): v128 {
 }
 
 /**
- * Three or four rows go over one panel at a time. One or two rows go over two panels at once, so that enough sums are in
- * flight to keep the CPU busy. Either way there are at most 8 accumulators, two for each row and panel.
- * `Rows` is u8, u16, u32 or u64 for 1, 2, 3 or 4 rows: a type argument makes the compiler emit a function for each.
+ * Goes over one or two panels at a time, with two vectors of sums for each row and panel. The two are neighbours in memory
+ * and have the same operations, so V8 can join them into one of 256 bits.
  */
-function tile<Element, Rows>(product: Product): void {
-  const panelsAtOnce = alignof<Rows>() < 2 ? 2 : 1;
+function tile<Element, Rows, Panels>(product: Product): void {
+  const panelsAtOnce = numberOf<Panels>();
   const vectorBytes = sizeof<Element>() == 1 ? 8 : 16;
   const stepBytes = isFloat<Element>() ? product.stepBytes : 2 * vectorBytes;
   const sums = vectors(16);
@@ -60,7 +60,7 @@ function tile<Element, Rows>(product: Product): void {
     if (product.continues) {
       for (let row: u32 = 0; row < unrolled(4); row++) {
         for (let i: u32 = 0; i < unrolled(4); i++) {
-          if (row <= alignof<Rows>() && i < 2 * panelsAtOnce) sums[4 * row + i] = v128.load(at + i * 16);
+          if (row < numberOf<Rows>() && i < 2 * panelsAtOnce) sums[4 * row + i] = v128.load(at + i * 16);
         }
         at += product.sumStep;
       }
@@ -78,7 +78,7 @@ function tile<Element, Rows>(product: Product): void {
           if (i < 2 * panelsAtOnce) lanes[i] = loadLanes<Element>((i < 2 ? first : second) + (i % 2) * vectorBytes);
         }
         for (let row: u32 = 0; row < unrolled(4); row++) {
-          if (row <= alignof<Rows>()) {
+          if (row < numberOf<Rows>()) {
             const x = loadSplat((row == 0 ? x0 : row == 1 ? x1 : row == 2 ? x2 : x3) + step * 4);
             for (let i: u32 = 0; i < unrolled(4); i++) {
               if (i < 2 * panelsAtOnce) sums[4 * row + i] = addProducts<Element>(x, lanes[i], sums[4 * row + i]);
@@ -100,24 +100,23 @@ function tile<Element, Rows>(product: Product): void {
     const sumStep = product.sumStep;
     for (let row: u32 = 0; row < unrolled(4); row++) {
       for (let i: u32 = 0; i < unrolled(4); i++) {
-        if (row <= alignof<Rows>() && i < 2 * panelsAtOnce) v128.store(at + i * 16, sums[4 * row + i]);
+        if (row < numberOf<Rows>() && i < 2 * panelsAtOnce) v128.store(at + i * 16, sums[4 * row + i]);
       }
       at += sumStep;
     }
   }
 }
 
+/**
+ * It takes 8 registers of sums to keep the CPU busy, and x86 has room for little more. So three or four rows take two panels
+ * only if `roomy`: where vectors are joined, or there are more registers. There must be at least one step.
+ */
 // @inline
-function tileOf<Element>(rows: u32, product: Product): void {
-  if (rows == 4) tile<Element, u64>(product);
-  else if (rows == 3) tile<Element, u32>(product);
-  else if (rows == 2) tile<Element, u16>(product);
-  else tile<Element, u8>(product);
-}
-
-/** `width` is the size in bytes of an element of the panels. There must be at least one step. */
-export function multiplyTile(width: u32, rows: u32, product: Product): void {
-  if (width == 4) tileOf<f32>(rows, product);
-  else if (width == 2) tileOf<i16>(rows, product);
-  else tileOf<i8>(rows, product);
+export function multiplyTile<Element>(rows: u32, roomy: bool, product: Product): void {
+  if (rows == 1) tile<Element, One, Two>(product);
+  else if (rows == 2) tile<Element, Two, Two>(product);
+  else if (rows == 3 && roomy) tile<Element, Three, Two>(product);
+  else if (rows == 3) tile<Element, Three, One>(product);
+  else if (roomy) tile<Element, Four, Two>(product);
+  else tile<Element, Four, One>(product);
 }

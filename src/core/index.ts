@@ -7,6 +7,7 @@ export { ggmlBlock } from './weights/ggml.js';
 
 export type { Strided } from '../common/strided.js';
 export type { Bits, BlockQuantized } from '../encodings/block-quantized.js';
+export type { CacheBits } from '../encodings/cache-widths.js';
 export type { GgmlLayout, GgmlType } from './ops/import-ggml/layout.js';
 export type { QuantizerType } from '../encodings/ggml-encodings.js';
 export type { Kernels, MemoryUsage } from './kernels.js';
@@ -29,7 +30,7 @@ export type { Profile } from './profile/recorder.js';
 export type { ProfileReport, ProfileRow } from './profile/report.js';
 export type { RouteWork } from './profile/work.js';
 export type { ElementType } from './runtime/elements.js';
-export type { CacheBits, KvCache, KvCacheOptions } from './runtime/kv-cache.js';
+export type { KvCache, KvCacheOptions } from './runtime/kv-cache.js';
 export type { Plan } from './runtime/plan.js';
 export type { KernelInfo, KernelOptions, Simd } from './runtime/start.js';
 export type { Floats, Tensor } from './runtime/tensor.js';

@@ -79,6 +79,28 @@ describe.each(BUILDS)('attention on $name', ({ nk, start }) => {
       }
     });
 
+    test('a bias that hides keys gives each head the bits that it has under that mask', () => {
+      const { heads } = shape;
+      const size = TOKENS * TOKENS;
+      for (const hides of [
+        () => false,
+        (head, key) => key < 3,
+        (head, key) => key < head,
+        (head, key) => key === 0 || (key + head) % 3 === 0,
+      ]) {
+        const bias = random
+          .floats(heads * size)
+          .map((x, i) => (hides(Math.floor(i / size), i % TOKENS) ? -Infinity : x));
+        const [keys, values] = [k, v].map((all) => (hides(0, 0) ? all.slice().fill(NaN, 0, keyWidth) : all));
+        const y = nk.attention(q, keys, values, { ...causal, bias, softcap: 3 });
+        for (const head of [0, heads - 1]) {
+          const masked = nk.attention(q, k, v, { ...causal, mask: rowOf(bias, head, size), softcap: 3 });
+          const ofHead = (all) => all.filter((_, i) => Math.floor(i / shape.headDim) % heads === head);
+          expectSameBits(ofHead(y), ofHead(masked), `head ${head}`);
+        }
+      }
+    });
+
     test('the layout of keys and values changes no bit', () => {
       const [keys, values] = [k, v].map((all) =>
         all.map((_, at) => {
@@ -140,6 +162,39 @@ describe.each(BUILDS)('attention on $name', ({ nk, start }) => {
   test('a score that overflows f32 still picks its key', () => {
     const [q, k, v] = [[1e30], [1e30, 2e30, -3e30], [1, 2, 3]].map((values) => Float32Array.from(values));
     expect([...nk.attention(q, k, v, { heads: 1, headDim: 1 })]).toEqual([2]);
+  });
+
+  test('the cap comes after the scale, and before the bias and the mask', () => {
+    const [q, k, v, bias, mask] = [[2], [3, 0], [1, 0], [4, 0], [0, 5]].map((values) => Float32Array.from(values));
+    const [y] = nk.attention(q, k, v, { heads: 1, headDim: 1, scale: 0.5, softcap: 2, bias, mask });
+    expect(y).toBeCloseTo(1 / (1 + Math.exp(5 - (2 * Math.tanh(1.5) + 4))), 6);
+  });
+
+  test.each([1e-3, 1, 1e3, 1e25])('scores from elements of size %d are capped rightly', (size) => {
+    const random = new Random(3);
+    const args = [random.floats(3 * 8, size), random.floats(21 * 8, size), random.floats(21 * 8)];
+    for (const softcap of [1e-30, 0.5, 50, 1e30]) {
+      const options = { heads: 1, headDim: 8, softcap, bias: random.floats(3 * 21) };
+      expect(allFinite(check(nk, { op: 'attention', args, options }))).toBe(true);
+    }
+  });
+
+  test('the cap hides no infinite key, and a bias that is NaN or Infinity shows in its row only', () => {
+    const [x, options] = [filled(4, 1), { heads: 2, headDim: 1, softcap: 5 }];
+    const finite = (y) => [...y].map(Number.isFinite);
+    expect(finite(nk.attention(x, x.with(0, Infinity), x, options))).toEqual([false, true, false, true]);
+    for (const bad of [NaN, Infinity]) {
+      const bias = filled(8, 0).with(5, bad);
+      expect(finite(nk.attention(x, x, x, { ...options, bias }))).toEqual([true, false, true, true]);
+    }
+    expect(() => nk.attention(x, x, x, { ...options, softcap: 0 })).toThrow(/softcap must be/);
+  });
+
+  test('a mask of the lowest float gives the bits of one that hides the last keys', () => {
+    const random = new Random(4);
+    const [q, k, v] = [8, 40 * 8, 40 * 8].map((length) => random.floats(length));
+    const padded = (term) => nk.attention(q, k, v, { heads: 1, headDim: 8, mask: filled(40, 0).fill(term, 11) });
+    expectSameBits(padded(-3.4028234e38), padded(-Infinity));
   });
 
   test('huge values stay finite', () => {

@@ -129,7 +129,8 @@ describe.each(KERNEL_OPERATIONS)('%s', (op) => {
     if (batched.length === 0) return;
     test('gives a row the same bits alone as in a batch', () => {
       let compared = 0;
-      for (const call of batches) {
+      // Attention's bias has its heads first, so no one piece of it belongs to a row.
+      for (const call of batches.filter(({ shape }) => !(op === 'attention' && shape.bias))) {
         const rows = rowsIn(call);
         const last = (array) => rowOf(array, rows - 1, array.length / rows);
         const alone = withArrays(call, (array, path) => (batched.includes(path) ? last(array) : array));

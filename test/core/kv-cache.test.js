@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Random } from '../../src/common/random.ts';
 import { kvCacheByteLength } from '../../src/core/index.ts';
+import { CACHE_BITS } from '../../src/encodings/cache-widths.ts';
 import { reference } from '../../src/reference/index.ts';
 import {
   allFinite,
@@ -15,7 +16,7 @@ import {
   rowOf,
 } from '../support/kernels.js';
 
-const FORMS = BUILDS.flatMap((build) => [32, 16, 8].map((bits) => ({ ...build, bits })));
+const FORMS = BUILDS.flatMap((build) => CACHE_BITS.map((bits) => ({ ...build, bits })));
 
 describe.each(FORMS)('a cache of $bits bits on $name', ({ nk, start, bits }) => {
   const [TOKENS, heads, kvHeads, headDim] = [600, 6, 2, 10];

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { CACHE_BITS } from '../../src/encodings/cache-widths.ts';
 import { inspectModel } from '../../src/llm/index.js';
 import { tinyModel } from '../support/models.js';
 import { folderOf, load, logitsOf, nk, relativeError, someIds, tokensOf } from './helpers.js';
@@ -24,7 +25,7 @@ describe('cacheBits', () => {
     await expect(load(source, { cacheBits: 4 })).rejects.toThrow(/cacheBits must be one of 32, 16, 8, got 4/);
   });
 
-  it.each([32, 16, 8])('takes the memory that inspectModel foretells at %i', async (cacheBits) => {
+  it.each(CACHE_BITS)('takes the memory that inspectModel foretells at %i', async (cacheBits) => {
     const options = { cacheBits, contextLength: 256, chunkLength: 8 };
     const { config, cacheBytes, sessionBytes } = await inspectModel(source, options);
     const headBytes = (config.headDim * cacheBits) / 8 + (cacheBits < 32 ? 4 : 0);

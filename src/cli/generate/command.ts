@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { CACHE_BITS, DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
 import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
 import {
   addStop,
@@ -41,9 +42,9 @@ export function addGenerateCommand(program: Command): void {
     .option('--context <tokens>', "context length (default: 2048, or the model's maximum if less)", integerFrom(1))
     .option(
       '--cache-bits <bits>',
-      'width of the KV cache: 32, or the smaller and quicker 16 or 8',
-      oneOf([32, 16, 8]),
-      32,
+      `width of the KV cache, where smaller is quicker: ${CACHE_BITS.join(', ')}`,
+      oneOf(CACHE_BITS),
+      DEFAULT_CACHE_BITS,
     )
     .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64, 4:channel or IQ4_NL', parseQuantize)
     .addOption(new Option('--recipe <file>', 'quantize on load by a JSON recipe').conflicts('quantize'))

@@ -1,5 +1,6 @@
 // The memory of a KV cache: a record, a table of pages, and the pages. Their layout is in assembly/attention/layout.ts.
 import { roundUp } from '../../common/multiples.js';
+import { type CacheBits, cachedHeadBytes } from '../../encodings/cache-widths.js';
 import { BLOCK_SLOTS, CACHE_RECORD_BYTES, cacheRecord, STRIP } from '../../generated/kernels.js';
 import { Allocation, type Owner } from './allocation.js';
 import { ALIGNMENT } from './heap.js';
@@ -14,7 +15,7 @@ interface Sizes {
   kvHeads: number;
   headDim: number;
   capacity: number;
-  bits: number;
+  bits: CacheBits;
 }
 
 const RECORD_BYTES = roundUp(CACHE_RECORD_BYTES, ALIGNMENT);
@@ -22,7 +23,7 @@ const RECORD_BYTES = roundUp(CACHE_RECORD_BYTES, ALIGNMENT);
 const tableBytesOf = (pages: number): number => roundUp(4 * pages, ALIGNMENT);
 const ringPagesOf = ({ capacity }: Sizes): number => Math.ceil(capacity / BLOCK_SLOTS);
 const pageBytesOf = ({ kvHeads, headDim, bits }: Sizes): number =>
-  2 * kvHeads * BLOCK_SLOTS * ((roundUp(headDim, STRIP) * bits) / 8 + (bits === 32 ? 0 : 4));
+  2 * kvHeads * BLOCK_SLOTS * cachedHeadBytes(roundUp(headDim, STRIP), bits);
 
 export const mostBytesOf = (sizes: Sizes): number =>
   RECORD_BYTES + tableBytesOf(ringPagesOf(sizes)) + ringPagesOf(sizes) * pageBytesOf(sizes);

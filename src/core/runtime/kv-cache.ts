@@ -1,11 +1,10 @@
-import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
+import { checkBoolean, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
+import { type CacheBits, checkCacheBits, DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
 import { moveRecord, tokensRecord } from '../../generated/kernels.js';
 import { type Allocation, checkNotRecording, DISPOSE } from './allocation.js';
 import { CachePages, mostBytesOf } from './cache-pages.js';
 import { MAX_LENGTH, output } from './operand.js';
 import type { Runtime } from './runtime.js';
-
-export type CacheBits = 32 | 16 | 8;
 
 export interface KvCacheOptions {
   kvHeads: number;
@@ -45,11 +44,8 @@ const MAX_HEAD_DIM = 65536;
 /** Storing or reading an element takes about as long as this many of matmul's integer multiply-adds. */
 export const ELEMENT_COST = 32;
 
-export const checkCacheBits = (name: string, bits: unknown): CacheBits =>
-  checkChoice<CacheBits>(name, bits, [32, 16, 8]);
-
 function checkCacheOptions(options: KvCacheOptions): Required<KvCacheOptions> {
-  const { bits = 32, sliding = false, grows = false } = checkOptions(options, KEYS);
+  const { bits = DEFAULT_CACHE_BITS, sliding = false, grows = false } = checkOptions(options, KEYS);
   return {
     kvHeads: checkInteger('kvHeads', options.kvHeads, 1),
     headDim: checkInteger('headDim', options.headDim, 1, MAX_HEAD_DIM),
@@ -129,6 +125,12 @@ export class ResidentCache implements KvCache {
     const { held } = this;
     held.length += tokens;
     held.start = Math.max(held.start, held.length - this.capacity);
+  }
+
+  /** Takes back an `extend` whose slots were never written after all. `start` is what it was before. */
+  retract(tokens: number, start: number): void {
+    this.held.start = start;
+    this.truncate(this.length - tokens);
   }
 
   truncate(length: number): void {

@@ -1,5 +1,6 @@
 import { checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import type { Activations, CacheBits, Kernels } from '../../core/index.js';
+import { checkCacheBits } from '../../encodings/cache-widths.js';
 import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../../sources/source-options.js';
 import { checkQuantizeSetting, type QuantizeSetting } from '../quantize-setting.js';
 
@@ -45,7 +46,7 @@ export function checkLoadOptions(options: LoadOptions): void {
   }
   if (contextLength !== undefined) checkInteger('contextLength', contextLength, 1);
   if (chunkLength !== undefined) checkInteger('chunkLength', chunkLength, 1, MAX_CHUNK_LENGTH);
-  if (cacheBits !== undefined) checkChoice('cacheBits', cacheBits, [32, 16, 8]);
+  if (cacheBits !== undefined) checkCacheBits('cacheBits', cacheBits);
   checkQuantizeSetting(quantize);
   if (activations !== undefined) checkChoice('activations', activations, ['f32', 'int8-block', 'int8-row']);
   if (onProgress !== undefined && typeof onProgress !== 'function') {

@@ -1,4 +1,5 @@
 import { packedByteLength } from '../../core/index.js';
+import { DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
 import type { Architecture, ModelConfig } from '../config.js';
 import { blockOf, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { codeBits, quantizationOf, type Quantization, quantizedByteLength } from '../quantize.js';
@@ -35,7 +36,7 @@ function configure(architecture: Architecture, options: LoadOptions): ModelConfi
   const { maxContextLength } = architecture;
   const { contextLength = Math.min(DEFAULT_CONTEXT_LENGTH, maxContextLength), chunkLength = DEFAULT_CHUNK_LENGTH } =
     options;
-  return { ...architecture, contextLength, chunkLength, cacheBits: options.cacheBits ?? 32 };
+  return { ...architecture, contextLength, chunkLength, cacheBits: options.cacheBits ?? DEFAULT_CACHE_BITS };
 }
 
 function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quantize']): PlannedMatrix[] {

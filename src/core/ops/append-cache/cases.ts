@@ -1,15 +1,16 @@
+import { CACHE_BITS, type CacheBits, cacheWidth, DEFAULT_CACHE_BITS } from '../../../encodings/cache-widths.js';
 import type { KvCache } from '../../index.js';
 import { type Cases, crossed } from '../../../oracle/cases/cases.js';
 import { headsOfWidth } from '../../../oracle/cases/shapes.js';
 import { appendCache, type Args } from './reference.js';
 
-type AppendShape = { tokens: number; kvHeads: number; headDim: number; bits: 32 | 16 | 8 };
+type AppendShape = { tokens: number; kvHeads: number; headDim: number; bits: CacheBits };
 
 /** How a cache rounds is nibblekit's own choice, so no other backend is held to it. */
 export const appendCacheCases: Cases<AppendShape, Args, typeof appendCache> = {
   reference: appendCache,
   parameters: ['k', 'v', 'options'],
-  simplest: { tokens: 1, kvHeads: 1, headDim: 1, bits: 32 },
+  simplest: { tokens: 1, kvHeads: 1, headDim: 1, bits: DEFAULT_CACHE_BITS },
   sizes: ['tokens', 'kvHeads', 'headDim'],
   hard: [],
   edges: crossed<AppendShape>(
@@ -18,7 +19,7 @@ export const appendCacheCases: Cases<AppendShape, Args, typeof appendCache> = {
       ['ragged head, past one block', { tokens: 67, headDim: 21 }],
       ['several slabs', { tokens: 70, kvHeads: 2, headDim: 256 }],
     ],
-    [{ bits: 32 }, { bits: 16 }, { bits: 8 }],
+    CACHE_BITS.map((bits) => ({ bits })),
   ),
   build: ({ tokens, kvHeads, headDim, bits }, data) => [
     data.uniform(tokens * kvHeads * headDim, 20),
@@ -35,7 +36,9 @@ export const appendCacheCases: Cases<AppendShape, Args, typeof appendCache> = {
   takesOut: false,
   contents: (_, cache: KvCache) => cache.read(),
   query: (shape) => shape,
-  logical: ({ tokens, kvHeads, headDim, bits }) => ({ core: bits === 32 ? 0 : 2 * tokens * kvHeads * headDim }),
+  logical: ({ tokens, kvHeads, headDim, bits }) => ({
+    core: cacheWidth(bits).scaledBy ? 2 * tokens * kvHeads * headDim : 0,
+  }),
   bench: {
     uses: ['m', 'k'],
     shape({ m, k }) {

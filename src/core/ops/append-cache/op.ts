@@ -1,14 +1,15 @@
 import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
-import { tokensRecord } from '../../../generated/kernels.js';
 import {
   type CacheBits,
-  checkCache,
+  cachedHeadBytes,
+  type CacheWidth,
+  cacheWidth,
   checkCacheBits,
-  ELEMENT_COST,
-  type KvCache,
-  type ResidentCache,
-} from '../../runtime/kv-cache.js';
+  DEFAULT_CACHE_BITS,
+} from '../../../encodings/cache-widths.js';
+import { tokensRecord } from '../../../generated/kernels.js';
+import { checkCache, ELEMENT_COST, type KvCache, type ResidentCache } from '../../runtime/kv-cache.js';
 import { type Operand, operand, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -22,13 +23,9 @@ export interface AppendQuery {
   bits?: CacheBits;
 }
 
-/** One head of a key or value, with its scale and without padding. */
-export const cachedHeadBytes = (headDim: number, bits: CacheBits): number =>
-  (headDim * bits) / 8 + (bits === 32 ? 0 : 4);
-
 /** For assembly/attention/quantize.ts: finding the scale, and then a division and a rounding in each lane. */
-export const quantizeHeadFlops = (headDim: number, bits: 16 | 8): number =>
-  (bits === 8 ? 1 : 2 * lanes(headDim) + 5) + 2 * roundUp(headDim, 8);
+export const quantizeHeadFlops = (headDim: number, scaledBy: Required<CacheWidth>['scaledBy']): number =>
+  (scaledBy === 'largest' ? 1 : 2 * lanes(headDim) + 5) + 2 * roundUp(headDim, 8);
 
 export interface Operands {
   cache: ResidentCache;
@@ -64,7 +61,7 @@ export const APPEND_CACHE: OperationModel<AppendQuery, Shape, Operands> = {
       tokens,
       kvHeads,
       headDim,
-      bits = 32,
+      bits = DEFAULT_CACHE_BITS,
     } = checkOptions(query, ['tokens', 'kvHeads', 'headDim', 'bits'], 'shape');
     return {
       tokens: checkInteger('tokens', tokens, 0),
@@ -73,7 +70,9 @@ export const APPEND_CACHE: OperationModel<AppendQuery, Shape, Operands> = {
       bits: checkCacheBits('bits', bits),
     };
   },
-  logical: ({ tokens, kvHeads, headDim, bits }) => ({ core: bits === 32 ? 0 : 2 * tokens * kvHeads * headDim }),
+  logical: ({ tokens, kvHeads, headDim, bits }) => ({
+    core: cacheWidth(bits).scaledBy ? 2 * tokens * kvHeads * headDim : 0,
+  }),
   bytes: ({ tokens, kvHeads, headDim, bits }) => 2 * tokens * kvHeads * (4 * headDim + cachedHeadBytes(headDim, bits)),
   routes: [
     {
@@ -91,8 +90,10 @@ export const APPEND_CACHE: OperationModel<AppendQuery, Shape, Operands> = {
           },
         );
       },
-      work: ({ tokens, kvHeads, headDim, bits }) =>
-        bits === 32 ? {} : { quantize: 2 * tokens * kvHeads * quantizeHeadFlops(headDim, bits) },
+      work({ tokens, kvHeads, headDim, bits }) {
+        const { scaledBy } = cacheWidth(bits);
+        return scaledBy ? { quantize: 2 * tokens * kvHeads * quantizeHeadFlops(headDim, scaledBy) } : {};
+      },
     },
   ],
 };
@@ -113,10 +114,14 @@ function appendNow(runtime: Runtime, shape: Shape, operands: Operands): void {
 
 function addToPlan(runtime: Runtime, shape: Shape, operands: Operands): void {
   const { cache } = operands;
+  let start = 0;
   runtime.recording!.addLive({
     cache,
-    perform: () => appendNow(runtime, shape, operands),
-    undo: () => cache.truncate(cache.length - shape.tokens),
+    perform() {
+      start = cache.start;
+      appendNow(runtime, shape, operands);
+    },
+    undo: () => cache.retract(shape.tokens, start),
     rehearse: () => store(runtime, shape, operands, 0, shape.tokens),
   });
 }

@@ -1,3 +1,4 @@
+import { CACHE_BITS, type CacheBits } from '../../../encodings/cache-widths.js';
 import { type Cases, crossed, REST } from '../../../oracle/cases/cases.js';
 import type { CaseData } from '../../../oracle/cases/data.js';
 import { headsOfWidth } from '../../../oracle/cases/shapes.js';
@@ -13,7 +14,7 @@ export type AttentionShape = {
   causal?: boolean;
   window?: number;
   /** Hands nibblekit's own kernel a KvCache. */
-  cacheBits?: 32 | 16 | 8;
+  cacheBits?: CacheBits;
   /** How many tokens that cache has forgotten. */
   start?: number;
   mask?: 'boolean' | 'additive';
@@ -23,7 +24,10 @@ export type AttentionShape = {
   hidesNothing?: boolean;
   /** How many keys at the start no query sees. */
   hiddenKeys?: number;
+  /** A bias that hides no key, the same first keys from every row, or other keys from each. */
+  bias?: 'finite' | 'padding' | 'gaps';
   scale?: number;
+  softcap?: number;
   headMajor?: boolean;
   largeScores?: boolean;
   /** Most terms of the long sums are 0: see cases-large.ts. */
@@ -31,6 +35,7 @@ export type AttentionShape = {
 };
 
 const HEADS = { heads: 6, kvHeads: 2, headDim: 64 };
+const CACHES = CACHE_BITS.map((cacheBits) => ({ cacheBits }));
 
 function buildMask({ queries, keys, mask, emptyRows, hidesNothing, hiddenKeys = 0 }: AttentionShape, data: CaseData) {
   const visible = Uint8Array.from({ length: queries * keys }, (_, i) => {
@@ -40,6 +45,11 @@ function buildMask({ queries, keys, mask, emptyRows, hidesNothing, hiddenKeys = 
   });
   if (mask === 'boolean') return visible;
   return data.array(visible.length, (i) => (visible[i] ? data.between(-2, 2) : -Infinity));
+}
+
+function buildBias({ queries, keys, heads, bias }: AttentionShape, data: CaseData) {
+  const hides = (key: number) => (bias === 'gaps' ? data.next() < 0.4 : bias === 'padding' && key < keys >> 2);
+  return data.array(heads * queries * keys, (i) => (hides(i % keys) ? -Infinity : data.between(-2, 2)));
 }
 
 export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
@@ -91,12 +101,18 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
         ['a window of several runs', { queries: 5, keys: 330, heads: 1, headDim: 4, causal: true, window: 260 }],
         ['window and mask', { queries: 5, keys: 40, heads: 2, headDim: 8, causal: true, window: 20, mask: 'additive' }],
         ['a mask over several runs', { queries: 2, keys: 500, heads: 3, kvHeads: 1, headDim: 6, mask: 'boolean' }],
+        ['a bias and a cap', { queries: 5, keys: 43, heads: 4, kvHeads: 2, headDim: 8, bias: 'finite', softcap: 1.5 }],
+        ['a bias that pads', { queries: 3, keys: 350, heads: 2, headDim: 4, causal: true, bias: 'padding' }],
+        [
+          'a bias with gaps',
+          { queries: 2, keys: 70, heads: 4, kvHeads: 2, headDim: 4, bias: 'gaps', mask: 'additive' },
+        ],
       ],
-      [{}, { cacheBits: 32 }, { cacheBits: 16 }, { cacheBits: 8 }],
+      [{}, ...CACHES],
     ),
     ...crossed<AttentionShape>(
       [['a sliding cache', { queries: 7, keys: 60, heads: 2, headDim: 8, causal: true, window: 54, start: 37 }]],
-      [{ cacheBits: 32 }, { cacheBits: 16 }, { cacheBits: 8 }],
+      CACHES,
     ),
     ...crossed<AttentionShape>(
       [['a mask that hides nothing', { queries: 5, keys: 41, ...HEADS, hidesNothing: true }]],
@@ -121,8 +137,12 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
   large: LARGE_ATTENTION,
   ofModel: attentionOfModel,
   sparse: sparseAttention,
-  cost: ({ queries, keys, heads, kvHeads = heads, headDim, mask }) => ({
-    elements: Math.max(queries * heads * headDim, keys * kvHeads * headDim, mask ? queries * keys : 0),
+  cost: ({ queries, keys, heads, kvHeads = heads, headDim, mask, bias }) => ({
+    elements: Math.max(
+      queries * heads * headDim,
+      keys * kvHeads * headDim,
+      (bias ? heads : mask ? 1 : 0) * queries * keys,
+    ),
     terms: 8 * queries * keys * heads * headDim,
   }),
   build(shape, data) {
@@ -145,14 +165,22 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
         ...(shape.window && { window: shape.window }),
         ...(shape.cacheBits && { cacheBits: shape.cacheBits }),
         ...(shape.mask && { mask: buildMask(shape, data) }),
+        ...(shape.bias && { bias: buildBias(shape, data) }),
         ...(scale !== undefined && { scale }),
+        ...(shape.softcap && { softcap: shape.softcap }),
         ...(shape.headMajor && { kvLayout: 'head-major' }),
       },
     ];
   },
   dimensions({ queries, heads, kvHeads = heads, headDim, headMajor }) {
     const k = headMajor ? [kvHeads, REST, headDim] : [REST, kvHeads, headDim];
-    return { q: [REST, heads, headDim], k, v: k, 'options.mask': [queries, REST] };
+    return {
+      q: [REST, heads, headDim],
+      k,
+      v: k,
+      'options.mask': [queries, REST],
+      'options.bias': [heads, queries, REST],
+    };
   },
   batched: ['q', 'options.mask'],
   withHandles(nk, [q, k, v, { cacheBits: bits, ...options }], { keys, start = 0 }, keep) {
@@ -162,7 +190,7 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
     const forgotten = new Float32Array(start * kvHeads * headDim).fill(NaN);
     return [q, nk.appendCache(nk.appendCache(cache, forgotten, forgotten), k, v), options];
   },
-  query: ({ queries, keys, heads, kvHeads, headDim, causal, window, cacheBits, start, mask }) => ({
+  query: ({ queries, keys, heads, kvHeads, headDim, causal, window, cacheBits, start, mask, bias, softcap }) => ({
     queries,
     keys,
     heads,
@@ -173,16 +201,20 @@ export const attentionCases: Cases<AttentionShape, Args, typeof attention> = {
     cacheBits,
     start,
     mask: mask === 'boolean' || mask,
+    bias: !!bias,
+    softcap: !!softcap,
   }),
-  workDependsOnData: ({ mask, hidesNothing }) => !!mask && !hidesNothing,
-  logical({ queries, keys, heads, headDim, causal, window = keys }, [, , , { mask }]) {
+  workDependsOnData: ({ mask, hidesNothing, bias = 'finite' }) => (!!mask && !hidesNothing) || bias !== 'finite',
+  logical({ queries, keys, heads, headDim, causal, window = keys }, [, , , { mask, bias }]) {
     const hiding = mask instanceof Uint8Array ? 0 : -Infinity;
     let seen = 0;
-    for (let query = 0; query < queries; query++) {
+    for (let row = 0; row < (bias ? heads : 1) * queries; row++) {
+      const query = row % queries;
       const end = causal ? query + 1 + keys - queries : keys;
-      for (let key = Math.max(end - window, 0); key < end; key++) if (mask?.[query * keys + key] !== hiding) seen++;
+      for (let key = Math.max(end - window, 0); key < end; key++)
+        if (mask?.[query * keys + key] !== hiding && bias?.[row * keys + key] !== -Infinity) seen++;
     }
-    return { core: 4 * heads * headDim * seen };
+    return { core: 4 * (bias ? 1 : heads) * headDim * seen };
   },
   bench: {
     uses: ['m', 'n', 'k'],

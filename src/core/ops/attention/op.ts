@@ -7,15 +7,15 @@ import {
   outOfRange,
 } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
+import { CACHE_WIDTHS, cachedHeadBytes, type CacheWidth, cacheWidth } from '../../../encodings/cache-widths.js';
 import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP } from '../../../generated/kernels.js';
-import { type CacheBits, checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
+import { checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
 import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
-import { cachedHeadBytes } from '../append-cache/op.js';
 import { type OperationModel, perform, type Route } from '../route.js';
 import { type AttentionQuery, checkHeads, type Shape, shapeOf } from './shape.js';
-import { attentionWork, countVisible, noteMask } from './work.js';
+import { attentionWork, countVisible, noteHidden } from './work.js';
 
 export interface AttentionOptions {
   heads: number;
@@ -28,13 +28,17 @@ export interface AttentionOptions {
   window?: number;
   /** [queries, keys]. Bytes: 0 hides a key. Floats are added to the scores, and -Infinity hides. */
   mask?: Elements<'u8'> | Floats;
+  /** [heads, queries, keys]. It is added to the scores beside `mask`, and -Infinity hides. */
+  bias?: Floats;
   /** The default is 1 / sqrt(headDim). */
   scale?: number;
+  /** A scaled score s becomes softcap × tanh(s / softcap), before `bias` and `mask` are added. */
+  softcap?: number;
   /** k and v are [keys, kvHeads, headDim] by default, and [kvHeads, keys, headDim] if 'head-major'. */
   kvLayout?: 'token-major' | 'head-major';
 }
 
-/** A cache knows its own `kvHeads` and `headDim`. A mask has a column for each slot that the cache holds. */
+/** A cache knows its own `kvHeads` and `headDim`. A mask or a bias has a column for each slot that the cache holds. */
 export type CachedAttentionOptions = Omit<AttentionOptions, 'headDim' | 'kvLayout'> & { headDim?: number };
 
 /** Either `cache`, or `k` and `v`. */
@@ -52,24 +56,40 @@ export interface Operands {
   q: Operand;
   source: Source;
   mask: Operand | undefined;
+  bias: Operand | undefined;
   out: Operand;
   scale: number;
+  /** 0 for none. */
+  softcap: number;
 }
 
 type WithOut<Options> = Options & { out?: Floats };
 
-const CACHED_KEYS = ['heads', 'kvHeads', 'headDim', 'causal', 'window', 'mask', 'scale', 'out'] as const;
+const CACHED_KEYS = [
+  'heads',
+  'kvHeads',
+  'headDim',
+  'causal',
+  'window',
+  'mask',
+  'bias',
+  'scale',
+  'softcap',
+  'out',
+] as const;
 const PLAIN_KEYS = [...CACHED_KEYS, 'kvLayout'] as const;
 const KV_LAYOUTS = ['token-major', 'head-major'] as const;
 const LARGEST_FLOAT = 3.4028234663852886e38;
+/** Within these, a score divided by the cap keeps its precision. */
+const [LEAST_SOFTCAP, LARGEST_SOFTCAP] = [1e-30, 1e30];
 /** A key's dimension takes about as long as this many of matmul's integer multiply-adds. */
 const COST = 6;
 /** Below both of these, the runs become units of work of their own. Their results need memory for each row and run. */
 const FEW_BANDS = 32;
 const FEW_ROWS = 16;
 
-function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }: Operands): void {
-  const { queries, keys, heads, kvHeads, headDim, window, cacheBits = 32 } = shape;
+function attend(runtime: Runtime, shape: Shape, { q, source, mask, bias, out, scale, softcap }: Operands): void {
+  const { queries, keys, heads, kvHeads, headDim, window, cacheBits } = shape;
   if (queries === 0) return;
   const { cache, headMajor } = source;
   const group = heads / kvHeads;
@@ -78,6 +98,7 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
   const splits = runs > 1 && bands < FEW_BANDS && queries * group <= FEW_ROWS;
   const partialBytes = PARTIAL_HEADER + 4 * roundUp(headDim, STRIP);
   const partials = splits ? runtime.scratch(queries * heads * runs * partialBytes) : 0;
+  const spans = mask || bias ? runtime.scratch(8 * queries + 4) : 0;
   const job = attentionRecord({
     q: runtime.read(q),
     out: runtime.write(out),
@@ -89,7 +110,8 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     headStep: 4 * headDim * (headMajor ? keys : 1),
     mask: runtime.read(mask),
     additive: +(shape.mask === 'additive'),
-    spans: mask ? runtime.scratch(8 * queries + 4) : 0,
+    bias: runtime.read(bias),
+    spans,
     causal: +shape.causal,
     window,
     queries,
@@ -98,19 +120,25 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, out, scale }:
     group,
     headDim,
     scale,
+    softcap,
     runs,
     partials,
+    roomy: +(runtime.forms.tileRows === 4),
   });
   const units = splits ? bands * runs : bands;
-  const scratchBytes = runtime.kernels.attentionScratchBytes(cacheBits / 8, headDim, +(!cache || !!mask));
-  if (mask) runtime.share('findSpans', job, 1, 0, 0);
+  const scratchBytes = runtime.kernels.attentionScratchBytes(
+    cacheWidth(cacheBits).bits / 8,
+    headDim,
+    +(!cache || spans > 0),
+  );
+  if (spans) runtime.share('findSpans', job, 1, 0, 0);
   runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
   // The merge is one unit, so it stays on this thread.
   if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);
 }
 
-const cacheRoute = (name: string, bits: CacheBits): Route<Shape, Operands> => ({
-  name,
+const cacheRoute = ({ route, bits }: CacheWidth): Route<Shape, Operands> => ({
+  name: route,
   condition: `a KvCache of ${bits} bits`,
   applies: ({ cacheBits }) => cacheBits === bits,
   run: attend,
@@ -120,15 +148,13 @@ const cacheRoute = (name: string, bits: CacheBits): Route<Shape, Operands> => ({
 export const ATTENTION: OperationModel<AttentionQuery, Shape, Operands> = {
   name: 'attention',
   shapeOf,
-  logical: (shape) => ({ core: 4 * shape.heads * shape.headDim * countVisible(shape) }),
-  bytes: ({ queries, keys, heads, kvHeads, headDim, window, mask, cacheBits = 32 }) =>
+  logical: (shape) => ({ core: 4 * shape.headDim * countVisible(shape) }),
+  bytes: ({ queries, keys, heads, kvHeads, headDim, window, mask, bias, cacheBits }) =>
     8 * headDim * queries * heads +
     2 * kvHeads * Math.min(keys, window + Math.max(queries - 1, 0)) * cachedHeadBytes(headDim, cacheBits) +
-    queries * window * (mask === 'additive' ? 4 : +mask),
+    queries * window * ((mask === 'additive' ? 4 : +mask) + (bias ? 4 * heads : 0)),
   routes: [
-    cacheRoute('cache-int8', 8),
-    cacheRoute('cache-int16', 16),
-    cacheRoute('cache-f32', 32),
+    ...CACHE_WIDTHS.map(cacheRoute),
     { name: 'simd', condition: 'plain arrays', run: attend, work: attentionWork },
   ],
 };
@@ -162,10 +188,10 @@ function cachedSource(runtime: Runtime, value: KvCache, options: CachedAttention
   return { kvHeads: cache.kvHeads, headDim: cache.headDim, keys: cache.length - cache.start, cache };
 }
 
-/** Unless a mask names the keys, no query may reach back to slots that a sliding cache has forgotten. */
-function checkHeld({ queries, keys, start, mask }: Shape, window: number | undefined): void {
+/** Unless a mask or a bias names the keys, no query may reach back to slots that a sliding cache has forgotten. */
+function checkHeld({ queries, keys, start, mask, bias }: Shape, window: number | undefined): void {
   const longest = keys - queries + 1;
-  if (start === 0 || queries === 0 || mask || (window !== undefined && window <= longest)) return;
+  if (start === 0 || queries === 0 || mask || bias || (window !== undefined && window <= longest)) return;
   throw outOfRange('window', `at most ${longest}, as the cache has forgotten the slots before ${start}`, window);
 }
 
@@ -176,13 +202,14 @@ function setKeys(shape: Shape, keys: number, start: number, window = keys): void
   shape.window = Math.min(window, keys);
 }
 
-/** The part of a call that depends on what the cache and the mask hold at this moment. */
+/** The part of a call that depends on what the cache, the mask and the bias hold at this moment. */
 function attendNow(runtime: Runtime, shape: Shape, window: number | undefined, operands: Operands): void {
-  const { mask, source } = operands;
+  const { mask, bias, source } = operands;
   if (source.cache) setKeys(shape, source.cache.length - source.cache.start, source.cache.start, window);
   checkHeld(shape, window);
   if (mask) checkLength('mask', mask.length, shape.queries * shape.keys, 'queries × keys');
-  if (mask && runtime.recorders.length > 0) noteMask(shape, mask.view(runtime));
+  if (bias) checkLength('bias', bias.length, shape.heads * shape.queries * shape.keys, 'heads × queries × keys');
+  if ((mask || bias) && runtime.recorders.length > 0) noteHidden(shape, mask?.view(runtime), bias?.view(runtime));
   perform(runtime, ATTENTION, shape, operands);
 }
 
@@ -227,7 +254,7 @@ export function attention(
   const options = isCached ? (vOrOptions as WithOut<CachedAttentionOptions>) : plainOptions!;
   const source = isCached ? cachedSource(runtime, k, options) : plainSource(runtime, k, vOrOptions, plainOptions!);
   const { kvHeads, headDim, keys, cache } = source;
-  const { heads, causal, window, mask, scale = 1 / Math.sqrt(headDim) } = options;
+  const { heads, causal, window, mask, bias, softcap, scale = 1 / Math.sqrt(headDim) } = options;
   const query = operand(runtime, 'q', q, 'f32');
   const queries = countRows('q', query.length, heads * headDim, 'heads × headDim');
   const additive = elementTypeOf(mask) === 'f32';
@@ -240,6 +267,8 @@ export function attention(
     causal,
     window,
     mask: additive ? 'additive' : mask !== undefined,
+    bias: bias !== undefined,
+    softcap: softcap !== undefined,
     cacheBits: cache?.bits,
     start: cache?.start,
   });
@@ -247,13 +276,15 @@ export function attention(
     q: query,
     source,
     mask: mask === undefined ? mask : operand(runtime, 'mask', mask, additive ? 'f32' : 'u8'),
+    bias: bias === undefined ? bias : operand(runtime, 'bias', bias, 'f32'),
     out: output(runtime, options.out, 'f32', query.length, 'q.length'),
     scale: checkFinite('scale', scale, -LARGEST_FLOAT, LARGEST_FLOAT),
+    softcap: softcap === undefined ? 0 : checkFinite('softcap', softcap, LEAST_SOFTCAP, LARGEST_SOFTCAP),
   };
   const { out } = operands;
-  for (const input of [query, source.k, source.v, operands.mask]) out.checkApart(input);
-  // A plan follows the cache's length, and a profile what the mask holds.
-  if (runtime.recording && (cache || mask)) addToPlan(runtime, shape, window, operands);
+  for (const input of [query, source.k, source.v, operands.mask, operands.bias]) out.checkApart(input);
+  // A plan follows the cache's length, and a profile what the mask and the bias hide.
+  if (runtime.recording && (cache || mask || bias)) addToPlan(runtime, shape, window, operands);
   else attendNow(runtime, shape, window, operands);
   return out.result(runtime);
 }

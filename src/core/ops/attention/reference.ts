@@ -9,6 +9,13 @@ import {
   tagOf,
   wrongType,
 } from '../../../common/arguments.js';
+import {
+  type CacheBits,
+  type CacheWidth,
+  cacheWidth,
+  checkCacheBits,
+  DEFAULT_CACHE_BITS,
+} from '../../../encodings/cache-widths.js';
 import { DIVISION_ERROR, Sum } from '../../../oracle/error-model.js';
 import { type Expected, Outputs } from '../../../oracle/expected.js';
 import { arrayOf, type IgnoresOut, type Numbers, readNumbers, readRows, sliceRows } from '../../../oracle/inputs.js';
@@ -25,11 +32,15 @@ export interface AttentionOptions extends IgnoresOut {
   window?: number;
   /** [queries, keys]. In a Uint8Array, 0 hides a key. Floats are added to the scores, and -Infinity hides. */
   mask?: Numbers;
+  /** [heads, queries, keys]. It is added to the scores beside `mask`, and -Infinity hides. */
+  bias?: Numbers;
   scale?: number;
+  /** A scaled score s becomes softcap × tanh(s / softcap), before `bias` and `mask` are added. */
+  softcap?: number;
   /** k and v are [keys, kvHeads, headDim] by default, and [kvHeads, keys, headDim] if 'head-major'. */
   kvLayout?: 'token-major' | 'head-major';
   /** The result for k and v in a KvCache of these bits, with the rounding of nibblekit's integer routes. */
-  cacheBits?: 32 | 16 | 8;
+  cacheBits?: CacheBits;
 }
 
 /** What the mask adds to each score. */
@@ -45,6 +56,8 @@ function readMask(mask: Numbers, length: number): Float64Array {
 interface VisibleKey {
   k: Float64Array;
   v: Float64Array;
+  /** The terms of the bias and of the mask. */
+  bias: number;
   added: number;
   /** The scale of an integer value, and otherwise 0. */
   scale: number;
@@ -57,12 +70,12 @@ const F32_ROUNDOFF = 2 ** -24;
 const UNDERFLOWS_OF_A_STEP = 2 ** 22;
 
 /** For each key, the most that rounding changes its share by. */
-function shareErrors(keys: VisibleKey[], shares: Float64Array, bits: number): number[] {
+function shareErrors(keys: VisibleKey[], shares: Float64Array, { scaledBy }: CacheWidth): number[] {
   const weights = keys.map(({ scale }, j) => shares[j] * scale);
   const errors: number[] = [];
   for (let first = 0; first < keys.length; first += ROUNDED_TOGETHER) {
     const run = weights.slice(first, first + ROUNDED_TOGETHER);
-    const step = Math.max(Math.max(...run) / 32767, bits === 16 ? run.reduce((a, b) => a + b) / 65000 : 0);
+    const step = Math.max(Math.max(...run) / 32767, scaledBy === 'length' ? run.reduce((a, b) => a + b) / 65000 : 0);
     run.forEach((weight, j) => errors.push(Math.min(step / 2, weight) / keys[first + j].scale));
   }
   return errors;
@@ -70,6 +83,8 @@ function shareErrors(keys: VisibleKey[], shares: Float64Array, bits: number): nu
 
 /** Two operands, the scale and two products. */
 const SCORE_ROUNDINGS = 5;
+/** The division by the cap, tanh and the product, as parts of the capped score. */
+const CAP_ROUNDINGS = DIVISION_ERROR + 8 + 1;
 /** The value, the share, their product, the division and the result. */
 const OUTPUT_ROUNDINGS = 4 + DIVISION_ERROR;
 
@@ -78,16 +93,24 @@ function attend(
   at: number,
   query: Float64Array,
   keys: VisibleKey[],
-  scale: number,
-  bits: number,
+  { scale, softcap, form }: { scale: number; softcap?: number; form: CacheWidth },
 ): void {
   const dots = keys.map(({ k }) => Sum.ofProducts(query, k));
-  const scores = Float64Array.from(dots, (dot, j) => dot.value * scale + keys[j].added);
-  // A key or query that is not finite must show, even where its score of -Infinity would only drop the key.
-  const { shares, powerErrors, sumError } = sharesOf(scores.map((score) => (score === -Infinity ? NaN : score)));
-  const roundings = dots.map((dot, j) => SCORE_ROUNDINGS * dot.magnitude * Math.abs(scale) + powerErrors[j]);
+  const capped = dots.map(({ value }) => (softcap ? softcap * Math.tanh((value * scale) / softcap) : value * scale));
+  // A key or query that is not finite must show, even where the cap or a score of -Infinity would hide it.
+  const scores = Float64Array.from(keys, ({ bias, added }, j) =>
+    Number.isFinite(dots[j].value) ? capped[j] + bias + added : NaN,
+  );
+  const { shares, powerErrors, sumError } = sharesOf(scores);
+  const roundings = dots.map((dot, j) => {
+    const { bias, added } = keys[j];
+    // The two terms may be added in either order, and may cancel.
+    const terms = bias && added ? Math.abs(bias) + Math.abs(added) : 0;
+    const cap = softcap ? CAP_ROUNDINGS * Math.abs(capped[j]) : 0;
+    return SCORE_ROUNDINGS * dot.magnitude * Math.abs(scale) + cap + terms + powerErrors[j];
+  });
   const summations = dots.map((dot) => dot.error * Math.abs(scale));
-  const rounded = bits === 32 ? undefined : shareErrors(keys, shares, bits);
+  const rounded = form.scaledBy && shareErrors(keys, shares, form);
   for (let i = 0; i < query.length; i++) {
     const sum = new Sum();
     keys.forEach(({ v }, j) => sum.add(shares[j] * v[i]));
@@ -116,13 +139,15 @@ export function attention(q: Numbers, k: Numbers, v: Numbers, options: Attention
     'causal',
     'window',
     'mask',
+    'bias',
     'scale',
+    'softcap',
     'kvLayout',
     'cacheBits',
     'out',
   ]);
   const { heads, kvHeads = heads, headDim, window, causal = window !== undefined, kvLayout = 'token-major' } = options;
-  const bits = checkChoice('cacheBits', options.cacheBits ?? 32, [32, 16, 8] as const);
+  const form = cacheWidth(checkCacheBits('cacheBits', options.cacheBits ?? DEFAULT_CACHE_BITS));
   const width = checkInteger('heads', heads, 1) * checkInteger('headDim', headDim, 1);
   if (heads % checkInteger('kvHeads', kvHeads, 1) !== 0) throw outOfRange('kvHeads', `a divisor of ${heads}`, kvHeads);
   checkBoolean('causal', causal);
@@ -132,15 +157,18 @@ export function attention(q: Numbers, k: Numbers, v: Numbers, options: Attention
   }
   checkChoice('kvLayout', kvLayout, ['token-major', 'head-major']);
   const scale = checkFinite('scale', options.scale ?? 1 / Math.sqrt(headDim));
+  const softcap = options.softcap === undefined ? undefined : checkFinite('softcap', options.softcap, 1e-30, 1e30);
   const queries = readRows('q', q, width, 'heads × headDim');
   const keys = readRows('k', k, kvHeads * headDim, 'kvHeads × headDim').length;
   checkLength('v', arrayOf('v', v).length, keys * kvHeads * headDim, 'that of k');
-  const stored = (values: Float64Array) => (bits === 32 ? { values, scale: 0 } : storedHead(values, bits));
+  const stored = (values: Float64Array) => storedHead(values, form);
   const [kRows, vRows] = [
     readRows('k', k, headDim, 'headDim').map(stored),
     readRows('v', v, headDim, 'headDim').map(stored),
   ];
   const mask = options.mask === undefined ? undefined : readMask(options.mask, queries.length * keys);
+  const biases = options.bias === undefined ? undefined : readNumbers('bias', options.bias);
+  if (biases) checkLength('bias', biases.length, heads * queries.length * keys, 'heads × queries × keys');
 
   const outputs = new Outputs([queries.length, heads, headDim], keys);
   queries.forEach((row, query) => {
@@ -150,12 +178,13 @@ export function attention(q: Numbers, k: Numbers, v: Numbers, options: Attention
       const visible: VisibleKey[] = [];
       for (let key = Math.max(end - (window ?? end), 0); key < end; key++) {
         const added = mask?.[query * keys + key] ?? 0;
+        const bias = biases?.[(head * queries.length + query) * keys + key] ?? 0;
         const at = kvLayout === 'head-major' ? kvHead * keys + key : key * kvHeads + kvHead;
-        if (added !== -Infinity)
-          visible.push({ k: kRows[at].values, v: vRows[at].values, scale: vRows[at].scale, added });
+        if (added !== -Infinity && bias !== -Infinity)
+          visible.push({ k: kRows[at].values, v: vRows[at].values, scale: vRows[at].scale, bias, added });
       }
-      const used = bits === 32 ? vector : storedHead(vector, 16).values;
-      if (visible.length > 0) attend(outputs, query * width + head * headDim, used, visible, scale, bits);
+      const used = form.scaledBy ? storedHead(vector, cacheWidth(16)).values : vector;
+      if (visible.length > 0) attend(outputs, query * width + head * headDim, used, visible, { scale, softcap, form });
     });
   });
   return outputs.expected;
@@ -175,8 +204,10 @@ export type Args = [
     mask?: Uint8Array | Float32Array;
     scale?: number;
     kvLayout?: 'token-major' | 'head-major';
-    /** Only in the cases of nibblekit's own cache, which no other backend is given. */
-    cacheBits?: 32 | 16 | 8;
+    /** These three are only in the cases of nibblekit's own kernel, which no other backend is given unasked. */
+    bias?: Float32Array;
+    softcap?: number;
+    cacheBits?: CacheBits;
   },
 ];
 
@@ -226,6 +257,8 @@ export const mistakes: Mistakes<Args> = {
     (q, k, v, options) =>
       attention(q, k, v, { ...options, causal: false, window: undefined, mask: undefined, scale: 0 }).values,
   ),
+  'ignored bias': (q, k, v, { bias, ...options }) => !!bias && attention(q, k, v, options),
+  'ignored softcap': (q, k, v, { softcap, ...options }) => !!softcap && attention(q, k, v, options),
   'ignored scale option': (q, k, v, options) => attention(q, k, v, { ...options, scale: undefined }),
   'scores are not scaled by 1 / sqrt(headDim)': (q, k, v, options) => attention(q, k, v, { scale: 1, ...options }),
   'the other layout of K and V': (q, k, v, options) =>

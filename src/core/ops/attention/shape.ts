@@ -1,5 +1,5 @@
 import { checkBoolean, checkInteger, checkOptions, outOfRange } from '../../../common/arguments.js';
-import { type CacheBits, checkCacheBits } from '../../runtime/kv-cache.js';
+import { type CacheBits, checkCacheBits } from '../../../encodings/cache-widths.js';
 
 export interface AttentionQuery {
   queries: number;
@@ -11,6 +11,9 @@ export interface AttentionQuery {
   window?: number;
   /** true for a mask of bytes. An estimate counts it as hiding nothing. */
   mask?: boolean | 'additive';
+  /** An estimate counts a bias as hiding nothing, too. */
+  bias?: boolean;
+  softcap?: boolean;
   /** Set where the keys are in a KvCache. */
   cacheBits?: CacheBits;
   /** That cache's `start`. `keys` counts only the slots that it holds. */
@@ -22,9 +25,9 @@ export type Run = readonly [begin: number, end: number];
 
 export interface Shape extends Required<Omit<AttentionQuery, 'cacheBits'>> {
   cacheBits: CacheBits | undefined;
-  /** For a profile: the runs that the mask leaves to each query. */
-  maskedRuns?: Run[][];
-  /** For a profile: whether the mask is such that queries cannot share tiles. */
+  /** For a profile: the runs that the mask and the bias leave, by head and query. Without a bias, one head stands for all. */
+  maskedRuns?: Run[][][];
+  /** For a profile: whether those are such that queries cannot share tiles. */
   listsKeys?: boolean;
 }
 
@@ -37,6 +40,8 @@ const KEYS = [
   'causal',
   'window',
   'mask',
+  'bias',
+  'softcap',
   'cacheBits',
   'start',
 ] as const;
@@ -51,7 +56,7 @@ export function checkHeads(heads: number, kvHeads: number, headDim: number): voi
 /** In the result, `window` is at most `keys`, which is the same as no window. */
 export function shapeOf(query: AttentionQuery): Shape {
   const { heads, kvHeads = heads, headDim, window, cacheBits } = checkOptions(query, KEYS, 'shape');
-  const { causal = window !== undefined, mask = false, start = 0 } = query;
+  const { causal = window !== undefined, mask = false, bias = false, softcap = false, start = 0 } = query;
   checkHeads(heads, kvHeads, headDim);
   const keys = checkInteger('keys', query.keys, 0);
   if (!checkBoolean('causal', causal) && window !== undefined) {
@@ -66,6 +71,8 @@ export function shapeOf(query: AttentionQuery): Shape {
     causal,
     window: window === undefined ? keys : Math.min(checkInteger('window', window, 1), keys),
     mask: mask === 'additive' ? mask : checkBoolean('mask', mask),
+    bias: checkBoolean('bias', bias),
+    softcap: checkBoolean('softcap', softcap),
     cacheBits: cacheBits === undefined ? cacheBits : checkCacheBits('cacheBits', cacheBits),
     start: checkInteger('start', start, 0, cacheBits ? undefined : 0),
   };

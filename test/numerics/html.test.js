@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { reportHtml } from '../../src/numerics/report/html/page.ts';
+import { reportMarkdown, reportText } from '../../src/numerics/report/tables.ts';
 
 const measured = (name, meanKL, more) => ({ name, meanKL, top1Agreement: 0.9, perplexity: 5, bytes: 1e6, ...more });
 const matrix = (group, layer, meanKL) =>
@@ -9,14 +10,15 @@ const headroom = (largest, largestResidual) => [
   { largest: 20, operation: 'lm_head', headroom: 3275, largestResidual: 1 },
 ];
 
-const pageOf = (parts) =>
-  reportHtml({
+const reportOf = (parts) =>
+  ({
     model: 'a<b>',
     tokens: 16,
     quantization: { bits: 4, blockSize: 32, symmetric: false, activations: 'f32' },
     float: measured('float', 0),
     ...parts,
   });
+const pageOf = (parts) => reportHtml(reportOf(parts));
 const findingsIn = (page) => /<ul id="findings">([^]*?)<\/ul>/.exec(page)[1];
 /** For each chart, the count of points above its limit. */
 const pointsOver = (page) => page.match(/<svg[^]*?<\/svg>/g).map((svg) => svg.split('<circle class="over"').length - 1);
@@ -62,6 +64,16 @@ test("a scored file and a recipe have their findings, and the file's matrices a 
   expect(findingsIn(page)).toMatch(/q&#62;.gguf.* mean KL of 0.300.* loses most is layers.3.w2/);
   expect(findingsIn(page)).toMatch(/the recipe .* mean KL of 0.200.* The mix lost\./);
   expect(page).toMatch(/class="shade5 worst"[^>]* title="layers.3.w2"/);
+});
+
+test('a tied embedding that makes the model larger is explained, in every form that has sentences', () => {
+  const byGroup = [{ ...matrix('embedding', undefined, 0.01), bytes: 2e6 }];
+  for (const write of [reportHtml, reportText, reportMarkdown]) {
+    const explains = (parts) => /one tied matrix.* so MB grows/.test(write(reportOf(parts)));
+    expect(explains({ tiedEmbeddings: true, byGroup })).toBe(true);
+    expect(explains({ tiedEmbeddings: false, byGroup })).toBe(false);
+    expect(explains({ tiedEmbeddings: true, byGroup: [matrix('v', undefined, 0.01)] })).toBe(false);
+  }
 });
 
 test('the findings come first, the terms are explained, and names stay text', () => {

@@ -49,6 +49,8 @@ export interface NumericsReport {
   version: 1;
   model: string;
   tokens: number;
+  /** The embedding and the head are one matrix in the float model. */
+  tiedEmbeddings: boolean;
   quantization: Pick<SensitivityOptions, 'bits' | 'blockSize' | 'symmetric' | 'ggmlType' | 'activations'>;
   float: Measurement;
   headroom: Headroom[];
@@ -111,14 +113,14 @@ export const experimentsToRun = ({ run, budget, compare, elementLimit }: Partial
 
 export async function runExperiments(lab: Lab, chosen: Experiments): Promise<NumericsReport> {
   const { bits, blockSize = 32, symmetric = false, type, activations, groups, budget, compare, elementLimit } = chosen;
-  const { heads, hiddenSize, normEps, maxContextLength } = lab.config;
+  const { heads, hiddenSize, normEps, maxContextLength, tiedEmbeddings } = lab.config;
   const run = experimentsToRun(chosen);
   const partsOr = (usual: 'group' | 'layer') => (chosen.by ?? [usual]).filter((part) => part !== 'file');
   const by = budget && !chosen.by ? ['group', 'layer'] : partsOr('group');
   const quantization = type ? { ggmlType: type, activations } : { bits, blockSize, symmetric, activations };
   const report: NumericsReport = {
     ...{ format: 'nibblekit-numerics', version: 1, model: chosen.model, tokens: lab.ids.length, quantization },
-    ...{ float: lab.float, headroom: lab.headroom },
+    ...{ tiedEmbeddings, float: lab.float, headroom: lab.headroom },
   };
 
   // Those that can refuse their settings go first, so that a refusal comes before the long work.

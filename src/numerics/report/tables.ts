@@ -9,7 +9,7 @@ import {
   printable,
   textTable,
 } from '../../common/table.js';
-import type { FileScore, Headroom, Measurement, NormSweepRow, Place } from '../index.js';
+import type { FileScore, Headroom, Measurement, NormSweepRow, Place, Sensitivity } from '../index.js';
 import type { NumericsReport } from './experiments.js';
 
 export interface Section {
@@ -101,6 +101,15 @@ function partColumns({ name }: FileScore): Column<Measurement & { type?: string 
   return [variant, { title: 'type', value: (row) => row.type }, ...scores, { title: 'file', value: () => name }];
 }
 
+/** Why two rows are larger than the float model. */
+function noteOnTies({ tiedEmbeddings }: NumericsReport, rows: readonly Sensitivity[] = []): string | undefined {
+  if (!tiedEmbeddings || !rows.some(({ group }) => group === 'embedding' || group === 'lm_head')) return undefined;
+  return (
+    "This model's embedding and lm_head are one tied matrix. Quantizing only one of the two adds a quantized copy beside " +
+    'the float matrix, which the other still needs, so MB grows. Quantized alike, they share one matrix again.'
+  );
+}
+
 export function sectionsOf(report: NumericsReport): Section[] {
   const how = describeQuantization(report);
   const section = <Row>(
@@ -108,11 +117,12 @@ export function sectionsOf(report: NumericsReport): Section[] {
     title: string,
     columns: Column<Row>[],
     rows: Row[] | undefined,
-  ): Section[] => (rows ? [{ key, title, columns, rows: rows as never[] }] : []);
+    note?: string,
+  ): Section[] => (rows ? [{ key, title, note, columns, rows: rows as never[] }] : []);
   return [
     ...section('float', 'The float model', measurementColumns(), [report.float]),
-    ...section('byGroup', `One group at a time: ${how}`, measurementColumns(), report.byGroup),
-    ...section('byLayer', `One layer at a time: ${how}`, measurementColumns(), report.byLayer),
+    ...section('byGroup', `One group at a time: ${how}`, measurementColumns(), report.byGroup, noteOnTies(report, report.byGroup)),
+    ...section('byLayer', `One layer at a time: ${how}`, measurementColumns(), report.byLayer, noteOnTies(report, report.byLayer)),
     ...section('files', 'Quantized files, against the float model', measurementColumns(), report.files),
     ...(report.files ?? []).flatMap((file) => {
       const columns = partColumns(file);
@@ -122,10 +132,7 @@ export function sectionsOf(report: NumericsReport): Section[] {
         ...section('fileLayers', `One matrix of ${file.name} at a time`, columns, file.byLayer),
       ];
     }),
-    ...section('recipe', 'The recipe, on other text', measurementColumns(), report.recipe?.comparison).map((table) => ({
-      ...table,
-      note: report.recipe!.summary,
-    })),
+    ...section('recipe', 'The recipe, on other text', measurementColumns(), report.recipe?.comparison, report.recipe?.summary),
     ...section('half', 'Half floats', measurementColumns(true), report.half),
     ...section(
       'headroom',

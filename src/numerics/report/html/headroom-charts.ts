@@ -16,6 +16,7 @@ interface Chart {
   caption: string;
   axis: string;
   limit: number;
+  /** It stands above the plot, where it covers no point. */
   limitLabel: string;
   points: { layer: number | undefined; value: number; what: string }[];
 }
@@ -46,11 +47,11 @@ function chart({ caption, axis, limit, limitLabel, points }: Chart): Markup {
   );
   return markup`<figure>
 <figcaption>${caption}</figcaption>
-<div class="chart"><svg height="${HEIGHT}" role="img" aria-label="${axis}, by layer">
+<div class="chart"><p class="legend">${limitLabel}</p><svg height="${HEIGHT}" role="img" aria-label="${axis}, by layer">
 ${grid}${ticks}
 <text x="50%" y="${HEIGHT - 6}" text-anchor="middle">layer</text>
 <text transform="translate(-52 ${(TOP + BOTTOM) / 2}) rotate(-90)" text-anchor="middle">${axis}</text>
-${rule(limit, 'limit')}${dots}<text class="over" x="4" y="${y(limit) - 6}">${limitLabel}</text>
+${rule(limit, 'limit')}${dots}
 </svg></div>
 </figure>`;
 }

@@ -10,7 +10,7 @@ import { termsOf } from './terms.js';
 import { type Section, sectionsOf } from '../tables.js';
 
 const MOST_OPEN_ROWS = 12;
-/** On a phone, each row of a table with more columns than this becomes a card. */
+/** In a narrow window, each row of a table with more columns than this becomes a card. */
 const MOST_NARROW_COLUMNS = 3;
 
 const CHARTS: Partial<Record<Section['key'], (rows: never[]) => Markup>> = {
@@ -38,7 +38,9 @@ function table({ columns: all, rows }: Section, isFolded: boolean): Markup {
 export function reportHtml(report: NumericsReport): string {
   const sections = sectionsOf(report).map((section) => {
     const chart = CHARTS[section.key]?.(section.rows);
-    return markup`<h2>${section.title}</h2>\n${chart}\n${table(section, section.rows.length > MOST_OPEN_ROWS)}\n`;
+    // The findings have the recipe's note already.
+    const note = section.note && section.key !== 'recipe' && markup`<p class="note">${section.note}</p>\n`;
+    return markup`<h2>${section.title}</h2>\n${chart}\n${table(section, section.rows.length > MOST_OPEN_ROWS)}\n${note}`;
   });
   return markup`<!doctype html>
 <html lang="en">

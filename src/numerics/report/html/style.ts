@@ -12,12 +12,13 @@ figure { margin: 1rem 0 }
 
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums }
-th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap }
-.number { text-align: right } td[data-title=sample] { min-width: 10rem; white-space: normal }
-@media (max-width: 40rem) {
-  .wide thead { display: none }
+th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid var(--line); text-align: left; overflow-wrap: normal }
+.number { text-align: right; white-space: nowrap } td[data-title=sample] { min-width: 10rem; overflow-wrap: anywhere }
+td[data-title=variant] { min-width: 8rem; overflow-wrap: anywhere }
+@media (max-width: 62rem) {
+  .wide thead, .wide td:empty { display: none }
   .wide tr { display: flex; flex-wrap: wrap; gap: 0 0.9rem; padding: 0.4rem 0; border-bottom: 1px solid var(--line) }
-  .wide td { padding: 0; border: 0; text-align: left; white-space: normal }
+  .wide td { min-width: 0; padding: 0; border: 0; text-align: left; white-space: normal }
   .wide td:first-child { width: 100%; font-weight: 600 }
   .wide td:not(:first-child)::before, .wide td.number::before { content: attr(data-title) ' '; color: var(--faint) }
 }
@@ -32,5 +33,6 @@ ${HEAT_STYLE}
 .chart { padding: 0 1.25rem 0 4rem }
 svg { width: 100%; overflow: visible; font-size: 12px; fill: CanvasText }
 .grid { stroke: var(--line) } .limit { stroke: var(--over); stroke-dasharray: 5 4 }
-.under { fill: var(--under) } .over { fill: var(--over) }
-text.over { stroke: Canvas; stroke-width: 3px; paint-order: stroke }`;
+.legend { margin: 0 0 0.25rem; color: var(--over); font-size: 0.85rem }
+.legend::before { content: ''; display: inline-block; width: 2rem; margin-right: 0.5rem; border-top: 1px dashed; vertical-align: middle }
+.under { fill: var(--under) } .over { fill: var(--over) }`;

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { cacheFolder } from '../sources/cache/disk-store.js';
 import { fingerprint } from '../numerics/fingerprint.js';
 import type { ResultCache } from '../numerics/index.js';
+import { noteOwnFolder } from './output/overlap.js';
 import { note } from './progress.js';
 
 const HEADING = { format: 'nibblekit-progress', version: 1 };
@@ -27,6 +28,7 @@ export class Journal implements ResultCache {
   /** `run` is whatever tells this run from others. */
   constructor(run: unknown) {
     this.path = join(cacheFolder(), '.progress', `${fingerprint(run)}.jsonl`);
+    noteOwnFolder(dirname(this.path), 'the results of unfinished runs');
     if (existsSync(this.path)) this.results = new Map(readFileSync(this.path, 'utf8').split('\n').flatMap(parseLine));
     if (this.results.size > 0) note(`Resuming, with ${this.results.size} results of an unfinished run in ${this.path}`);
   }

@@ -1,5 +1,7 @@
 import { Command } from 'commander';
+import { subscribe } from 'node:diagnostics_channel';
 import { readFileSync } from 'node:fs';
+import { OPENED_FILES } from '../sources/disk.js';
 import { addAuditCommand } from './audit/command.js';
 import { addBenchCommand } from './bench/command.js';
 import { addCasesCommands } from './cases/command.js';
@@ -7,6 +9,8 @@ import { addEstimateCommand } from './estimate/command.js';
 import { addEmbedCommand } from './embed/command.js';
 import { addGenerateCommand } from './generate/command.js';
 import { addNumericsCommand } from './numerics/command.js';
+import { noteRead, noteWrite } from './output/overlap.js';
+import { onStdoutError, reportFailure, STDOUT, write } from './output/stdout.js';
 import { addQuantizeCommand } from './quantize/command.js';
 import { addServeCommand } from './serve/command.js';
 import { addTraceCommands } from './trace/command.js';
@@ -19,6 +23,7 @@ const { version, description } = JSON.parse(readFileSync(new URL('../package.jso
 const program = new Command('nibblekit')
   .description(description)
   .version(version)
+  .configureOutput({ writeOut: write })
   .showHelpAfterError('(--help lists the options)');
 addBenchCommand(program);
 addEstimateCommand(program);
@@ -31,15 +36,14 @@ addNumericsCommand(program);
 addQuantizeCommand(program);
 addServeCommand(program);
 
-// A reader that has seen enough, such as `head`, closes the pipe; that is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
+process.stdout.on('error', onStdoutError);
+// Notes that cannot be shown must not end a long run.
+process.stderr.on('error', () => {});
+noteWrite(STDOUT, 'to standard output');
+subscribe(OPENED_FILES, (path) => noteRead(path as string));
+program.hook('preAction', async (_, command) => {
+  const { model, compare = [] } = command.opts<{ model?: string; compare?: string[] }>();
+  if (model !== undefined) [model, ...compare].forEach((await import('./output/cached-models.js')).noteCacheOf);
 });
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.stderr.write(`nibblekit: ${error instanceof Error ? error.message : String(error)}\n`);
-  process.exitCode = 1;
-}
+await program.parseAsync().catch(reportFailure);

@@ -1,6 +1,7 @@
 // Files that users hand to the command. `what` names the file's kind in a refusal.
 import { readFileSync, statSync } from 'node:fs';
 import { checkTextSize, decodeText } from '../common/text.js';
+import { noteRead } from './output/overlap.js';
 
 function naming<Value>(name: string, read: () => Value): Value {
   try {
@@ -13,6 +14,7 @@ function naming<Value>(name: string, read: () => Value): Value {
 /** Refuses a file that holds no text. */
 export const readTextFile = (path: string, what: string): string =>
   naming(`${what} ${path}`, () => {
+    noteRead(path);
     checkTextSize(statSync(path).size);
     const text = decodeText(readFileSync(path));
     if (text.trim() === '') throw new Error('it is empty');
@@ -25,6 +27,7 @@ export function readJsonFile<Value>(path: string, what: string, check: (value: V
 }
 
 export async function readStandardInput(): Promise<string> {
+  noteRead(process.stdin.fd, 'standard input');
   const pieces: Buffer[] = [];
   let size = 0;
   for await (const piece of process.stdin as AsyncIterable<Buffer>) {

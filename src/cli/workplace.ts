@@ -1,6 +1,4 @@
 // What a long run of `numerics` or `quantize` works with: kernels, a progress bar with the time left, and a journal.
-import { accessSync, constants } from 'node:fs';
-import { dirname } from 'node:path';
 import { createKernels, type KernelOptions, type Kernels } from '../core/index.js';
 import type { TrialOptions } from '../numerics/trials.js';
 import { sourceOptions } from './model-source.js';
@@ -21,15 +19,6 @@ export function describeTimeLeft(seconds: number): string {
   const minutes = Math.round(seconds / 60);
   if (seconds < 90) return `${Math.ceil(seconds)} s left`;
   return minutes < 90 ? `${minutes} min left` : `${Math.floor(minutes / 60)} h ${minutes % 60} min left`;
-}
-
-/** A run can take many minutes, which a mistyped folder must not waste. */
-export function checkWritable(path: string): void {
-  try {
-    accessSync(dirname(path), constants.W_OK);
-  } catch (cause) {
-    throw new Error(`cannot write ${path}: ${(cause as Error).message}`, { cause });
-  }
 }
 
 export async function inWorkplace(

@@ -47,6 +47,9 @@ export function fileSource(path: string, size: number): ByteSource {
   };
 }
 
+/** The diagnostics channel that hears each path that a folder opens. The command writes over none of them. */
+export const OPENED_FILES = 'nibblekit:opened-files';
+
 export function diskFolder(directory: string): Folder {
   return {
     label: directory,
@@ -54,6 +57,7 @@ export function diskFolder(directory: string): Folder {
       const path = paths().join(directory, name);
       const found = await statIfPresent(path);
       if (!found || found.isDirectory()) throw new MissingFileError(path, `there is no file ${path}`);
+      globalThis.process.getBuiltinModule('node:diagnostics_channel').channel(OPENED_FILES).publish(path);
       return fileSource(path, found.size);
     },
   };

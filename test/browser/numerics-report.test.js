@@ -24,7 +24,14 @@ test('the numerics report has its heat map and charts, fetches nothing, fits a p
 test.each([390, 768, 1000, 1280])('at %i px no table is cut off, and no label covers a point', async (width) => {
   const place = { layer: 12, operation: 'attention_norm squares' };
   const sample = 'Once upon a time, a'.padEnd(160, '<|endoftext|>');
-  const row = { name: 'mean-square norm, half sums', bytes: 1e9, sample, nonFinite: place, overflow: place, vanished: place };
+  const row = {
+    name: 'mean-square norm, half sums',
+    bytes: 1e9,
+    sample,
+    nonFinite: place,
+    overflow: place,
+    vanished: place,
+  };
   const headroom = Array.from({ length: 30 }, (_, layer) => {
     return { layer, operation: 'residual', largest: 1e5, headroom: 0.66, largestResidual: 260 + 40 * layer };
   });
@@ -35,7 +42,8 @@ test.each([390, 768, 1000, 1280])('at %i px no table is cut off, and no label co
   const faults = await page.evaluate(() => {
     const all = (selector) => [...document.querySelectorAll(selector)];
     const points = all('circle').map((point) => point.getBoundingClientRect());
-    const covers = (a) => points.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
+    const covers = (a) =>
+      points.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
     return [
       ...all('html, .scroll').filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth),
       ...all('svg text, .legend').filter((label) => covers(label.getBoundingClientRect())),

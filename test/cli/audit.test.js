@@ -10,6 +10,8 @@ import { temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
 import { BUILDS, HAS_RELAXED } from '../support/kernels.js';
 
+vi.mock('../../src/cli/output/stdout.ts');
+
 async function reportOf(flags, options) {
   const { code, stdout, stderr } = await nibblekit(['audit', '--format', 'json', ...flags], options);
   expect(code, stderr).toBe(0);
@@ -83,7 +85,6 @@ describe('a planted fault fails, and its case is named', () => {
     ],
   ])('%s', async (_, op, message, plant) => {
     plant();
-    vi.spyOn(console, 'log').mockImplementation(() => {});
     const stderr = vi.spyOn(process.stderr, 'write').mockImplementation(() => true);
     await expect(audit({ op: [op], simd: 'simd128', format: 'table' })).rejects.toThrow(/\d+ of \d+ cases failed/);
     expect(stderr.mock.calls.join('')).toMatch(message);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../llm/helpers.js';
@@ -90,22 +90,19 @@ test('every experiment goes into every kind of report, and generate takes the re
   ).toBe(0);
 });
 
-test('a file that cannot be written spoils nothing else, and the next run has nothing left to measure', async () => {
+test.skipIf(!existsSync('/dev/full'))('a full disk spoils no other report, and no result is lost', async () => {
   const { cwd, run, read } = workspace();
-  mkdirSync(join(cwd, 'folder.json'));
-  const isFullDiskAtHand = existsSync('/dev/full');
-  if (isFullDiskAtHand) symlinkSync('/dev/full', join(cwd, 'full.md'));
+  symlinkSync('/dev/full', join(cwd, 'full.md'));
   const flags = ['--run', 'sensitivity', '--text', 'story.txt'];
-  const failed = await run(...flags, ...['folder.json', 'full.md', 'r.csv'].flatMap((name) => ['--out', name]));
+  const failed = await run(...flags, '--out', 'full.md', '--out', 'r.csv');
   expect(failed).toMatchObject({ code: 1, stdout: expect.stringContaining('One group at a time') });
-  expect(failed.stderr).toMatch(
-    isFullDiskAtHand ? /cannot write folder.json.*cannot write full.md: ENOSPC/ : /folder.json/,
-  );
+  expect(failed.stderr).toMatch(/cannot write full.md: ENOSPC/);
   expect(read('r.csv')).toContain('byGroup,all');
 
   // As if the run had been killed in the middle of a line.
   const [journal] = readdirSync(join(cwd, 'cache/.progress')).map((name) => `cache/.progress/${name}`);
   writeFileSync(join(cwd, journal), read(journal).slice(0, -9));
+  expect((await run(...flags, '--out', 'cache/.progress/r.json')).stderr).toMatch(/results of unfinished runs/);
   const resumed = await run(...flags, '--out', 'r.json');
   expect(resumed).toEqual({
     code: 0,

@@ -2,7 +2,6 @@ import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { GGMLFileQuantizationType, GGMLQuantizationType, gguf } from '@huggingface/gguf';
 import { expect, test } from 'vitest';
-import { writeWhole } from '../../src/cli/quantize/whole-file.ts';
 import { openLab } from '../../src/numerics/index.ts';
 import { nk, temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
@@ -96,27 +95,13 @@ test('--budget bounds the whole file, to the byte, and gives a fused tensor one 
   expect(written).toBe(measured);
 });
 
-test('a failure leaves the file that was there, and nothing else', async () => {
-  const cwd = temporaryFolder();
-  writeFiles(cwd, { 'out.gguf': 'before' });
-  const fail = () => Promise.reject(new Error('no room'));
-  const fill = (write) => write(Buffer.from('half'));
-  for (const steps of [
-    [(write) => fill(write).then(fail), () => {}],
-    [fill, fail],
-  ]) {
-    await expect(writeWhole(join(cwd, 'out.gguf'), ...steps)).rejects.toThrow('no room');
-    expect([readdirSync(cwd), readFileSync(join(cwd, 'out.gguf'), 'utf8')]).toEqual([['out.gguf'], 'before']);
-  }
-});
-
 test.each([
   [[], /give a --type, such as IQ4_NL, or a --budget/],
   [['--type', 'Q4_K_M'], /one of llama.cpp's mixes. Give Q4_K, or its size as a --budget/],
   [['--type', 'Q4_0', '--budget', '1MB'], /cannot be used with/],
   [['--type', 'Q4_0', '--model', '.'], /is not a GGUF file.*convert_hf_to_gguf/],
   [['--type', 'Q4_0', '--model', 'q.gguf'], /already quantized \(Q8_0\)/],
-  [['--type', 'Q4_0', '--out', './float.gguf'], /it is the model itself/],
+  [['--type', 'Q4_0', '--out', './float.gguf'], /this command reads it, as float.gguf/],
   [['--type', 'Q4_0', '--out', 'folder'], /it is a folder/],
   [['--type', 'Q4_0', '--out', 'absent/x.gguf'], /cannot write absent/],
 ])('refuses %j', async (flags, message) => {

@@ -10,14 +10,13 @@ const headroom = (largest, largestResidual) => [
   { largest: 20, operation: 'lm_head', headroom: 3275, largestResidual: 1 },
 ];
 
-const reportOf = (parts) =>
-  ({
-    model: 'a<b>',
-    tokens: 16,
-    quantization: { bits: 4, blockSize: 32, symmetric: false, activations: 'f32' },
-    float: measured('float', 0),
-    ...parts,
-  });
+const reportOf = (parts) => ({
+  model: 'a<b>',
+  tokens: 16,
+  quantization: { bits: 4, blockSize: 32, symmetric: false, activations: 'f32' },
+  float: measured('float', 0),
+  ...parts,
+});
 const pageOf = (parts) => reportHtml(reportOf(parts));
 const findingsIn = (page) => /<ul id="findings">([^]*?)<\/ul>/.exec(page)[1];
 /** For each chart, the count of points above its limit. */

@@ -4,6 +4,7 @@ import { hardwareCounts } from '../../tools/audit/perf.js';
 import { auditCsv, auditReport, auditText, describeHardware } from '../../tools/audit/report.js';
 import { createKernels, type Operation, type Simd } from '../../core/index.js';
 import type { Format } from '../options.js';
+import { print } from '../output/stdout.js';
 import { note, Progress } from '../progress.js';
 
 export interface AuditFlags {
@@ -23,8 +24,8 @@ export async function audit({ random, seed, op, simd, perf, format }: AuditFlags
   );
   const report = auditReport(results, perf ? hardwareCounts(await createKernels({ simd })) : undefined);
 
-  if (format === 'json') console.log(JSON.stringify(report, undefined, 2));
-  else console.log(format === 'csv' ? auditCsv(report) : auditText(report, format === 'markdown'));
+  if (format === 'json') print(JSON.stringify(report, undefined, 2));
+  else print(format === 'csv' ? auditCsv(report) : auditText(report, format === 'markdown'));
   if (format === 'csv' && report.hardware) note(`Hardware counters: ${describeHardware(report.hardware)}`);
   const failures = results.filter(({ problems }) => problems.length > 0);
   for (const { build, op, route, shape, problems } of failures)

@@ -15,6 +15,7 @@ import {
 } from '../../tools/bench/report.js';
 import { markdownTable, printable, textTable } from '../../common/table.js';
 import { createKernels, type KernelOptions, type Kernels } from '../../core/index.js';
+import { print } from '../output/stdout.js';
 import { readJsonFile } from '../text-file.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';
@@ -66,7 +67,7 @@ export async function bench(flags: BenchFlags): Promise<void> {
         note('its build or threads differ from this run; --simd and --threads set them');
       if (!rows.some((row) => row.baseline)) note('the baseline has none of these cases');
     }
-    console.log(formatted(benchReport(device, rows), flags.format));
+    print(formatted(benchReport(device, rows), flags.format));
   } finally {
     progress.clear();
     nk.dispose();

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
 import { createKernels, type KernelOptions } from '../../core/index.js';
 import {
@@ -9,8 +8,10 @@ import {
   TextTooLongError,
 } from '../../llm/index.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
+import { destinationOf } from '../output/destination.js';
+import { writeInTurn } from '../output/stdout.js';
+import { writeWhole } from '../output/whole.js';
 import { note, Progress } from '../progress.js';
-import { checkDestination, writeWhole } from '../quantize/whole-file.js';
 import { readStandardInput, readTextFile } from '../text-file.js';
 
 export interface EmbedFlags
@@ -92,6 +93,7 @@ async function* safetensors(vectors: AsyncIterable<Float32Array>, count: number,
 
 export async function embed(file: string | undefined, flags: EmbedFlags): Promise<void> {
   const { model, out, simd, threads, pooling, normalize, maxTokens, quantize } = flags;
+  const destination = out === undefined ? undefined : destinationOf(out);
   const lines = await readLines(file);
   const kernels = await createKernels({ simd, threads });
   const progress = new Progress();
@@ -112,11 +114,10 @@ export async function embed(file: string | undefined, flags: EmbedFlags): Promis
   }
   try {
     if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
-    const fill = async (write: (bytes: Uint8Array) => Promise<unknown>) => {
-      for await (const piece of output()) await write(typeof piece === 'string' ? Buffer.from(piece) : piece);
+    const fill = async (write: typeof writeInTurn) => {
+      for await (const piece of output()) await write(piece);
     };
-    if (out === undefined) await fill(async (bytes) => process.stdout.write(bytes) || once(process.stdout, 'drain'));
-    else await writeWhole(checkDestination(out, model), fill, () => Promise.resolve());
+    await (destination ? writeWhole((put) => put(destination, fill)) : fill(writeInTurn));
   } finally {
     kernels.dispose();
   }

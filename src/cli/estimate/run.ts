@@ -6,6 +6,7 @@ import type { Format } from '../options.js';
 import { onnxMatmuls, storedMatmuls } from '../../tools/estimate/matmuls.js';
 import { estimateCsv, estimateText } from '../../tools/estimate/tables.js';
 import { estimateReport } from '../../tools/estimate/work.js';
+import { print } from '../output/stdout.js';
 
 export interface EstimateFlags extends Pick<KernelOptions, 'simd'> {
   m: number[];
@@ -20,8 +21,8 @@ export async function estimate(source: string, { m, activations, simd, format }:
   const nk = await createKernels({ simd });
   try {
     const report = estimateReport(nk, model, m, activations);
-    if (format === 'json') console.log(JSON.stringify(report, undefined, 2));
-    else console.log(format === 'csv' ? estimateCsv(report) : estimateText(report, format === 'markdown'));
+    if (format === 'json') print(JSON.stringify(report, undefined, 2));
+    else print(format === 'csv' ? estimateCsv(report) : estimateText(report, format === 'markdown'));
   } finally {
     nk.dispose();
   }

@@ -13,6 +13,7 @@ import {
 } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
+import { write } from '../output/stdout.js';
 import { note, Progress } from '../progress.js';
 import { readJsonFile, readStandardInput } from '../text-file.js';
 
@@ -120,7 +121,7 @@ async function stream(model: Model, prompt: string, flags: GenerateFlags): Promi
   const session = model.session();
   const profile = flags.profile ? model.kernels.startProfile() : undefined;
   const tokens = session.generate(input, { ...generateOptions(model, flags), parseSpecial });
-  const print = (text: string) => process.stdout.write(forOutput(text));
+  const print = (text: string) => write(forOutput(text));
   if (logprobs !== undefined) {
     for await (const token of tokens) print(logprobsLine(model, token));
   } else {

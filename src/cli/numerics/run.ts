@@ -1,8 +1,10 @@
-import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { KernelOptions } from '../../core/index.js';
 import { openLab } from '../../numerics/index.js';
 import { sourceOptions } from '../model-source.js';
+import { type Destination, destinationOf } from '../output/destination.js';
+import { print } from '../output/stdout.js';
+import { writeWhole } from '../output/whole.js';
 import { readTextFile } from '../text-file.js';
 import {
   type Experiments,
@@ -12,7 +14,7 @@ import {
 } from '../../numerics/report/experiments.js';
 import { reportHtml } from '../../numerics/report/html/page.js';
 import { reportCsv, reportMarkdown, reportText } from '../../numerics/report/tables.js';
-import { checkWritable, inWorkplace } from '../workplace.js';
+import { inWorkplace } from '../workplace.js';
 
 export interface NumericsFlags
   extends Omit<Experiments, 'check' | 'sourceOptions'>, Pick<KernelOptions, 'simd' | 'threads'> {
@@ -38,15 +40,12 @@ const WRITERS: Record<string, Writer> = {
 };
 
 /** Writes every file that can be written, and then throws for the others. */
-function writeAll(files: [path: string, writer: Writer][], report: NumericsReport): void {
-  const failures = files.flatMap(([path, writer]) => {
-    try {
-      writeFileSync(path, `${writer(report)}\n`);
-      return [];
-    } catch (error) {
-      return [`cannot write ${path}: ${(error as Error).message}`];
-    }
-  });
+async function writeAll(files: [Destination, Writer][], report: NumericsReport): Promise<void> {
+  const failures: string[] = [];
+  for (const [destination, writer] of files)
+    await writeWhole((put) => put(destination, `${writer(report)}\n`)).catch(({ message }: Error) =>
+      failures.push(message),
+    );
   if (failures.length > 0) throw new Error(failures.join('; '));
 }
 
@@ -58,9 +57,11 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
   if (!flags.compare && flags.by?.includes('file')) throw new Error('--by file needs a file to --compare');
   if (flags.type && !experimentsToRun(flags).includes('sensitivity'))
     throw new Error('--type is for --run sensitivity');
-  const files = out.map((path): [string, Writer] => [path, WRITERS[extname(path).toLowerCase()]]);
-  if (recipeOut) files.push([recipeOut, ({ recipe }) => asJson(recipe!.recipe)]);
-  for (const [path] of files) checkWritable(path);
+  const files = [...new Set(out)].map((path): [Destination, Writer] => [
+    destinationOf(path),
+    WRITERS[extname(path).toLowerCase()],
+  ]);
+  if (recipeOut) files.push([destinationOf(recipeOut), ({ recipe }) => asJson(recipe!.recipe)]);
   const [text, otherText] = [flags.text, flags.checkText].map((path) =>
     path === undefined ? path : readTextFile(path, 'text'),
   );
@@ -77,10 +78,10 @@ export async function numerics(flags: NumericsFlags): Promise<void> {
     });
     progress.clear();
     try {
-      writeAll(files, report);
+      await writeAll(files, report);
       journal.remove();
     } finally {
-      console.log(reportText(report));
+      print(reportText(report));
     }
   });
 }

@@ -4,9 +4,11 @@ import { readLayout, writeGguf } from '../../tools/quantize/gguf-file.js';
 import { planFile, type Request } from '../../tools/quantize/plan.js';
 import { describeResult, scoreWritten } from '../../tools/quantize/result.js';
 import { sourceOptions } from '../model-source.js';
+import { destinationOf } from '../output/destination.js';
+import { print } from '../output/stdout.js';
+import { writeWhole } from '../output/whole.js';
 import { readTextFile } from '../text-file.js';
 import { inWorkplace } from '../workplace.js';
-import { checkDestination, writeWhole } from './whole-file.js';
 
 export interface QuantizeFlags extends Request, Pick<KernelOptions, 'simd' | 'threads'> {
   out: string;
@@ -19,7 +21,7 @@ export interface QuantizeFlags extends Request, Pick<KernelOptions, 'simd' | 'th
 export async function quantize(flags: QuantizeFlags): Promise<void> {
   const { model, out } = flags;
   if (!flags.type && !flags.budget) throw new Error('give a --type, such as IQ4_NL, or a --budget, such as 100MB');
-  const destination = checkDestination(out, model);
+  const destination = destinationOf(out);
   const texts = [
     { text: flags.text === undefined ? undefined : readTextFile(flags.text, 'text'), ids: flags.ids },
     { text: flags.checkText === undefined ? undefined : readTextFile(flags.checkText, 'text'), ids: flags.checkIds },
@@ -30,13 +32,15 @@ export async function quantize(flags: QuantizeFlags): Promise<void> {
   await inWorkplace(flags, async (workplace) => {
     const { kernels, options, progress, journal } = workplace;
     const plan = await planFile(flags, texts, layout, workplace);
-    const measured = await writeWhole(
-      destination,
-      (write) => writeGguf(kernels, float, plan.recipe, write, options.onProgress),
-      (written) => scoreWritten(written, plan.check, workplace),
-    );
+    const result = await writeWhole(async (put) => {
+      const draft = await put(destination, (write) =>
+        writeGguf(kernels, float, plan.recipe, write, options.onProgress),
+      );
+      const measured = await scoreWritten(draft, plan.check, workplace);
+      return describeResult(plan, layout, { name: out, size: statSync(draft).size }, measured);
+    });
     journal.remove();
     progress.clear();
-    console.log(describeResult(plan, layout, { name: out, size: statSync(destination).size }, measured));
+    print(result);
   });
 }

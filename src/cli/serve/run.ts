@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import sirv from 'sirv';
+import { print } from '../output/stdout.js';
 
 export async function serve(port: number): Promise<void> {
   const dist = dirname(createRequire(import.meta.url).resolve('nibblekit'));
@@ -22,5 +23,5 @@ export async function serve(port: number): Promise<void> {
     );
   });
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  console.log(`Benchmark: ${origin}/\nChat:      ${origin}/chat.html\nCtrl+C stops the server.`);
+  print(`Benchmark: ${origin}/\nChat:      ${origin}/chat.html\nCtrl+C stops the server.`);
 }

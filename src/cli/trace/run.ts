@@ -1,9 +1,12 @@
-import { writeFileSync } from 'node:fs';
 import { createKernels, type KernelOptions } from '../../core/index.js';
 import { loadModel, traceModel, type Model, type QuantizeOptions } from '../../llm/index.js';
 import { compareTrace, type CompareTraceOptions } from '../../reference/index.js';
 import { readBytes } from '../../tools/cases/tensor-file.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
+import { destinationOf } from '../output/destination.js';
+import { noteRead } from '../output/overlap.js';
+import { print } from '../output/stdout.js';
+import { writeWhole } from '../output/whole.js';
 import { Progress } from '../progress.js';
 import { readStandardInput } from '../text-file.js';
 
@@ -29,6 +32,7 @@ const encode = (model: Model, content: string, { chat, parseSpecial = false }: T
 export async function trace(flags: TraceFlags): Promise<void> {
   const { simd, threads, quantize, out } = flags;
   if (flags.prompt === undefined && !flags.ids) throw new Error('give a --prompt, or token ids with --ids');
+  const destination = destinationOf(out);
   const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
   const kernels = await createKernels({ simd, threads });
   const progress = new Progress();
@@ -40,8 +44,8 @@ export async function trace(flags: TraceFlags): Promise<void> {
     progress.clear();
     const ids = flags.ids ?? encode(model, prompt, flags);
     const bytes = await traceModel(model, ids);
-    writeFileSync(out, bytes);
-    console.log(`Wrote the steps of ${ids.length} tokens to ${out} (${(bytes.length / 1e6).toFixed(1)} MB).`);
+    await writeWhole((put) => put(destination, bytes));
+    print(`Wrote the steps of ${ids.length} tokens to ${out} (${(bytes.length / 1e6).toFixed(1)} MB).`);
   } finally {
     progress.clear();
     kernels.dispose();
@@ -49,7 +53,8 @@ export async function trace(flags: TraceFlags): Promise<void> {
 }
 
 export function compare(tracePath: string, dumpPath: string, { all, format, ...options }: CompareFlags): void {
+  for (const path of [tracePath, dumpPath]) noteRead(path);
   const report = compareTrace(readBytes(tracePath), readBytes(dumpPath), options);
-  console.log(format === 'json' ? JSON.stringify(report, undefined, 2) : report.toString({ all }));
+  print(format === 'json' ? JSON.stringify(report, undefined, 2) : report.toString({ all }));
   if (!report.ok) process.exitCode = 1;
 }

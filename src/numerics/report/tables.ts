@@ -121,8 +121,20 @@ export function sectionsOf(report: NumericsReport): Section[] {
   ): Section[] => (rows ? [{ key, title, note, columns, rows: rows as never[] }] : []);
   return [
     ...section('float', 'The float model', measurementColumns(), [report.float]),
-    ...section('byGroup', `One group at a time: ${how}`, measurementColumns(), report.byGroup, noteOnTies(report, report.byGroup)),
-    ...section('byLayer', `One layer at a time: ${how}`, measurementColumns(), report.byLayer, noteOnTies(report, report.byLayer)),
+    ...section(
+      'byGroup',
+      `One group at a time: ${how}`,
+      measurementColumns(),
+      report.byGroup,
+      noteOnTies(report, report.byGroup),
+    ),
+    ...section(
+      'byLayer',
+      `One layer at a time: ${how}`,
+      measurementColumns(),
+      report.byLayer,
+      noteOnTies(report, report.byLayer),
+    ),
     ...section('files', 'Quantized files, against the float model', measurementColumns(), report.files),
     ...(report.files ?? []).flatMap((file) => {
       const columns = partColumns(file);
@@ -132,7 +144,13 @@ export function sectionsOf(report: NumericsReport): Section[] {
         ...section('fileLayers', `One matrix of ${file.name} at a time`, columns, file.byLayer),
       ];
     }),
-    ...section('recipe', 'The recipe, on other text', measurementColumns(), report.recipe?.comparison, report.recipe?.summary),
+    ...section(
+      'recipe',
+      'The recipe, on other text',
+      measurementColumns(),
+      report.recipe?.comparison,
+      report.recipe?.summary,
+    ),
     ...section('half', 'Half floats', measurementColumns(true), report.half),
     ...section(
       'headroom',

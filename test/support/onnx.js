@@ -4,13 +4,25 @@ import protobuf from 'protobufjs';
 const Model = protobuf
   .parse(
     `syntax = "proto2";
-    message Model { optional int64 irVersion = 1; optional Graph graph = 7; }
-    message Graph { repeated Node nodes = 1; repeated Tensor initializers = 5; }
+    message Model { optional int64 irVersion = 1; optional Graph graph = 7; repeated Opset opsets = 8; }
+    message Opset { optional string domain = 1; optional int64 version = 2; }
+    message Graph {
+      repeated Node nodes = 1; optional string name = 2; repeated Tensor initializers = 5;
+      repeated Value inputs = 11; repeated Value outputs = 12;
+    }
+    message Value { optional string name = 1; optional Type type = 2; }
+    message Type { optional TensorType tensor = 1; }
+    message TensorType { optional int32 type = 1; optional Shape shape = 2; }
+    message Shape { repeated Dimension dims = 1; }
+    message Dimension { optional int64 size = 1; optional string name = 2; }
     message Node {
       repeated string inputs = 1; repeated string outputs = 2; optional string name = 3; optional string op = 4;
       repeated Attribute attributes = 5; optional string domain = 7;
     }
-    message Attribute { optional string name = 1; optional int64 int = 3; optional Tensor tensor = 5; optional Graph graph = 6; }
+    message Attribute {
+      optional string name = 1; optional float float = 2; optional int64 int = 3; optional string text = 4;
+      optional Tensor tensor = 5; optional Graph graph = 6; repeated int64 ints = 8; optional int32 kind = 20;
+    }
     message Tensor {
       repeated int64 dims = 1; optional int32 type = 2; repeated float floats = 4 [packed = true];
       repeated int32 ints = 5 [packed = true]; optional string name = 8; optional bytes raw = 9;
@@ -22,7 +34,10 @@ const Model = protobuf
 
 const TYPES = { Float32Array: 1, Uint8Array: 2, Int32Array: 6, Uint16Array: 10 };
 
-export const onnxBytes = (graph) => Model.encode({ irVersion: 10, graph }).finish();
+export function onnxBytes(graph, opset) {
+  const opsets = opset && [{ version: opset }, { domain: 'com.microsoft', version: 1 }];
+  return Model.encode({ irVersion: 10, graph, opsets }).finish();
+}
 
 export const constant = (name, array) => ({
   name,

@@ -1,4 +1,5 @@
 // The values of a model's constant tensors, which lie in its file or in data files beside it.
+import { decodeHalf } from '../../encodings/floats.js';
 import { readBytes, type ByteSource, type Folder } from '../../sources/byte-source.js';
 import { readStart } from '../../sources/sniff.js';
 import { MissingFileError, SourceError } from '../../sources/source-error.js';
@@ -21,20 +22,34 @@ const typeOf = ({ type }: TensorProto): Type | undefined => TYPES[type as keyof 
 export const typeNameOf = (tensor: TensorProto): TypeName | undefined => typeOf(tensor)?.name;
 export const lengthOf = ({ dims }: TensorProto): number => dims.reduce((length, size) => length * size, 1);
 
-function halfValue(bits: number): number {
-  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, (bits & 1023) / 1024];
-  if (exponent === 31) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
-}
-
 /** The model names its data files, so a name must not lead out of its folder. */
-function dataFileOf({ name, external }: TensorProto): string {
+export function dataFileOf({ name, external }: TensorProto): string {
   const location = external!.get('location') ?? '';
   const parts = location.split(/[/\\]/).filter((part) => part !== '.');
   if (parts.length === 0 || parts.some((part) => part === '' || part === '..' || part.includes(':'))) {
     throw new Error(`the data of ${name} is at "${location}", which is no file within the model's folder`);
   }
   return parts.join('/');
+}
+
+/** Where the `byteLength` bytes of a tensor start in its data file. */
+export function externalOffsetOf({ name, external }: TensorProto, byteLength: number): number {
+  const [offset, length] = [external!.get('offset') ?? 0, external!.get('length') ?? byteLength].map(Number);
+  if (!Number.isSafeInteger(offset) || offset < 0 || length !== byteLength) {
+    throw new Error(`${name} takes ${byteLength} bytes, but the model gives it ${length} at offset ${offset}`);
+  }
+  return offset;
+}
+
+export async function openDataFile(folder: Folder, name: string): Promise<ByteSource> {
+  try {
+    const source = await folder.open(name);
+    await readStart(source).finally(() => source.close());
+    return source;
+  } catch (error) {
+    if (!(error instanceof MissingFileError)) throw error;
+    throw new SourceError(error.code, error.file, `the model's weights are in ${name}, but ${error.message}`);
+  }
 }
 
 export class Constants {
@@ -61,39 +76,26 @@ export class Constants {
   async floats(tensor: TensorProto): Promise<Float32Array> {
     const elements = await this.elements(tensor);
     if (elements instanceof Float32Array) return elements;
-    if (typeNameOf(tensor) === 'f16') return Float32Array.from(elements, halfValue);
+    if (typeNameOf(tensor) === 'f16') return Float32Array.from(elements, (bits) => decodeHalf(bits));
     return new Float32Array(Uint32Array.from(elements, (bits) => bits << 16).buffer);
   }
 
   /** The data file of a tensor that has one. */
   open(tensor: TensorProto): Promise<ByteSource> {
     const name = dataFileOf(tensor);
-    if (!this.files.has(name)) this.files.set(name, this.openChecked(name));
+    if (!this.files.has(name)) {
+      const opening = openDataFile(this.folder, name);
+      this.files.set(name, opening);
+      opening.catch(() => this.files.delete(name));
+    }
     return this.files.get(name)!;
   }
 
-  private async openChecked(name: string): Promise<ByteSource> {
-    try {
-      const source = await this.folder.open(name);
-      await readStart(source).finally(() => source.close());
-      return source;
-    } catch (error) {
-      this.files.delete(name);
-      if (!(error instanceof MissingFileError)) throw error;
-      throw new SourceError(error.code, error.file, `the model's weights are in ${name}, but ${error.message}`);
-    }
-  }
-
   private external(tensor: TensorProto, byteLength: number): Promise<Uint8Array<ArrayBuffer>> {
-    const [offset, length] = [tensor.external!.get('offset') ?? 0, tensor.external!.get('length') ?? byteLength].map(
-      Number,
-    );
-    if (!Number.isSafeInteger(offset) || offset < 0 || length !== byteLength) {
-      throw new Error(`${tensor.name} takes ${byteLength} bytes, but the model gives it ${length} at offset ${offset}`);
-    }
+    const offset = externalOffsetOf(tensor, byteLength);
     const read = async () => {
       const source = await this.open(tensor);
-      return readBytes(source, offset, length).finally(() => source.close());
+      return readBytes(source, offset, byteLength).finally(() => source.close());
     };
     return (this.lastRead = this.lastRead.then(read, read));
   }

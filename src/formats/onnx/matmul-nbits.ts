@@ -51,7 +51,7 @@ export interface ImportedMatMul {
 /** The constant inputs of a node, and why it cannot be imported if it cannot. */
 interface Contents {
   tensors: Partial<Record<Input, TensorProto>>;
-  constants: Constants;
+  constants?: Constants;
   obstacle?: string;
 }
 
@@ -78,12 +78,12 @@ function checkInputs(shape: BlockShape, tensors: Contents['tensors']): void {
   check('bias', FLOATS, rows);
 }
 
-/** `constantOf` finds a value's tensor, in the node's graph or one around it. */
+/** `constantOf` finds a value's tensor, in the node's graph or one around it. Only importing the node needs `constants`. */
 export function describeNode(
   proto: NodeProto,
   within: string | undefined,
   constantOf: (name: string) => TensorProto | undefined,
-  constants: Constants,
+  constants?: Constants,
 ): MatMulNBitsNode {
   const attribute = (name: string, fallback: number) => {
     const found = proto.attributes.find((candidate) => candidate.name === name);
@@ -139,14 +139,14 @@ export const obstacleOf = (node: MatMulNBitsNode): string | undefined => content
 /** Opens the data files that the node needs, for a cache to keep. */
 export async function openDataFiles(node: MatMulNBitsNode): Promise<void> {
   const { tensors, constants } = contentsOf.get(node)!;
-  for (const tensor of Object.values(tensors)) if (tensor?.external) await constants.open(tensor);
+  for (const tensor of Object.values(tensors)) if (tensor?.external) await constants!.open(tensor);
 }
 
 /** Reads a node's constants: `nk.matmul(x, nk.pack(weights), { activations, bias })` then computes it. */
 export async function importMatMulNBits(node: MatMulNBitsNode): Promise<ImportedMatMul> {
   const contents = contentsOf.get(node);
   if (!contents) throw wrongType('node', 'one of the nodes that openOnnx gave', node);
-  const { tensors, constants, obstacle } = contents;
+  const { tensors, constants, obstacle } = contents as Required<Contents>;
   if (obstacle) throw new Error(`cannot import the node ${node.name}: ${obstacle}`);
   const { rows, cols, bits, blockSize, activations } = node;
   const { B, scales, zero_points: zeroPoints, g_idx: groupIndex, bias } = tensors;

@@ -5,7 +5,9 @@ import { readStart } from '../../sources/sniff.js';
 import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../../sources/source-options.js';
 import { Constants } from './constants.js';
 import { describeNode, openDataFiles, type MatMulNBitsNode } from './matmul-nbits.js';
-import { decodeModel, type GraphProto, type ModelProto, type TensorProto } from './proto.js';
+import { decodeModel, type GraphProto, type ModelProto, type NodeProto, type TensorProto } from './proto.js';
+import { describeQdq } from './qdq.js';
+import { damaged } from './stream.js';
 
 export interface OnnxModel {
   /** The MatMulNBits nodes, in the graph's order. */
@@ -15,21 +17,23 @@ export interface OnnxModel {
 }
 
 /** Protobuf's own limit. Larger models keep their tensors in data files. */
-const MAX_MODEL_BYTES = 2 ** 31;
+export const MAX_MODEL_BYTES = 2 ** 31;
 const PIECE_BYTES = 2 ** 24;
 
 export const isOnnx = ({ file }: Location): boolean => /\.onnx$/i.test(file?.name ?? '');
 
+export const tooLarge = ({ label }: ByteSource): Error =>
+  new Error(`${label} is larger than the 2 GiB that an ONNX file can be`);
+
 async function readWhole(source: ByteSource): Promise<Uint8Array> {
-  const tooLarge = () => new Error(`${source.label} is larger than the 2 GiB that an ONNX file can be`);
   await readStart(source);
   if (source.size < Infinity) {
-    if (source.size > MAX_MODEL_BYTES) throw tooLarge();
+    if (source.size > MAX_MODEL_BYTES) throw tooLarge(source);
     return readBytes(source, 0, source.size);
   }
   const pieces: Uint8Array<ArrayBuffer>[] = [];
   for (let offset = 0; offset < source.size; offset += PIECE_BYTES) {
-    if (offset >= MAX_MODEL_BYTES) throw tooLarge();
+    if (offset >= MAX_MODEL_BYTES) throw tooLarge(source);
     pieces.push(await readBytes(source, offset, PIECE_BYTES));
   }
   return new Uint8Array(await new Blob(pieces).arrayBuffer());
@@ -44,28 +48,38 @@ async function readModel({ folder, file }: Location): Promise<ModelProto> {
     if (!model.graph) throw new Error('it holds no graph');
     return model;
   } catch (cause) {
-    throw new Error(`${source.label} is cut off, damaged or no ONNX model: ${(cause as Error).message}`, { cause });
+    throw damaged(source, cause);
   }
 }
 
-export async function readOnnx(location: Location): Promise<OnnxModel> {
+/** With `countsQdq`, `nodes` also has the matmuls in QDQ form, which can be counted but not imported. */
+export async function readOnnx(location: Location, countsQdq = false): Promise<OnnxModel> {
   const { graph, functions } = await readModel(location);
   const constants = new Constants(location.folder);
   const nodes: MatMulNBitsNode[] = [];
   const others = new Map<string, number>();
 
-  function visit(body: GraphProto, within?: string, outer?: (name: string) => TensorProto | undefined): void {
-    const own = new Map(body.initializers.map((tensor) => [tensor.name, tensor]));
-    const constantOf = (name: string) => own.get(name) ?? outer?.(name);
+  /** `outer` has the constants, and the nodes that dequantize, of the graphs around this one. */
+  function visit(body: GraphProto, within?: string, outer = new Map<string, TensorProto | NodeProto>()): void {
+    const scope = new Map([...outer, ...body.initializers.map((tensor) => [tensor.name, tensor] as const)]);
+    const constantOf = (name: string) => {
+      const found = scope.get(name);
+      return found && 'dims' in found ? found : undefined;
+    };
     for (const node of body.nodes) {
       const { op, domain, inputs, outputs, attributes } = node;
-      if (op === 'MatMulNBits' && domain === 'com.microsoft')
-        nodes.push(describeNode(node, within, constantOf, constants));
+      const weights = countsQdq && (op === 'MatMul' || op === 'Gemm') && scope.get(inputs[1]);
+      const matmul =
+        op === 'MatMulNBits' && domain === 'com.microsoft'
+          ? describeNode(node, within, constantOf, constants)
+          : weights && 'op' in weights && describeQdq(node, weights, within, constantOf);
+      if (matmul) nodes.push(matmul);
       else others.set(op, (others.get(op) ?? 0) + 1);
-      const value = op === 'Constant' ? attributes[0]?.tensor : op === 'Identity' && constantOf(inputs[0]);
-      if (value) own.set(outputs[0], { ...value, name: value.name || outputs[0] });
+      const value = op === 'Constant' ? attributes[0]?.tensor : op === 'Identity' && scope.get(inputs[0]);
+      if (value) scope.set(outputs[0], { ...value, name: value.name || outputs[0] });
+      if (op === 'DequantizeLinear') scope.set(outputs[0], node);
       for (const { name, graphs } of attributes) {
-        for (const inner of graphs) visit(inner, `${name} of ${node.name || op}`, constantOf);
+        for (const inner of graphs) visit(inner, `${name} of ${node.name || op}`, scope);
       }
     }
   }

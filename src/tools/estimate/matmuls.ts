@@ -49,13 +49,15 @@ function shapeOfNode({
 const MULTIPLYING_OPERATOR = /MatMul|Gemm|Attention|MoE|Conv|Einsum/;
 
 export async function onnxMatmuls(location: Location): Promise<ModelMatmuls> {
-  const { nodes, otherOperators } = await readOnnx(location);
+  const { nodes, otherOperators } = await readOnnx(location, true);
   const heavy = Object.entries(otherOperators)
     .filter(([op]) => MULTIPLYING_OPERATOR.test(op))
     .map(([op, count]) => `${count} ${op}`);
   const among = heavy.length > 0 ? `, among them ${heavy.join(', ')}` : '';
   if (nodes.length === 0)
-    throw new Error(`${location.file!.name} has no MatMulNBits node, only other operators${among}`);
+    throw new Error(
+      `${location.file!.name} has no MatMulNBits node and no matmul in QDQ form, only other operators${among}`,
+    );
   const { within } = nodes.find((node) => node.within) ?? {};
   return {
     matmuls: nodes.map((node) => {

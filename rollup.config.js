@@ -6,7 +6,7 @@ import esbuild, { minify } from 'rollup-plugin-esbuild';
 import license from 'rollup-plugin-license';
 
 const CORE = 'src/core/index.ts';
-const ENTRIES = ['reference', 'llm', 'numerics'];
+const ENTRIES = ['reference', 'llm', 'onnx', 'numerics'];
 const PAGES = ['bench', 'chat'];
 
 const plugins = (name) => [

@@ -1,6 +1,7 @@
 import { parseGgufShardFilename } from '@huggingface/gguf';
 import { parseSafetensorsHeader, SAFETENSORS_PREFIX_BYTES, safetensorsHeaderEnd } from '../safetensors.js';
 import { readBytes, type ByteSource, type Folder } from '../../sources/byte-source.js';
+import { RUN_ONNX } from '../onnx/advice.js';
 import { readGgufHeader, type GgufMetadata } from '../gguf/header.js';
 import { locate, type Location, type ModelSource } from '../../sources/locate.js';
 import { isGguf, readOptionalJson, readStart } from '../../sources/sniff.js';
@@ -55,7 +56,7 @@ export class WeightFile {
     } else if (start[SAFETENSORS_PREFIX_BYTES] === '{'.charCodeAt(0) || name.endsWith('.safetensors')) {
       this.tensors = this.tensors.concat(await readSafetensorsHeader(source, start));
     } else {
-      const onnx = /\.onnx$/i.test(name) ? '; an ONNX model can be estimated and timed, but not run' : '';
+      const onnx = /\.onnx$/i.test(name) ? `, but an ONNX model: ${RUN_ONNX}` : '';
       throw new Error(`${source.label} is neither a GGUF nor a safetensors file${onnx}`);
     }
     // With several shards, a response left open would time out before its turn.

@@ -6,7 +6,8 @@ import type { Folder } from '../../sources/byte-source.js';
 import type { Location } from '../../sources/locate.js';
 import { readJson, readOptionalJson, type Json } from '../../sources/sniff.js';
 import { MissingFileError, SourceError } from '../../sources/source-error.js';
-import { WeightFile } from '../../formats/tensors/weight-file.js';
+import { adviseOnOnnx } from '../../formats/onnx/advice.js';
+import { SAFETENSORS_INDEX, SINGLE_SAFETENSORS, WeightFile } from '../../formats/tensors/weight-file.js';
 import { GgufSpecialTokens } from '../../text/gguf-special-tokens.js';
 import { ggufVocabulary } from '../../text/gguf-vocabulary.js';
 import { readHubVocabulary } from '../../text/hub-vocabulary.js';
@@ -112,6 +113,7 @@ export async function openModel(location: Location, families = DECODERS): Promis
     };
   } catch (error) {
     file?.close();
+    if (!file) await adviseOnOnnx(error, location.folder, [SINGLE_SAFETENSORS, SAFETENSORS_INDEX]);
     throw error;
   }
 }

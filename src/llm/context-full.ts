@@ -11,7 +11,7 @@ export class ContextFullError extends RangeError {
   constructor(name: string, count: number, position: number, contextLength: number, isExact = true) {
     super(
       `${name} has ${isExact ? '' : 'at least '}${count} tokens, but the context of ${contextLength} has room for ${contextLength - position}; ` +
-        'rewind, or load the model with a larger contextLength',
+        'rewind, or use a larger contextLength',
     );
     this.needed = position + count;
     this.isExact = isExact;

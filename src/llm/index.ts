@@ -19,7 +19,7 @@ export type { Model } from './model.js';
 export type { QuantizeOptions, QuantizeRule } from './quantize.js';
 export type { Recipe } from './recipe.js';
 export type { GenerateOptions, LogitsProcessor } from './run/generate-options.js';
-export type { ForwardOptions, Session, SessionStats } from './session.js';
+export type { ForwardOptions, Session, SessionOptions, SessionStats } from './session.js';
 export type { ChatMessage } from '../text/chat/messages.js';
 export type { EncodeOptions } from '../text/codec.js';
 export type { GeneratedToken } from './run/reply.js';

@@ -1,18 +1,13 @@
-import {
-  checkBoolean,
-  checkInteger,
-  checkNoOptions,
-  checkObject,
-  checkOptions,
-  wrongType,
-} from '../common/arguments.js';
+import { checkBoolean, checkInteger, checkObject, checkOptions, outOfRange, wrongType } from '../common/arguments.js';
 import type { Kernels } from '../core/index.js';
 import type { ModelConfig } from './config.js';
 import type { ModelSampling, SamplingDefaults } from './load/sampling-defaults.js';
 import type { Resources } from './resources.js';
 import type { Network } from './run/network.js';
+import { Runner } from './run/runner.js';
+import { Sequence } from './run/sequence.js';
 import type { Watcher } from './run/steps.js';
-import { Session } from './session.js';
+import { Session, type SessionOptions } from './session.js';
 import { checkMessages, type ChatMessage } from '../text/chat/messages.js';
 import type { EncodeOptions, TextCodec } from '../text/codec.js';
 import { checkTokens } from './tokens.js';
@@ -40,6 +35,7 @@ export class Model {
   readonly #network: Network;
   readonly #codec: TextCodec;
   readonly #resources: Resources;
+  readonly #runner: Runner;
 
   /** @internal */
   constructor(
@@ -59,6 +55,7 @@ export class Model {
     this.#network = network;
     this.#codec = codec;
     this.#resources = resources;
+    this.#runner = resources.add(new Runner());
   }
 
   /** Adds BOS if the model does, unless `bos` is false. */
@@ -99,15 +96,19 @@ export class Model {
     return this.#codec.tokenizer.addedTokens.get(id)?.special ?? false;
   }
 
-  /** Allocates a KV cache and scratch. */
-  session(options?: never): Session {
-    checkNoOptions('session', options);
-    return this.#newSession(this.#network);
+  /** A session takes memory as it fills. */
+  session(options: SessionOptions = {}): Session {
+    const most = this.config.contextLength;
+    const { contextLength = most } = checkOptions(options, ['contextLength']);
+    if (checkInteger('contextLength', contextLength, 1) > most) {
+      throw outOfRange('contextLength', `at most the ${most} that the model was loaded with`, contextLength);
+    }
+    return this.#newSession(this.#network, { ...this.config, contextLength });
   }
 
   /** @internal A session that hands each step of its passes to `watcher`. */
   watchedSession(watcher: Watcher): Session {
-    return this.#newSession({ ...this.#network, watcher });
+    return this.#newSession({ ...this.#network, watcher }, this.config);
   }
 
   /** Frees the weights and every session, and the kernels unless the caller supplied them. */
@@ -119,8 +120,8 @@ export class Model {
     this.dispose();
   }
 
-  #newSession(network: Network): Session {
+  #newSession(network: Network, config: ModelConfig): Session {
     if (this.#resources.disposed) throw new TypeError('the model has been disposed');
-    return new Session(network, this.#codec, this.#resources);
+    return new Session(this.#runner, this.#codec, () => new Sequence(this.#runner, network, config));
   }
 }

@@ -14,8 +14,13 @@ function nextTask(): Promise<void> {
 export class Pacer {
   private pausedAt = performance.now();
 
+  /** Until a pause is due. */
+  get msLeft(): number {
+    return BUSY_MS - (performance.now() - this.pausedAt);
+  }
+
   get due(): boolean {
-    return performance.now() - this.pausedAt > BUSY_MS;
+    return this.msLeft < 0;
   }
 
   async pause(): Promise<void> {

@@ -1,16 +1,20 @@
 import { checkChoice, checkInteger, checkNoOptions, checkOptions } from '../common/arguments.js';
+import type { Tensor } from '../core/index.js';
 import type { ModelConfig } from './config.js';
 import { ContextFullError } from './context-full.js';
-import { Resources } from './resources.js';
 import { Decoder } from './run/decoder.js';
 import { checkGenerateOptions, type GenerateOptions } from './run/generate-options.js';
-import type { Network } from './run/network.js';
-import { Sequence } from './run/sequence.js';
-import { Transformer } from './run/transformer.js';
+import type { Runner } from './run/runner.js';
+import type { Sequence } from './run/sequence.js';
 import { checkSignal } from '../common/signal.js';
 import type { TextCodec } from '../text/codec.js';
 import { Reply, type GeneratedToken } from './run/reply.js';
 import { checkTokens, promptTokens } from './tokens.js';
+
+export interface SessionOptions {
+  /** The most tokens that this session holds. The model's `contextLength` is the default, and the limit. */
+  contextLength?: number;
+}
 
 export interface ForwardOptions {
   logits?: 'last' | 'all';
@@ -44,12 +48,10 @@ const newStats = (): SessionStats => ({
 /** Some browsers round the clock to a millisecond, so a short time can read as none. */
 const perSecond = (count: number, ms: number): number => (ms > 0 ? (1000 * count) / ms : 0);
 
-/** One sequence of tokens and its KV cache. Made by `model.session()`. */
+/** One sequence of tokens and its KV cache. Made by `model.session()`. Sessions that run at once share their passes. */
 export class Session {
-  readonly #resources = new Resources();
   readonly #config: ModelConfig;
   readonly #codec: TextCodec;
-  readonly #owner: Resources;
   readonly #sequence: Sequence;
   #stats = newStats();
   #isRunning = false;
@@ -59,17 +61,15 @@ export class Session {
   #held = 0;
 
   /** @internal */
-  constructor(network: Network, codec: TextCodec, owner: Resources) {
-    try {
-      this.#sequence = new Sequence(new Transformer(network, this.#resources));
-    } catch (error) {
-      this.#resources.dispose();
-      throw error;
-    }
-    this.#config = network.config;
+  constructor(runner: Runner, codec: TextCodec, start: () => Sequence) {
+    this.#sequence = runner.open(this, start);
+    this.#config = this.#sequence.config;
     this.#codec = codec;
-    this.#owner = owner;
-    owner.add(this);
+  }
+
+  /** The most tokens that it holds. */
+  get contextLength(): number {
+    return this.#config.contextLength;
   }
 
   /** The count of tokens given to the session or yielded by it. */
@@ -100,6 +100,13 @@ export class Session {
     return wanted.slice(shared);
   }
 
+  /** Another session with the same tokens. The two share the memory of their caches until either changes it. */
+  fork(options?: never): Session {
+    checkNoOptions('fork', options);
+    this.#checkIsIdle();
+    return new Session(this.#sequence.runner, this.#codec, () => this.#sequence.fork(this.position));
+  }
+
   /** Appends `ids`, and resolves to the logits after the last of them, or to [ids.length, vocabSize] for 'all'. */
   async forward(ids: ArrayLike<number>, options: ForwardOptions = {}): Promise<Float32Array> {
     const { logits = 'last', signal } = checkOptions(options, ['logits', 'signal']);
@@ -112,7 +119,8 @@ export class Session {
     const outputs = logits === 'all' ? tokens.length : 1;
     return this.#run(start, async () => {
       const result = new Float32Array(outputs * vocabSize);
-      await this.#sequence.catchUp(outputs, signal, (rows, firstRow) => result.set(rows.data, firstRow * vocabSize));
+      const use = (rows: Tensor, first: number) => result.set(rows.data, first * vocabSize);
+      await this.#sequence.catchUp(outputs, { use, signal, hasMore: false });
       return result;
     });
   }
@@ -129,7 +137,7 @@ export class Session {
     const decoder = new Decoder(sequence, generation);
     const stats = (this.#stats = newStats());
     stats.promptTokens = Math.max(this.position - sequence.cached, 1);
-    sequence.transformer.steps = 0;
+    sequence.steps = 0;
 
     let [chosen, decodeMs] = [0, 0];
     const isFull = () => sequence.tokens.length === this.#config.contextLength;
@@ -141,7 +149,7 @@ export class Session {
       const ms = performance.now() - began;
       if (chosen === 0) stats.prefillTokensPerSecond = perSecond(stats.promptTokens, ms);
       else stats.decodeTokensPerSecond = perSecond(chosen, (decodeMs += ms));
-      stats.steps = sequence.transformer.steps;
+      stats.steps = sequence.steps;
       chosen++;
       if (generation.stopTokens.has(choice.token)) stopped = 'stopToken';
       else {
@@ -161,9 +169,9 @@ export class Session {
     stats.stopped = stopped;
   }
 
+  /** Frees its cache now. Otherwise that waits until the session is collected. */
   dispose(): void {
-    this.#owner.forget(this);
-    this.#resources.dispose();
+    this.#sequence.runner.close(this.#sequence);
   }
 
   [Symbol.dispose](): void {
@@ -171,7 +179,7 @@ export class Session {
   }
 
   #checkIsIdle(): void {
-    if (this.#resources.disposed) throw new TypeError('the session has been disposed');
+    if (this.#sequence.disposed) throw new TypeError('the session has been disposed');
     if (this.#isRunning) throw new Error('the session is still running; await that call, or use another session');
   }
 

@@ -26,13 +26,14 @@ describe('cacheBits', () => {
   });
 
   it.each(CACHE_BITS)('takes the memory that inspectModel foretells at %i', async (cacheBits) => {
-    const options = { cacheBits, contextLength: 256, chunkLength: 8 };
+    const options = { cacheBits, contextLength: 256, chunkLength: 64 };
     const { config, cacheBytes, sessionBytes } = await inspectModel(source, options);
     const headBytes = (config.headDim * cacheBits) / 8 + (cacheBits < 32 ? 4 : 0);
     expect(cacheBytes).toBe(config.layers * (128 + 2 * 256 * config.kvHeads * headBytes));
     const model = await load(source, options);
     const before = nk.memoryUsage().usedBytes;
-    model.session();
+    const session = model.session();
+    await session.forward(someIds(256));
     expect((nk.memoryUsage().usedBytes - before) / sessionBytes).toBeCloseTo(1, 1);
   });
 });

@@ -50,7 +50,9 @@ describe.each(Object.keys(FAMILIES))('%s', (name) => {
     const { unsupported, config, memoryBytes } = await inspectModel(source, options);
     const before = nk.memoryUsage().usedBytes;
     const model = await load(source, options);
-    const logits = await logitsOf(model, PROMPT_IDS);
+    const session = model.session();
+    const logits = await session.forward(PROMPT_IDS, { logits: 'all' });
+    await session.forward(someIds(config.contextLength - PROMPT_IDS.length));
     expect([unsupported, config]).toEqual([[], model.config]);
     expect((nk.memoryUsage().usedBytes - before) / memoryBytes).toBeCloseTo(1, 1);
     expect(relativeError(sampleOf(logits), kept.transformers[name])).toBeLessThan(0.1);

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { createKernels } from '../../src/core/index.js';
 import { loadModel } from '../../src/llm/index.js';
 import { ggufBytes } from '../support/models-gguf.js';
@@ -33,6 +33,23 @@ export async function collect(generator) {
 
 export const tokensOf = async (session, prompt, options) =>
   (await collect(session.generate(prompt, { stopTokens: [], ...options }))).tokens;
+
+/** Waits for this many turns of the event loop. */
+export async function turns(count) {
+  for (let turn = 0; turn < count; turn++) await new Promise((resolve) => setImmediate(resolve));
+}
+
+/** Kernels on which each run of a plan seems to take `ms`. The clock otherwise moves only a little whenever it is read. */
+export function slowKernels(ms, kernels = nk) {
+  let now = performance.now();
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 0.01));
+  onTestFinished(() => clock.mockRestore());
+  function record(calls) {
+    const plan = kernels.record(calls);
+    return { length: plan.length, run: (...range) => ((now += ms), plan.run(...range)), dispose: () => plan.dispose() };
+  }
+  return { ...kernels, record };
+}
 
 /** The largest difference, as a share of the largest expected value. */
 export function relativeError(got, want) {

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { ContextFullError, loadModel } from '../../src/llm/index.js';
 import { createKernels } from '../../src/core/index.js';
 import { tinyModel } from '../support/models.js';
-import { collect, folderOf, load, logitsOf, nk, someIds, tokensOf } from './helpers.js';
+import { collect, folderOf, load, logitsOf, nk, slowKernels, someIds, tokensOf, turns } from './helpers.js';
 
 const argmax = (values) => values.indexOf(Math.max(...values));
 
@@ -99,16 +99,17 @@ describe('generate', () => {
     expect([session.stats.stopped, session.position]).toEqual(['context', 30]);
   });
 
-  it('allocates no tensors and grows no memory', async () => {
+  it('allocates no tensors, and nothing at all for a step within a page of the cache', async () => {
     let tensors = 0;
     const kernels = { ...nk, tensor: (...args) => (tensors++, nk.tensor(...args)) };
     const session = (await load(folderOf(), { kernels, quantize: {} })).session();
-    await tokensOf(session, someIds(100), { maxTokens: 5, lookahead: true });
+    await tokensOf(session, someIds(70), { maxTokens: 5 });
     const before = [tensors, nk.memoryUsage().usedBytes];
-    await tokensOf(session, [], { maxTokens: 40 });
-    await tokensOf(session, [], { maxTokens: 40, lookahead: true });
-    await tokensOf(session, [], { maxTokens: 40, temperature: 1, topP: 0.9 });
+    await tokensOf(session, [], { maxTokens: 20 });
+    await tokensOf(session, [], { maxTokens: 20, temperature: 1, topP: 0.9 });
     expect([tensors, nk.memoryUsage().usedBytes]).toEqual(before);
+    await tokensOf(session, [], { maxTokens: 80, lookahead: true });
+    expect(tensors).toBe(before[0]);
   });
 
   it.each([
@@ -134,27 +135,31 @@ describe('generate', () => {
 });
 
 describe('long work', () => {
-  /** Each layer takes long enough to make the runner yield. */
-  const slow = {
-    ...nk,
-    swiglu(...args) {
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30);
-      return nk.swiglu(...args);
-    },
-  };
-
-  it('lets a timer cancel a prefill, which leaves the session as it was', async () => {
-    const model = await load(folderOf(), { kernels: slow, chunkLength: 4 });
+  it('lets the event loop cancel a prefill, which leaves the session as it was', async () => {
+    const model = await load(folderOf(), { kernels: slowKernels(30), chunkLength: 4 });
     const session = model.session();
     await session.forward([1]);
     for (const start of [
       (options) => session.forward(someIds(200), options),
       (o) => tokensOf(session, someIds(200), o),
     ]) {
-      await expect(start({ signal: AbortSignal.timeout(100) })).rejects.toMatchObject({ name: 'TimeoutError' });
+      const controller = new AbortController();
+      void turns(10).then(() => controller.abort());
+      await expect(start({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
       expect(session.position).toBe(1);
     }
     expect(await session.forward([2])).toEqual(await model.session().forward([1, 2]));
+  });
+
+  it('yields after each slow layer of one pass, also when its plan runs again', async () => {
+    const model = await load(folderOf(tinyModel({ num_hidden_layers: 8 })), { kernels: slowKernels(30) });
+    const session = model.session();
+    for (let pass = 0; pass < 2; pass++) {
+      let [isDone, count] = [false, 0];
+      void session.forward([1]).then(() => (isDone = true));
+      for (; !isDone; count++) await turns(1);
+      expect(count).toBeGreaterThanOrEqual(7);
+    }
   });
 
   it('keeps the tokens yielded before a cancel', async () => {
@@ -168,7 +173,7 @@ describe('long work', () => {
   });
 
   it('runs two sessions at once, but not one session twice', async () => {
-    const model = await load(folderOf(), { kernels: slow });
+    const model = await load(folderOf(), { kernels: slowKernels(30) });
     const [first, second] = [model.session(), model.session()];
     const both = Promise.all([first.forward([1, 2]), second.forward([3])]);
     await expect(first.forward([5])).rejects.toThrow(/still running/);
@@ -184,7 +189,7 @@ describe('long work', () => {
   });
 
   it('ends when the model is disposed, which leaves supplied kernels usable', async () => {
-    const model = await load(folderOf(), { kernels: slow });
+    const model = await load(folderOf(), { kernels: slowKernels(30) });
     const session = model.session();
     const running = session.forward(someIds(200));
     model.dispose();

@@ -4,7 +4,7 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { inspectModel, loadModel } from '../../src/llm/index.js';
 import { ggufBytes, ggufContents } from '../support/models-gguf.js';
 import { asFiles, hubFiles, tinyModel, writeFiles } from '../support/models.js';
-import { folderOf, load, logitsOf, nk, relativeError, serve, temporaryFolder } from './helpers.js';
+import { folderOf, load, logitsOf, nk, relativeError, serve, someIds, temporaryFolder } from './helpers.js';
 import { oracleLogits } from './oracle.js';
 
 const model = tinyModel({ model_type: 'qwen2' });
@@ -109,7 +109,7 @@ describe('streaming', () => {
     const before = used();
     const loaded = await loadModel(folderOf(large), { kernels: nk, quantize });
     const resident = used();
-    loaded.session();
+    await loaded.session().forward(someIds(loaded.config.contextLength));
     expect((resident - before) / weightBytes).toBeCloseTo(1, 1);
     expect((used() - resident) / sessionBytes).toBeCloseTo(1, 2);
     loaded.dispose();

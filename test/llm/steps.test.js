@@ -46,7 +46,7 @@ describe('a watched session', () => {
 
 it('refuses options where a function takes none', async () => {
   const model = await load(source);
-  expect(() => model.session({ bogus: 1 })).toThrow(/session takes no options, got bogus/);
+  expect(() => model.session({ bogus: 1 })).toThrow(/unknown key bogus/);
   expect(() => model.session().rewind(0, { clear: true })).toThrow(/rewind takes no options, got clear/);
   expect(() => model.session().reusePrefix([1], { keep: 1 })).toThrow(/reusePrefix takes no options, got keep/);
 });

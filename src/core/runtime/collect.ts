@@ -1,19 +1,11 @@
 // Only the garbage collector can free a wasm memory. These make it do so before memories pile up.
+import { collectGarbage, tryAllocating } from '../../common/garbage.js';
 
 /** Less than this is not worth the pause of a full collection. */
 const LEAST_COLLECTED_BYTES = 64 * 2 ** 20;
-const MORE_THAN_ANY_MACHINE_HAS = 2 ** 52;
 
 const ballast = new WeakMap<WebAssembly.Memory, ArrayBuffer | undefined>();
 let abandonedBytes = 0;
-
-function tryAllocating(bytes: number): ArrayBuffer | undefined {
-  try {
-    return new ArrayBuffer(bytes);
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * V8 does not count a shared memory when it decides whether to collect. So one that is no longer needed gets an ordinary
@@ -25,9 +17,9 @@ export function abandon(memory: WebAssembly.Memory): void {
   if (!(memory.buffer instanceof ArrayBuffer)) ballast.set(memory, tryAllocating(byteLength));
 }
 
-/** For the moment before a new memory fills up. V8 collects all garbage before it refuses a buffer; others just refuse. */
+/** For the moment before a new memory fills up. */
 export function collectAbandoned(): void {
   if (abandonedBytes < LEAST_COLLECTED_BYTES) return;
   abandonedBytes = 0;
-  tryAllocating(MORE_THAN_ANY_MACHINE_HAS);
+  collectGarbage();
 }

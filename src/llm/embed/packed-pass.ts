@@ -5,50 +5,44 @@ import { usesLongRope } from '../config.js';
 import { Pacer } from '../pacer.js';
 import type { Resources } from '../resources.js';
 import type { Batch } from '../run/blocks.js';
-import { forward } from '../run/forward.js';
+import { FEW_ROWS, Forward } from '../run/forward.js';
 import type { Network } from '../run/network.js';
-import { ScratchMemory } from '../run/scratch.js';
+import { rowsOf, ScratchMemory, startsOf } from '../run/scratch.js';
 
-/** The memory for passes of up to `capacity` tokens. */
+/** The memory and the plans for passes of up to `capacity` tokens. */
 export class PackedPass {
   private readonly scratch: ScratchMemory;
-  private readonly positions: Tensor<'i32'>;
-  private readonly pacer = new Pacer();
+  private readonly forward: Forward;
 
   constructor({ nk, config }: Network, capacity: number, resources: Resources) {
     this.scratch = new ScratchMemory(nk, config, capacity, resources);
-    this.positions = resources.add(nk.tensor(capacity, { type: 'i32' }));
+    this.forward = resources.add(new Forward(new Pacer()));
   }
 
   /** Each text's [tokens, hiddenSize] output, in memory that the next pass overwrites. `check` throws to stop it. */
   async run(network: Network, texts: readonly (readonly number[])[], check: () => void): Promise<Tensor[]> {
-    const { pacer } = this;
-    const ids = texts.flat();
-    const starts = [0];
-    for (const { length } of texts) starts.push(starts.at(-1)! + length);
-    const rowsOf = (all: Tensor, text: number) => {
-      const width = all.length / Math.max(ids.length, 1);
-      return all.subarray(starts[text] * width, starts[text + 1] * width);
-    };
-    const positions = this.positions.subarray(0, ids.length);
-    positions.set(texts.flatMap((text) => text.map((_, position) => position)));
+    const lengths = texts.map(({ length }) => length);
+    const starts = startsOf(lengths);
+    const count = starts.at(-1)!;
+    const rows = this.scratch.rows(0, count);
+    if (count === 0) return texts.map(() => rows.hidden);
+    const ofText = (all: Tensor, text: number) => rowsOf(all, count, starts[text], starts[text + 1]);
+    rows.ids.set(texts.flat());
+    rows.positions.set(texts.flatMap((text) => text.map((_, position) => position)));
     const batch: Batch = {
-      ids,
-      rows: this.scratch.rows(0, ids.length),
+      rows,
       position: 0,
-      positions,
-      isLong: usesLongRope(network.config, texts[0].length),
+      isLong: usesLongRope(network.config, lengths[0]),
+      layout: lengths,
+      isShort: count <= FEW_ROWS,
       attend(_layer, query, key, value, options, out) {
         for (let text = 0; text < texts.length; text++) {
-          if (texts[text].length === 0) continue;
-          network.nk.attention(rowsOf(query, text), rowsOf(key, text), rowsOf(value, text), {
-            ...options,
-            out: rowsOf(out, text),
-          });
+          const [q, k, v, attended] = [query, key, value, out].map((all) => ofText(all, text));
+          if (lengths[text] > 0) network.nk.attention(q, k, v, { ...options, out: attended });
         }
       },
     };
-    if (ids.length > 0) await forward(network, batch, pacer, () => pacer.pause().then(check));
-    return texts.map((_, text) => rowsOf(batch.rows.hidden, text));
+    const output = await this.forward.run(network, batch, check);
+    return texts.map((_, text) => ofText(output, text));
   }
 }

@@ -105,12 +105,10 @@ export const bert: Family = {
     blocks.addAndLayerNorm(rows.hidden, weights.post_attention_norm);
 
     blocks.linear(rows.residual, weights.w3, rows.up);
-    blocks.gelu(rows.up);
-    blocks.linear(rows.up, weights.w2, rows.hidden);
+    blocks.gelu(rows.up, rows.activated);
+    blocks.linear(rows.activated, weights.w2, rows.hidden);
     blocks.addAndLayerNorm(rows.hidden, weights.post_ffn_norm);
   },
 
-  finish(_blocks, _weights, rows) {
-    rows.hidden.set(rows.residual);
-  },
+  finish: (_blocks, _weights, rows) => rows.residual,
 };

@@ -62,6 +62,6 @@ export interface Family {
   /** From token ids to the residual stream. */
   embed(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
   layer(blocks: Blocks, weights: LayerWeights, rows: Scratch): void;
-  /** From the residual stream to `rows.hidden`, which the head turns into logits, or an embedder pools. */
-  finish(blocks: Blocks, weights: OuterWeights, rows: Scratch): void;
+  /** From the residual stream to the rows that the head turns into logits, or an embedder pools. */
+  finish(blocks: Blocks, weights: OuterWeights, rows: Scratch): Scratch['hidden'];
 }

@@ -127,8 +127,8 @@ export const gemma3: Family = {
 
     blocks.normResidual(weights.ffn_norm, rows.hidden);
     blocks.projectGateAndUp(rows.hidden, weights);
-    blocks.geglu(rows.gate, rows.up, rows.gate);
-    blocks.linear(rows.gate, weights.w2, rows.hidden);
+    blocks.geglu(rows.gate, rows.up, rows.activated);
+    blocks.linear(rows.activated, weights.w2, rows.hidden);
     blocks.rmsNorm(rows.hidden, weights.post_ffn_norm, rows.hidden);
     blocks.addToResidual('ffn_residual', rows.hidden);
   },

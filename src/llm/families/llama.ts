@@ -51,12 +51,13 @@ export const llama: Family = {
 
     blocks.normResidual(weights.ffn_norm, rows.hidden);
     blocks.projectGateAndUp(rows.hidden, weights);
-    blocks.swiglu(rows.gate, rows.up, rows.gate);
-    blocks.linear(rows.gate, weights.w2, rows.hidden);
+    blocks.swiglu(rows.gate, rows.up, rows.activated);
+    blocks.linear(rows.activated, weights.w2, rows.hidden);
     blocks.addToResidual('ffn_residual', rows.hidden);
   },
 
   finish(blocks, weights, rows) {
     blocks.normResidual(weights.final_norm, rows.hidden);
+    return rows.hidden;
   },
 };

@@ -33,8 +33,8 @@ export const qwen3: Family = {
 
     blocks.normResidual(weights.ffn_norm, rows.hidden);
     blocks.projectGateAndUp(rows.hidden, weights);
-    blocks.swiglu(rows.gate, rows.up, rows.gate);
-    blocks.linear(rows.gate, weights.w2, rows.hidden);
+    blocks.swiglu(rows.gate, rows.up, rows.activated);
+    blocks.linear(rows.activated, weights.w2, rows.hidden);
     blocks.addToResidual('ffn_residual', rows.hidden);
   },
 };

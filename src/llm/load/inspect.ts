@@ -21,11 +21,11 @@ export interface ModelSummary {
   fileBytes: number;
   /** The weights once they are resident. */
   weightBytes: number;
-  /** One session's KV cache and scratch. */
+  /** A session with a full context: its KV cache, and the scratch that all of a model's sessions share. */
   sessionBytes: number;
-  /** The KV cache's part of that. */
+  /** The KV cache's part of that, and so the most that each further session takes. */
   cacheBytes: number;
-  /** The weights and one session. */
+  /** The weights and one full session. */
   memoryBytes: number;
 }
 

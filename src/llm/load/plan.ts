@@ -4,7 +4,8 @@ import type { Architecture, ModelConfig } from '../config.js';
 import { blockOf, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { codeBits, quantizationOf, type Quantization, quantizedByteLength } from '../quantize.js';
 import { ruleOf } from '../quantize-setting.js';
-import { sessionByteLength } from '../run/buffers.js';
+import { cacheByteLength } from '../run/caches.js';
+import { passByteLength } from '../run/shared-pass.js';
 import type { WeightInfo } from '../weights.js';
 import type { MatchedTensors } from './match-tensors.js';
 import type { OpenModel } from './open.js';
@@ -70,7 +71,7 @@ export function planModel({ architecture, tensors }: OpenModel, options: LoadOpt
   const matrices = planMatrices(tensors, problems.length > 0 ? undefined : options.quantize);
   const vectorBytes = tensors.vectors.reduce((sum, { info }) => sum + 4 * info.cols, tablesByteLength(config));
   const weightBytes = matrices.reduce((sum, matrix) => sum + residentBytes(matrix), vectorBytes);
-  const sessionBytes = sessionByteLength(config);
+  const sessionBytes = cacheByteLength(config) + passByteLength(config);
   if (weightBytes + sessionBytes >= WASM_MEMORY_BYTES) {
     problems.push(
       `its weights need ${gibibytes(weightBytes)} and a session ${gibibytes(sessionBytes)}, but WebAssembly has ` +

@@ -1,4 +1,5 @@
 // The pieces that families build their forward passes from. Each is one or two named steps.
+// A pass is usually recorded as a plan, so a block only calls kernels on tensors, and never reads or writes one itself.
 import type { AttentionOptions, RopeTable, Tensor } from '../../core/index.js';
 import { windowOf } from '../config.js';
 import type { LayerWeights, Linear, Network, Norm, OuterWeights } from './network.js';
@@ -7,15 +8,18 @@ import type { Computation } from './steps.js';
 
 /** The tokens of one pass, and what they can attend to. */
 export interface Batch {
-  ids: ArrayLike<number>;
+  /** With their `ids` and `positions` filled in. */
   rows: Scratch;
-  /** Of the first token. The others follow it, unless `positions` gives each its own. */
+  /** Of the first token, for a watcher. */
   position: number;
-  positions?: Tensor<'i32'>;
   /** The last few of `rows`, where only those need an output. Of the others, the last layer makes only keys and values. */
   outputRows?: Scratch;
   /** The sequence is long enough for `config.longRope`. */
-  isLong?: boolean;
+  isLong: boolean;
+  /** Batches with equal layouts make the same calls on the same tensors, and so share a plan. Without it, no plan is made. */
+  layout?: readonly unknown[];
+  /** No run of its rows is longer than `FEW_ROWS`, so its plan may be kept. */
+  isShort: boolean;
   attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
 }
 
@@ -23,8 +27,10 @@ export interface Batch {
 export class Blocks {
   /** The layer that is running. */
   layer: number | undefined;
-  /** Of the first row that is still being computed. */
+  /** Of the first row, for a watcher. */
   position: number;
+  /** The batch's rows, less those that the last layer has dropped. */
+  readonly rows: Scratch;
   /** A block's output that has yet to join the residual stream. The next norm adds it on the way. */
   private pending: Tensor | undefined;
 
@@ -33,10 +39,11 @@ export class Blocks {
     private readonly batch: Batch,
   ) {
     this.position = batch.position;
+    this.rows = { ...batch.rows };
   }
 
   embed(weight: Linear, output: Tensor): void {
-    const { ids } = this.batch;
+    const { ids } = this.rows;
     this.step({ kind: 'embedding', name: weight.name, output, width: weight.matrix.cols, ids, weight }, () =>
       this.network.nk.gather(weight.matrix, ids, { out: output }),
     );
@@ -49,13 +56,13 @@ export class Blocks {
     );
   }
 
-  /** Each token's learnt position, plus the first token type: every text is a single segment. */
+  /** Each token's learnt position, plus the row of its type. */
   embedPositions({ position_embedding: places, type_embedding: types }: OuterWeights, output: Tensor): void {
     const { nk, config } = this.network;
-    const { positions, rows } = this.batch;
+    const { rows } = this;
     this.step({ kind: 'elementwise', name: places.name, output, width: config.hiddenSize }, () => {
-      const type = nk.gather(types.matrix, [0], { out: rows.attended.subarray(0, config.hiddenSize) });
-      nk.add(nk.gather(places.matrix, positions!, { out: output }), type, { out: output });
+      const type = nk.gather(types.matrix, rows.types, { out: rows.attended });
+      nk.add(nk.gather(places.matrix, rows.positions, { out: output }), type, { out: output });
     });
   }
 
@@ -68,21 +75,21 @@ export class Blocks {
 
   /** Fills `rows.query`, `rows.key` and `rows.value`. */
   projectQkv(input: Tensor, { q, k, v }: LayerWeights): void {
-    const { rows, outputRows } = this.batch;
+    const { rows } = this;
+    const { outputRows } = this.batch;
     const { config, watcher } = this.network;
     const { query, key, value } = rows;
     if (!outputRows || watcher || this.layer !== config.layers - 1) {
       return this.project(input, [q, k, v], [query, key, value]);
     }
     this.project(input, [k, v], [key, value]);
-    this.position += (query.length - outputRows.query.length) / q.matrix.rows;
     Object.assign(rows, outputRows, { key, value });
     this.linear(input.subarray(-rows.hidden.length), q, rows.query);
   }
 
   /** Fills `rows.gate` and `rows.up`. */
   projectGateAndUp(input: Tensor, { w1, w3 }: LayerWeights): void {
-    const { gate, up } = this.batch.rows;
+    const { gate, up } = this.rows;
     this.project(input, [w1, w3], [gate, up]);
   }
 
@@ -108,7 +115,7 @@ export class Blocks {
       this.pending = change;
       return;
     }
-    const { residual } = this.batch.rows;
+    const { residual } = this.rows;
     this.step({ kind: 'residual', name, output: residual, width: config.hiddenSize }, () =>
       nk.add(residual, change, { out: residual }),
     );
@@ -117,7 +124,7 @@ export class Blocks {
   /** The RMSNorm of the residual stream. */
   normResidual(weight: Norm, output: Tensor): void {
     const { nk, config } = this.network;
-    const { residual } = this.batch.rows;
+    const { residual } = this.rows;
     if (!this.pending) return this.rmsNorm(residual, weight, output);
     nk.rmsNorm(this.pending, weight.gain, { eps: config.normEps, residual, out: output });
     this.pending = undefined;
@@ -126,7 +133,7 @@ export class Blocks {
   /** Replaces the residual stream with the LayerNorm of its sum with `change`, which is overwritten. */
   addAndLayerNorm(change: Tensor, { name, gain, bias }: Norm): void {
     const { nk, config } = this.network;
-    const { residual } = this.batch.rows;
+    const { residual } = this.rows;
     this.step({ kind: 'elementwise', name, output: residual, width: config.hiddenSize }, () =>
       nk.layerNorm(residual, gain, { bias, eps: config.normEps, residual: change, out: residual }),
     );
@@ -136,8 +143,8 @@ export class Blocks {
   rotate(query: Tensor, key: Tensor): void {
     const { heads, kvHeads, unrotatedLayers } = this.network.config;
     if (unrotatedLayers?.includes(this.layer!)) return;
-    this.rotateHeads('q_rope', query, heads, this.position);
-    this.rotateHeads('k_rope', key, kvHeads, this.batch.position);
+    this.rotateHeads('q_rope', query, heads, this.rows.positions);
+    this.rotateHeads('k_rope', key, kvHeads, this.batch.rows.positions);
   }
 
   attend(query: Tensor, key: Tensor, value: Tensor, output: Tensor): void {
@@ -164,11 +171,11 @@ export class Blocks {
     );
   }
 
-  /** In place, with erf. */
-  gelu(x: Tensor): void {
+  /** With erf. */
+  gelu(input: Tensor, output: Tensor): void {
     const { nk, config } = this.network;
-    this.step({ kind: 'elementwise', name: 'gelu', output: x, width: config.feedForwardSize }, () =>
-      nk.gelu(x, { out: x }),
+    this.step({ kind: 'elementwise', name: 'gelu', output, width: config.feedForwardSize }, () =>
+      nk.gelu(input, { out: output }),
     );
   }
 
@@ -191,16 +198,13 @@ export class Blocks {
     nk.matmulEach(input, matrices, { activations, bias: weights.map(({ bias }) => bias), out: outputs });
   }
 
-  private rotateHeads(name: string, x: Tensor, heads: number, position: number): void {
+  private rotateHeads(name: string, x: Tensor, heads: number, positions: Tensor<'i32'>): void {
     const { nk, config } = this.network;
     const ropeTable = this.ropeTable();
-    const { positions } = this.batch;
     const { headDim } = config;
     const { interleaved } = config.rope;
     this.step({ kind: 'rope', name, output: x, width: heads * headDim }, () =>
-      positions
-        ? nk.rope(x, ropeTable, { heads, headDim, interleaved, positions, out: x })
-        : nk.rope(x, ropeTable, { heads, headDim, interleaved, position, out: x }),
+      nk.rope(x, ropeTable, { heads, headDim, interleaved, positions, out: x }),
     );
   }
 

@@ -1,5 +1,7 @@
+import type { Tensor } from '../../core/index.js';
 import { usesLongRope } from '../config.js';
 import { Chooser, type Choice, type Prediction } from './chooser.js';
+import { nonFiniteError } from './damage.js';
 import { Drafter } from './drafter.js';
 import type { Generation } from './generate-options.js';
 import { Lookahead } from './lookahead.js';
@@ -8,7 +10,7 @@ import type { Sequence } from './sequence.js';
 /** The rows of a pass that guesses ahead. Row 0 is the current token. */
 export interface Guesses {
   ids: number[];
-  /** As in a Pass. */
+  /** As in `Sequence.tryOut`. */
   parents?: number[];
   /** The rows between 0 and this one only help later guesses, and are never kept. */
   firstCandidate?: number;
@@ -40,8 +42,7 @@ export class Decoder {
     private readonly sequence: Sequence,
     generation: Generation,
   ) {
-    const { transformer } = sequence;
-    const { nk, config } = transformer.network;
+    const { nk, config } = sequence.network;
     this.chooser = new Chooser(nk, generation, config.vocabSize);
     const { lookahead, maxTokens } = generation;
     const { length } = sequence.tokens;
@@ -69,51 +70,63 @@ export class Decoder {
     const wanted = this.lastLength - sequence.tokens.length;
     const guesses = this.hasStarted && guesser?.guess(sequence.tokens, this.roomForGuesses(), wanted);
     if (guesses) {
-      this.ready = await this.verify(guesser!, guesses);
+      this.ready = await this.verify(guesser!, guesses, wanted > 1);
       sequence.cached += this.ready.length;
       return this.ready.shift()!;
     }
     this.hasStarted = true;
     let prediction!: Prediction;
-    await sequence.catchUp(1, signal, (logits) => {
-      prediction = {
-        best: sequence.transformer.argmax(logits)[0],
-        logits: needsLogits ? logits.data.slice() : undefined,
-      };
-    });
+    const use = (logits: Tensor) => {
+      prediction = { best: this.argmax(logits)[0], logits: needsLogits ? logits.data.slice() : undefined };
+    };
+    await sequence.catchUp(1, { use, signal, hasMore: wanted > 1 });
     return prediction;
   }
 
   /** The most rows that the next pass has slots for, with the RoPE that the cached keys have. */
   private roomForGuesses(): number {
-    const { tokens, transformer } = this.sequence;
-    const { config } = transformer.network;
-    if (usesLongRope(config, tokens.length) !== transformer.isLong) return 0;
-    const end = config.longRope && !transformer.isLong ? config.longRope.after : Infinity;
+    const { tokens, config, isLong } = this.sequence;
+    if (usesLongRope(config, tokens.length) !== isLong) return 0;
+    const end = config.longRope && !isLong ? config.longRope.after : Infinity;
     return Math.min(config.chunkLength, Math.min(config.contextLength, end) + 1 - tokens.length);
   }
 
   /** Runs the guesses, and leaves the current token and the right guesses in the cache. Gives what follows each of those. */
-  private async verify(guesser: Guesser, guesses: Guesses): Promise<Prediction[]> {
-    const { tokens, transformer } = this.sequence;
-    const { vocabSize } = transformer.network.config;
+  private async verify(guesser: Guesser, guesses: Guesses, hasMore: boolean): Promise<Prediction[]> {
+    const { sequence, signal } = this;
+    const { vocabSize } = sequence.config;
     const { ids, parents, firstCandidate = 1 } = guesses;
-    const slot = tokens.length - 1;
-    await transformer.run({ ids, slot, outputs: ids.length, parents, signal: this.signal });
     const choices: number[] = [];
     const kept: Float32Array[] = [];
-    transformer.readLogits((logits, first) => {
-      choices.push(...transformer.argmax(logits));
-      for (let row = first; this.chooser.needsLogits && row < choices.length; row++) {
-        const start = (row - first) * vocabSize;
-        if (row === 0 || row >= firstCandidate) kept[row] = logits.data.slice(start, start + vocabSize);
-      }
-    });
+    const use = (logits: Tensor, first: number) =>
+      this.argmax(logits).forEach((best, i) => {
+        const row = first + i;
+        choices[row] = best;
+        if (!this.chooser.needsLogits || (row > 0 && row < firstCandidate)) return;
+        kept[row] = logits.data.slice(i * vocabSize, (i + 1) * vocabSize);
+      });
+    await sequence.tryOut(ids, parents, { use, signal, hasMore });
     const { row, length } = guesser.keep(guesses, choices);
-    if (length > 0 && row > 1) transformer.moveSlots(slot + 1, slot + row, length);
+    const slot = sequence.tokens.length - 1;
+    if (length > 0 && row > 1) sequence.caches.moveSlots(slot + 1, slot + row, length);
     return [0, ...Array.from({ length }, (_, i) => row + i)].map((taken) => ({
       best: choices[taken],
       logits: kept[taken],
     }));
+  }
+
+  /** The likeliest token after each row. */
+  private argmax(logits: Tensor): Int32Array {
+    const { network } = this.sequence;
+    const cols = network.config.vocabSize;
+    let best: Int32Array;
+    try {
+      best = network.nk.argmax(logits, { cols });
+    } catch (error) {
+      throw logits.data.some(Number.isNaN) ? nonFiniteError(network, 'logits') : error;
+    }
+    const { data } = logits;
+    if (best.some((id, row) => !Number.isFinite(data[row * cols + id]))) throw nonFiniteError(network, 'logits');
+    return best;
   }
 }

@@ -3,7 +3,7 @@ import type { Design } from '../config.js';
 import type { Resources } from '../resources.js';
 
 /** The floats that each buffer holds for one token. */
-const scratchWidths = ({ hiddenSize, feedForwardSize, heads, kvHeads, headDim }: Design) => ({
+const floatWidths = ({ hiddenSize, feedForwardSize, heads, kvHeads, headDim }: Design) => ({
   residual: hiddenSize,
   /** A norm's output, and then that of the block which it feeds. */
   hidden: hiddenSize,
@@ -13,33 +13,51 @@ const scratchWidths = ({ hiddenSize, feedForwardSize, heads, kvHeads, headDim }:
   attended: heads * headDim,
   gate: feedForwardSize,
   up: feedForwardSize,
+  /** Threads share a call best when it does not write over its input. */
+  activated: feedForwardSize,
 });
 
-/** The activations of one pass, each [tokens, width]. */
-export type Scratch = Record<keyof ReturnType<typeof scratchWidths>, Tensor>;
+/** What a pass is told of each token: its id, its place in its sequence, and its type, which only an encoder has. */
+const INPUTS = ['ids', 'positions', 'types'] as const;
+
+/** The inputs and activations of one pass, each [tokens, width]. */
+export type Scratch = Record<keyof ReturnType<typeof floatWidths>, Tensor> &
+  Record<(typeof INPUTS)[number], Tensor<'i32'>>;
 
 export const scratchByteLength = (design: Design, tokens: number): number =>
-  Object.values(scratchWidths(design)).reduce((sum, width) => sum + 4 * width * tokens, 0);
+  4 * tokens * Object.values(floatWidths(design)).reduce((sum, width) => sum + width, INPUTS.length);
 
 /** The memory behind every pass of up to `tokens` tokens. */
 export class ScratchMemory {
-  private readonly widths: Record<keyof Scratch, number>;
-  private readonly whole: Scratch;
-  private readonly firstRow: Scratch;
+  private readonly buffers: [name: string, buffer: Tensor<'f32' | 'i32'>][];
 
-  constructor(nk: Kernels, design: Design, tokens: number, resources: Resources) {
-    this.widths = scratchWidths(design);
-    this.whole = this.map((width) => resources.add(nk.tensor(tokens * width)));
-    this.firstRow = this.map((width, name) => this.whole[name].subarray(0, width));
+  constructor(
+    nk: Kernels,
+    design: Design,
+    private readonly tokens: number,
+    resources: Resources,
+  ) {
+    this.buffers = INPUTS.map((name) => [name, resources.add(nk.tensor(tokens, { type: 'i32' }))]);
+    for (const [name, width] of Object.entries(floatWidths(design))) {
+      this.buffers.push([name, resources.add(nk.tensor(tokens * width))]);
+    }
   }
 
-  rows(firstRow: number, endRow: number): Scratch {
-    if (endRow === 1) return this.firstRow;
-    return this.map((width, name) => this.whole[name].subarray(firstRow * width, endRow * width));
+  rows(first: number, end: number): Scratch {
+    const parts = this.buffers.map(([name, buffer]) => [name, rowsOf(buffer, this.tokens, first, end)]);
+    return Object.fromEntries(parts) as Scratch;
   }
+}
 
-  private map(make: (width: number, name: keyof Scratch) => Tensor): Scratch {
-    const entries = Object.entries(this.widths).map(([name, width]) => [name, make(width, name as keyof Scratch)]);
-    return Object.fromEntries(entries) as Scratch;
-  }
+/** Some of the `count` rows of a tensor. */
+export function rowsOf<Type extends 'f32' | 'i32'>(all: Tensor<Type>, count: number, first: number, end: number) {
+  const width = all.length / count;
+  return all.subarray(first * width, end * width);
+}
+
+/** Where each of several runs of rows begins, and then where the last ends. */
+export function startsOf(lengths: readonly number[]): number[] {
+  const starts = [0];
+  for (const length of lengths) starts.push(starts.at(-1)! + length);
+  return starts;
 }

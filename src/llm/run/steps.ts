@@ -10,7 +10,7 @@ export type Computation = {
   output: Tensor;
   width: number;
 } & (
-  | { kind: 'embedding'; ids: ArrayLike<number>; weight: Linear }
+  | { kind: 'embedding'; ids: Tensor<'i32'>; weight: Linear }
   | { kind: 'linear'; input: Tensor; weight: Linear }
   | { kind: 'rmsNorm'; input: Tensor; weight: Norm; eps: number }
   /** `key` and `value` are those of this pass's tokens. The step adds them to the cache, and attends to all of it. */

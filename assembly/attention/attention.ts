@@ -11,7 +11,7 @@
 // holds only the visible keys.
 //
 // A unit of work for a thread is a band. Where that would give too few units, as for one query, it is one run of a band.
-import { ceilDiv, clear } from '../lanes';
+import { ceilDiv, clear, storePair } from '../lanes';
 import { fetchBlock, frameByMask, frameByPosition } from './frame';
 import { Attention, Band, BAND_ROWS, FRAME_BYTES, Partial, PARTIAL_HEADER, partialBytes } from './job';
 import { BLOCK_SLOTS, paddedDimensions, PANEL_LANES, placeOf, STRIP } from './layout';
@@ -137,7 +137,9 @@ function prepareRows(band: Band, first: u32): void {
     const q = job.q + row.offset;
     const copy = band.query(index);
     if (isScaled(band.width)) row.factor *= quantizeHead(q, headDim, 2, copy);
-    else for (let at: usize = 0; at < headDim * 4; at += 16) v128.store(copy + at, v128.load(q + at));
+    else
+      for (let at: usize = 0; at < headDim * 4; at += 32)
+        storePair(copy + at, 0, v128.load(q + at), v128.load(q + at, 16));
   }
 }
 

@@ -1,5 +1,5 @@
 // Sets up the frame of a run, and fetches its blocks of keys and values in the layout of layout.ts.
-import { clear, unrolled } from '../lanes';
+import { clear, storePair, unrolled } from '../lanes';
 import { copySlot } from './cache';
 import { Band, RUN_KEYS } from './job';
 import { BLOCK_SLOTS, blockBytes, Cache, PANEL_LANES } from './layout';
@@ -64,8 +64,8 @@ function packValues(band: Band, block: usize, begin: u32, end: u32): void {
     let source = v + band.slotAt(place) * job.keyStep;
     let target = block + (place % BLOCK_SLOTS) * (PANEL_LANES * 4);
     for (const stop = source + headBytes; source < stop; source += 64, target += BLOCK_SLOTS * 64) {
-      for (let i: u32 = 0; i < unrolled(4); i++) {
-        v128.store(target + ((i / 2) * BLOCK_SLOTS * 32 + (i % 2) * 16), v128.load(source + i * 16));
+      for (let i: u32 = 0; i < unrolled(2); i++) {
+        storePair(target + i * BLOCK_SLOTS * 32, 0, v128.load(source, i * 32), v128.load(source, i * 32 + 16));
       }
     }
   }

@@ -46,14 +46,20 @@ export function placeOf(width: u32, depth: u32, output: u32, term: u32): usize {
   return scaleBytes(width) + ((output - inPanel) * depth + (term - inPair) * PANEL_LANES + lane + inPair) * width;
 }
 
-/**
- * The record of a KV cache. A page has the blocks of 64 slots, as [kvHeads][keys, values], and may lie anywhere in memory.
- * The slots form a ring: slot s is in page (s / 64) mod `ringPages`.
- */
+/** The blocks of 64 slots, as [kvHeads][keys, values]. The blocks of other pages may lie between them. */
+// @shared
+@unmanaged
+export class Page {
+  address: usize;
+  /** Bytes from a block to the next. */
+  blockStep: u32;
+}
+
+/** The record of a KV cache. Its slots form a ring: slot s is in page (s / 64) mod `ringPages`. */
 // @shared
 @unmanaged
 export class Cache {
-  /** The address of each page. Only those of pages with slots in use mean anything. */
+  /** An array of Page. Only the entries of pages with slots in use mean anything. */
   table: usize;
   ringPages: u32;
   width: u32;
@@ -61,8 +67,8 @@ export class Cache {
   headDim: u32;
 
   blockOf(ofValues: bool, kvHead: u32, slot: u32): usize {
-    const page = load<usize>(this.table + ((slot / BLOCK_SLOTS) % this.ringPages) * 4);
-    return page + (2 * kvHead + <u32>ofValues) * blockBytes(this.width, this.headDim);
+    const page = changetype<Page>(this.table + ((slot / BLOCK_SLOTS) % this.ringPages) * offsetof<Page>());
+    return page.address + (2 * kvHead + <u32>ofValues) * page.blockStep;
   }
 
   /** Where one dimension of a slot's key or value is in its block. */

@@ -5,7 +5,7 @@
 //
 // `out` is a weighted mean of values at every stage, so it cannot overflow.
 import { raisedExp } from '../exp';
-import { multiplyAdd, storeUpTo, TWO_TO_64 } from '../lanes';
+import { multiplyAdd, storePair, storeUpTo, TWO_TO_64, unrolled, vectors } from '../lanes';
 import { Attention, Partial, PARTIAL_HEADER, partialBytes, Softmax } from './job';
 import { isScaled } from './widths';
 
@@ -29,7 +29,16 @@ export function mergeRun(job: Attention, merged: Softmax, partial: Partial, out:
   const taken = f32x4.splat((weight / total) * partial.step);
   const integers = isScaled(job.width());
   let sums = changetype<usize>(partial) + PARTIAL_HEADER;
-  for (let left: i32 = job.headDim; left > 0; left -= 4, sums += 16, out += 16) {
+  const pair = vectors(2);
+  let left: i32 = job.headDim;
+  for (; left >= 8; left -= 8, sums += 32, out += 32) {
+    for (let i = 0; i < unrolled(2); i++) pair[i] = v128.load(sums, i * 16);
+    if (integers) for (let i = 0; i < unrolled(2); i++) pair[i] = f32x4.convert_i32x4_s(pair[i]);
+    for (let i = 0; i < unrolled(2); i++) pair[i] = f32x4.mul(pair[i], taken);
+    if (!isFirst) for (let i = 0; i < unrolled(2); i++) pair[i] = multiplyAdd(v128.load(out, i * 16), kept, pair[i]);
+    storePair(out, 0, pair[0], pair[1]);
+  }
+  for (; left > 0; left -= 4, sums += 16, out += 16) {
     const sum = v128.load(sums);
     const part = f32x4.mul(integers ? f32x4.convert_i32x4_s(sum) : sum, taken);
     storeUpTo(out, isFirst ? part : multiplyAdd(v128.load(out), kept, part), left);

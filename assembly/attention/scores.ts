@@ -6,7 +6,7 @@
 // The loops take 8 keys at a time, as two vectors with the same operations, which V8 can join into one of 256 bits. The last
 // few keys have a copy of the loop's body, since the two vectors are masked differently there.
 import { tanh } from '../exp';
-import { firstLanes, maxAcross, splatLane, unrolled, vectors } from '../lanes';
+import { firstLanes, maxAcross, splatLane, storePair, unrolled, vectors } from '../lanes';
 import { elementOf } from './cache';
 import { Band, Row } from './job';
 import { Cache } from './layout';
@@ -21,8 +21,7 @@ function capScores(at: usize, count: i32, softcap: f32): void {
   for (; count > 0; count -= 8, at += 32) {
     const low = v128.load(at);
     const high = v128.load(at + 16);
-    v128.store(at, capped(low, softcap));
-    v128.store(at + 16, capped(high, softcap));
+    storePair(at, 0, capped(low, softcap), capped(high, softcap));
   }
 }
 
@@ -61,8 +60,9 @@ function scaleScores<Element>(band: Band, row: Row, scores: usize, factor: f32, 
       for (let i = 0; i < unrolled(2); i++) {
         if (isLast) pair[i] = v128.bitselect(pair[i], splatLane(pair[0], 0), firstLanes(left - 4 * i));
       }
-      for (let i = 0; i < unrolled(2); i++) v128.store(at + i * 16, pair[i]);
+      storePair(at, 0, pair[0], pair[1]);
       maximum = f32x4.pmax(maximum, f32x4.pmax(pair[0], pair[1]));
+      if (isLast) break;
     }
   }
   const largest = f32x4.extract_lane(maxAcross(maximum), 0);

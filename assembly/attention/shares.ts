@@ -8,7 +8,17 @@
 //
 // The loops take 8 keys at a time, starting at the row's first key wherever in the frame that is. So the order of the
 // sums does not depend on the slots. `Element` is the type of the keys and values.
-import { clear, firstLanes, multiplyAdd, ROUNDER, sumAcross, unrolled, unsignedMaxAcross, vectors } from '../lanes';
+import {
+  clear,
+  firstLanes,
+  multiplyAdd,
+  ROUNDER,
+  storePair,
+  sumAcross,
+  unrolled,
+  unsignedMaxAcross,
+  vectors,
+} from '../lanes';
 import { Band, Partial, partialBytes, Row, RUN_KEYS } from './job';
 import { lowHalves } from './quantize';
 import { settleScores } from './scores';
@@ -46,7 +56,8 @@ function powerOf(x: v128): v128 {
 }
 
 /** Replaces the scores with their powers, which for integers are also multiplied by the values' scales. */
-function exponentiate<Element>(band: Band, row: Row, scores: usize, partial: Partial): void {
+// @inline
+function exponentiateRow<Element>(band: Band, row: Row, scores: usize, partial: Partial): void {
   const maximum = f32x4.splat(row.largestStored);
   const toScales = band.scales(true) - scores;
   let sum = f32x4.splat(0);
@@ -65,11 +76,12 @@ function exponentiate<Element>(band: Band, row: Row, scores: usize, partial: Par
         if (isLast) powers[i] = v128.and(powers[i], firstLanes(left - 4 * i));
         if (isLast) scaled[i] = v128.and(scaled[i], firstLanes(left - 4 * i));
       }
-      for (let i = 0; i < unrolled(2); i++) v128.store(at + i * 16, scaled[i]);
+      storePair(at, 0, scaled[0], scaled[1]);
       sum = f32x4.add(sum, f32x4.add(powers[0], powers[1]));
       // As unsigned integers these order like the floats, and a NaN is above them all.
       if (isInteger<Element>()) largestScaled = i32x4.max_u(largestScaled, i32x4.max_u(scaled[0], scaled[1]));
       if (boundsSums(sizeof<Element>())) scaledSum = f32x4.add(scaledSum, f32x4.add(scaled[0], scaled[1]));
+      if (isLast) break;
     }
   }
   partial.sum = f32x4.extract_lane(sumAcross(sum), 0);
@@ -78,6 +90,13 @@ function exponentiate<Element>(band: Band, row: Row, scores: usize, partial: Par
     let step = f32x4.extract_lane(unsignedMaxAcross(largestScaled), 0) / LARGEST_SHARE;
     if (boundsSums(sizeof<Element>())) step = max(step, f32x4.extract_lane(sumAcross(scaledSum), 0) / MOST_STEPS);
     partial.step = max(step, f32.MIN_NORMAL_VALUE);
+  }
+}
+
+/** One call for a whole tile, as V8 builds the constants anew in each. */
+function exponentiate<Element>(band: Band, first: u32, rows: u32, partials: usize): void {
+  for (let i: u32 = 0; i < rows; i++, partials += partialBytes(band.job.headDim)) {
+    exponentiateRow<Element>(band, band.row(first + i), band.scores(i), changetype<Partial>(partials));
   }
 }
 
@@ -109,9 +128,7 @@ export function weighKeys<Element>(band: Band, first: u32, rows: u32, begin: u32
       band.scores(i),
     );
   }
-  for (let i: u32 = 0; i < rows; i++) {
-    exponentiate<Element>(band, band.row(first + i), band.scores(i), changetype<Partial>(partials + i * partialStep));
-  }
+  exponentiate<Element>(band, first, rows, partials);
   for (let i: u32 = 0; i < rows && isInteger<Element>(); i++) {
     const step = changetype<Partial>(partials + i * partialStep).step;
     roundShares(band.row(first + i), band.scores(i), step, band.shares(i), begin, end);

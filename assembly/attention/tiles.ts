@@ -3,7 +3,7 @@
 //
 // Each output adds its terms in order in a lane of its own. So a row has the same bits in a tile of any height, and a sum
 // may be stopped after any step and taken up again. Integer sums are exact: quantize.ts and shares.ts keep them in 32 bits.
-import { loadSplat, multiplyAdd, unrolled, vectors } from '../lanes';
+import { loadSplat, multiplyAdd, storePair, unrolled, vectors } from '../lanes';
 import { Four, numberOf, One, Three, Two } from '../numbers';
 import { PANEL_LANES } from './layout';
 
@@ -33,10 +33,13 @@ export class Product {
   continues: bool;
 }
 
+/** V8 joins two loads that widen bytes only if both have an offset. So the addresses of panels are kept this much too low. */
+const LEAD: u32 = 8;
+
 /** Four lanes of one step. Bytes are widened to 16 bits as they are loaded. */
 // @inline
-function loadLanes<Element>(at: usize): v128 {
-  return sizeof<Element>() == 1 ? v128.load8x8_s(at) : v128.load(at);
+function loadLanes<Element>(at: usize, offset: u32): v128 {
+  return sizeof<Element>() == 1 ? v128.load8x8_s(at, LEAD + offset) : v128.load(at, LEAD + offset);
 }
 
 // @inline
@@ -50,22 +53,23 @@ function addProducts<Element>(x: v128, lanes: v128, sum: v128): v128 {
  */
 function tile<Element, Rows, Panels>(product: Product): void {
   const panelsAtOnce = numberOf<Panels>();
-  const vectorBytes = sizeof<Element>() == 1 ? 8 : 16;
-  const stepBytes = isFloat<Element>() ? product.stepBytes : 2 * vectorBytes;
+  const vectorBytes: u32 = sizeof<Element>() == 1 ? 8 : 16;
+  // Integers are always in blocks, so their steps are offsets that cost no instruction.
+  const fixedStep: u32 = isFloat<Element>() ? 0 : 2 * vectorBytes;
+  const stepBytes = product.stepBytes;
+  // A branch here would put the two halves of a sum in different blocks of code, where V8 does not join them.
+  const kept = i32x4.splat(-(<i32>product.continues));
   const sums = vectors(16);
   const lanes = vectors(4);
   for (let panel: u32 = 0; panel * PANEL_LANES < product.outputs; panel += panelsAtOnce) {
     let at = product.sums + panel * (PANEL_LANES * 4);
-    for (let i = 0; i < unrolled(16); i++) sums[i] = i32x4.splat(0);
-    if (product.continues) {
-      for (let row: u32 = 0; row < unrolled(4); row++) {
-        for (let i: u32 = 0; i < unrolled(4); i++) {
-          if (row < numberOf<Rows>() && i < 2 * panelsAtOnce) sums[4 * row + i] = v128.load(at + i * 16);
-        }
-        at += product.sumStep;
+    for (let row: u32 = 0; row < unrolled(4); row++) {
+      for (let i: u32 = 0; i < unrolled(4); i++) {
+        if (row < numberOf<Rows>() && i < 2 * panelsAtOnce) sums[4 * row + i] = v128.and(v128.load(at, i * 16), kept);
       }
+      at += product.sumStep;
     }
-    let first = product.panels + panel * product.panelStep;
+    let first = product.panels + panel * product.panelStep - LEAD;
     let second = first + product.panelStep;
     let x0 = product.x;
     let x1 = x0 + product.xStep;
@@ -75,7 +79,8 @@ function tile<Element, Rows, Panels>(product: Product): void {
     do {
       for (let step: u32 = 0; step < unrolled(UNROLLED_STEPS); step++) {
         for (let i: u32 = 0; i < unrolled(4); i++) {
-          if (i < 2 * panelsAtOnce) lanes[i] = loadLanes<Element>((i < 2 ? first : second) + (i % 2) * vectorBytes);
+          if (i < 2 * panelsAtOnce)
+            lanes[i] = loadLanes<Element>(i < 2 ? first : second, step * fixedStep + (i % 2) * vectorBytes);
         }
         for (let row: u32 = 0; row < unrolled(4); row++) {
           if (row < numberOf<Rows>()) {
@@ -87,9 +92,13 @@ function tile<Element, Rows, Panels>(product: Product): void {
         }
         // This branch also keeps V8 from loading for all the steps first, which would spill the sums.
         if (left == step + 1) break;
-        first += stepBytes;
-        second += stepBytes;
+        if (isFloat<Element>()) {
+          first += stepBytes;
+          second += stepBytes;
+        }
       }
+      first += UNROLLED_STEPS * fixedStep;
+      second += UNROLLED_STEPS * fixedStep;
       x0 += 4 * UNROLLED_STEPS;
       x1 += 4 * UNROLLED_STEPS;
       x2 += 4 * UNROLLED_STEPS;
@@ -99,8 +108,9 @@ function tile<Element, Rows, Panels>(product: Product): void {
     at = product.sums + panel * (PANEL_LANES * 4);
     const sumStep = product.sumStep;
     for (let row: u32 = 0; row < unrolled(4); row++) {
-      for (let i: u32 = 0; i < unrolled(4); i++) {
-        if (row < numberOf<Rows>() && i < 2 * panelsAtOnce) v128.store(at + i * 16, sums[4 * row + i]);
+      for (let i: u32 = 0; i < unrolled(2); i++) {
+        if (row < numberOf<Rows>() && i < panelsAtOnce)
+          storePair(at, i * 32, sums[4 * row + 2 * i], sums[4 * row + 2 * i + 1]);
       }
       at += sumStep;
     }

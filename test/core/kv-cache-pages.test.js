@@ -62,6 +62,15 @@ test('a fork copies only the pages that it writes to, and outlives its original'
   expect(used(nk)).toBe(empty);
 });
 
+test('caches that grow side by side reuse the memory that their pages move out of', async () => {
+  const nk = await createKernels();
+  const caches = Array.from({ length: 30 }, () => nk.kvCache({ ...SIZES, capacity: 2048, grows: true }));
+  for (let page = 0; page < 32; page++) for (const cache of caches) append(nk, cache, 64, page);
+  const { usedBytes, memoryBytes } = nk.memoryUsage();
+  expect(memoryBytes / usedBytes).toBeLessThan(1.25);
+  expect(caches[7].read().k.every((x, i) => x === Math.floor(i / (64 * WIDTH)))).toBe(true);
+});
+
 describe('when memory runs out', () => {
   test.each([
     ['reserve', (nk, cache) => cache.reserve(100_000)],
@@ -72,12 +81,16 @@ describe('when memory runs out', () => {
     const nk = await createKernels({ maxMemoryBytes: 2 ** 20 });
     const cache = append(nk, nk.kvCache({ ...SIZES, capacity: 2 ** 20, grows: true }), 200);
     const fork = cache.fork();
-    const ballast = nk.tensor((2 ** 20 - used(nk) - 3.5 * PAGE_BYTES) / 4);
+    const ballast = [];
+    expect(() => {
+      for (;;) ballast.push(nk.tensor(PAGE_BYTES / 4));
+    }).toThrow(/out of memory/);
+    for (const tensor of ballast.splice(-3)) tensor.dispose();
     const state = () => [used(nk), cache.length, cache.byteLength, fork.byteLength];
     const before = state();
     expect(() => call(nk, cache)).toThrow(/out of memory/);
     expect(state()).toEqual(before);
-    ballast.dispose();
+    for (const tensor of ballast) tensor.dispose();
     for (const each of [cache, fork]) expectSameBits(each.read().k, filled(200 * WIDTH, 1));
   });
 

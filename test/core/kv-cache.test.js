@@ -147,7 +147,7 @@ describe.each(FORMS)('a cache of $bits bits on $name', ({ nk, start, bits }) => 
       kvCacheByteLength(options),
       cache.byteLength,
     ]);
-    expect(cache.byteLength).toBe(64 + 4 * 32 + 2 * 3 * 2048 * { 32: 256, 16: 132, 8: 68 }[bits]);
+    expect(cache.byteLength).toBe(64 + 8 * 32 + 2 * 3 * 2048 * { 32: 256, 16: 132, 8: 68 }[bits]);
     cache.dispose();
     expect(nk.memoryUsage().usedBytes).toBe(usedBytes);
   });

@@ -9,4 +9,9 @@ export const HOT_KERNELS = [
   // The float matmul
   { name: /^denseTile</ },
   { name: /^expandKind</ },
+  // Attention. The softmax's loops have a narrow copy for their last few keys, and build their constants in halves.
+  { name: /^tile<(f32|i16|i8),/ },
+  { name: /^(scaleScores|exponentiate)</, share: 0.25 },
+  { name: /^(capScores|packValues)$/, share: 0.5 },
+  { name: /^mergeRun$/, share: 0.15 },
 ];

@@ -85,7 +85,7 @@ export class ResidentCache implements KvCache {
     this.address = this.allocation.address;
     try {
       if (original) this.pages.share(original.pages, this.start, this.length);
-      if (!this.grows) this.pages.makeWritable(0, this.capacity);
+      if (!this.grows) this.pages.takeAll();
     } catch (error) {
       this.dispose();
       throw error;

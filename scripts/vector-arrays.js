@@ -1,9 +1,11 @@
 // `const sums = vectors(N)` becomes N locals, which start as zeros. `sums[i]` and the statement `sums[i] = value` pick one of
 // them with a few comparisons, and those fold away where `i` is made of unrolled counters. So a tile can loop over its
-// accumulators and still keep them in registers. Any other use of `sums` names a variable that no longer exists, and an index
-// past the end traps.
+// accumulators and still keep them in registers. An index past the end traps.
+//
+// An inlined function may take the array as a parameter of type `v128[]`, and then reads and writes its caller's locals: see
+// constant-arguments.js. Its indices must be constants. Any other use of `sums` names a variable that no longer exists.
 import { CommonFlags, Node, NodeKind, Token } from 'assemblyscript';
-import { constantValue, isName, refusal } from './syntax.js';
+import { constantValue, isMarked, isName, refusal } from './syntax.js';
 
 const MOST_VECTORS = 32;
 const FORM = 'const name = vectors(N)';
@@ -42,6 +44,18 @@ function write(access, count, value) {
   return Node.createBlockStatement([held, pick(access, count, Node.createIfStatement, leaf)], range);
 }
 
+/** An array is passed as its first local. */
+function renameParameters(declaration, counts) {
+  for (const parameter of declaration.signature.parameters) {
+    const { name, type, range } = parameter;
+    if (type.range.toString() !== 'v128[]') continue;
+    if (!isMarked(declaration, 'inline')) throw refusal(parameter, 'only an inlined function may take vectors');
+    counts.set(name.text, MOST_VECTORS);
+    parameter.name = nameAt(`${name.text}$0`, range);
+    parameter.type = type.typeArguments[0];
+  }
+}
+
 /** `counts` has the arrays declared so far in this function. */
 function rewrite(node, counts, sources) {
   const inner = (child) => rewrite(child, counts, sources);
@@ -60,6 +74,11 @@ function rewrite(node, counts, sources) {
   }
   if (node.kind === NodeKind.Call && isName(node.expression, 'vectors')) {
     throw refusal(node, `vectors may only be used as in ${FORM}`);
+  }
+  if (node.kind === NodeKind.FunctionDeclaration) renameParameters(node, counts);
+  if (node.kind === NodeKind.Call) {
+    const isArray = (arg) => arg.kind === NodeKind.Identifier && counts.has(arg.text);
+    node.args = node.args.map((arg) => (isArray(arg) ? nameAt(`${arg.text}$0`, arg.range) : arg));
   }
   const assignment = node.kind === NodeKind.Expression && node.expression;
   if (assignment?.operator === Token.Equals && countOf(assignment.left)) {

@@ -32,3 +32,27 @@ test.each([
 ])('%s stops the build', async (_, code, message) => {
   await expect(compile(code)).rejects.toThrow(message);
 });
+
+test('an inlined function reads and writes the array that it is given, and may pass it on', async () => {
+  const entry = `import { vectors } from './lanes';
+    // @inline
+    function raise(values: v128[], index: u32, by: u32): void {
+      values[index] = i32x4.add(values[index - 1], i32x4.splat(by));
+    }
+    // @inline
+    function raiseTwice(first: v128[], second: v128[], by: u32): void {
+      raise(first, 1, by);
+      raise(first, 2, by);
+      second[0] = first[2];
+      raise(second, 1, 100);
+    }
+    export function f(n: u32): i32 {
+      const a = vectors(3);
+      const b = vectors(2);
+      raiseTwice(a, b, n);
+      return i32x4.extract_lane(a[1], 0) * 1000 + i32x4.extract_lane(b[1], 0);
+    }`;
+  expect(instantiate((await compileSources({ lanes, entry })).bytes).f(3)).toBe(3106);
+  await expect(compileSources({ lanes, entry: entry.replace('second, 1,', 'second, 2,') })).rejects.toThrow(/values\$2/);
+  await expect(compileSources({ lanes, entry: entry.replace('// @inline', '') })).rejects.toThrow(/only an inlined/);
+});

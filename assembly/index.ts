@@ -15,7 +15,7 @@ export { runCommands, serveCommands } from './commands';
 export { convert } from './convert';
 export { checkIndices } from './indices';
 export { layerNorm } from './layer-norm';
-export { prepareActivations } from './matmul/activations';
+export { prepareActivations, preparingScratchBytes } from './matmul/activations';
 export { bestDotForm, bestHighCodes, bestTileRows, isRelaxed, mayLackAvx } from './matmul/device';
 export { floatScratchBytes, matmulFloat, matmulFloatRow } from './matmul/float';
 export { integerScratchBytes, matmulInteger, matmulIntegerRows } from './matmul/integer';

@@ -124,14 +124,24 @@ export function lookUp(table: v128, indices: v128): v128 {
  */
 // @inline
 export function storePair(at: usize, offset: u32, first: v128, second: v128): void {
-  v128.store(at, first, offset);
+  // If the lower one came first, V8 would keep that store as well, in case the upper one traps.
   v128.store(at, second, offset + 16);
+  v128.store(at, first, offset);
 }
 
 /** Adds eight floats to those in memory. */
 // @inline
 export function addPairTo(at: usize, offset: u32, first: v128, second: v128): void {
   storePair(at, offset, f32x4.add(v128.load(at, offset), first), f32x4.add(v128.load(at, offset + 16), second));
+}
+
+/** Stores the first `count` vectors of an array, an even number. */
+// @inline
+export function storeVectors(at: usize, values: v128[], count: u32): void {
+  for (let pair: u32 = 0; pair < unrolled(8); pair++) {
+    if (2 * pair == count) break;
+    storePair(at, pair * 32, values[2 * pair], values[2 * pair + 1]);
+  }
 }
 
 /** The sum of four floats, in every lane. */

@@ -76,6 +76,12 @@ export class Matrix {
     return this.codes + panel * this.lines * LINE + column * this.bits * (PANEL / 8);
   }
 
+  /** Whether the integer kernels have offsets to add, once the rest of the zero point has moved into them. */
+  // @inline
+  hasCentredOffsets(): bool {
+    return (this.offsets | this.fractions) != 0;
+  }
+
   // @inline
   zerosAt(panel: u32, block: u32): usize {
     return this.zeros ? this.zeros + (panel * this.blocks + block) * PANEL : 0;

@@ -1,7 +1,7 @@
 // Loops that measure the best this device can do: how fast it issues multiply-adds, and how fast it reads memory. The
 // benchmarks draw their rooflines from them. They are built as a module of their own, apart from the kernels.
 import { fence, multiplyAdd, unrolled, vectors } from './lanes';
-import { Byte16, Byte32, dotAdd, DotForm, Short, Wide } from './matmul/dot';
+import { Byte16, Byte32, dotAdd, DotForm, formOf, Short, Wide } from './matmul/dot';
 
 export { bestDotForm, bestHighCodes } from './matmul/device';
 
@@ -14,7 +14,7 @@ function repeat<Form>(areFloats: bool, rounds: u32, at: usize): void {
   for (; rounds > 0; rounds--) {
     for (let step: u32 = 0; step < unrolled(4); step++) {
       for (let i: u32 = 0; i < unrolled(12); i++) {
-        sums[i] = areFloats ? multiplyAdd(sums[i], factor, factor) : dotAdd<Form>(sums[i], factor, sums[i], false);
+        sums[i] = areFloats ? multiplyAdd(sums[i], factor, factor) : dotAdd(formOf<Form>(), sums[i], factor, sums[i], false);
       }
       if (fence(at, step)) break;
     }

@@ -7,25 +7,26 @@
 // a header and then the codes of 16 or 32 columns, which stand for 0 past the last column. The byte forms get a byte for each.
 // The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad. The magnitudes
 // form gets four magnitudes and then four signs for each quad.
-import { clamp, loadOrZero, magnitudeBits, ROUNDER, swapHalves, unsignedMaxAcross } from '../lanes';
-import { Matrix } from '../matrix';
+import { clamp, loadSplat, lookUp, ROUNDER, swapHalves } from '../lanes';
 import { chooseQParams } from '../qparams';
 import { fieldBits } from '../weights/codes';
+import { findScales, scalesScratchBytes } from './activation-scales';
 import { DotForm, isNarrow, takesBytes } from './dot';
-import { Product } from './product';
+import { IntegerProduct } from './integer-product';
+import { bitsOf, isTile } from './kinds';
 
-// The fields of a header, by their places.
+// The fields of a header, by their places. No vector is loaded from place 0, since V8 cannot widen a splat that has no offset.
+/** The flags below. */
+export const PLACE: u32 = 0;
 /** The block's scale, or NaN if it holds a NaN or an infinity. The last slice of a block has it. */
-export const SCALE: u32 = 0;
+export const SCALE: u32 = 4;
 /** The sum of the block's codes less their zero point, as a float. The last slice has it too. */
-export const SUM: u32 = 4;
+export const SUM: u32 = 8;
 /**
  * Minus the sum of the codes, times the weights' zero point if all blocks share one. A narrow form has this in every slice, with
  * 16 bits for each half of an output's lane. The others have it for the whole block, in its first slice.
  */
-export const ZERO_TERM: u32 = 8;
-/** The flags below. */
-export const PLACE: u32 = 12;
+export const ZERO_TERM: u32 = 12;
 /** Minus the row's zero point. */
 export const ROW_ZERO: u32 = 16;
 /** In its place for the magnitudes form: what the signs add to a block's term. It is part of that if all blocks share a zero point. */
@@ -43,26 +44,16 @@ export function sliceBytes(form: DotForm, columns: u32): u32 {
   return SLICE_HEADER + (takesBytes(form) ? columns : 2 * columns);
 }
 
-/** The bytes of a row in the run that begins `before` bytes into it. */
-// @inline
-export function bytesInRun(product: Product, before: u32): u32 {
-  return min(product.runBytes, product.rowBytes - before);
-}
-
-/** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
-// @inline
-export function rowKernelBits(w: Matrix): u32 {
-  return w.table || w.bits == 3 ? 8 : w.bits;
-}
-
 /**
  * Stores 16 columns for a 16-bit form. With fields of `width` bits left in the lanes of the codes, each activation makes up for
  * the field below its own, as dot.ts explains. Each 32-bit lane here is one step.
  */
 // @inline
 function storePairs(to: usize, width: u32, belowMask: v128, low: v128, high: v128): void {
-  let first = v128.shuffle<u16>(low, low, 0, 2, 1, 3, 4, 6, 5, 7);
-  let second = v128.shuffle<u16>(high, high, 0, 2, 1, 3, 4, 6, 5, 7);
+  // No shuffle: V8 may have joined `low` and `high`, and that of Node 24 miscompiles a shuffle of the lower half.
+  const order = i8x16(0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15);
+  let first = lookUp(low, order);
+  let second = lookUp(high, order);
   if (width) {
     let belowFirst = i64x2.shl(first, 32);
     let belowSecond = i64x2.shl(second, 32);
@@ -101,39 +92,21 @@ function roundedCodes(byRow: bool, values: v128, inverse: v128, least: v128, mos
   return i32x4.sub(f32x4.add(byRow ? clamp(scaled, least, most) : scaled, rounder), rounder);
 }
 
-/** The codes of eight columns less their zero point, of which the first `count` exist. */
+/** The codes of eight columns less their zero point. */
 // @inline
-function eightCodes(byRow: bool, x: usize, count: i32, inverse: v128, least: v128, most: v128): v128 {
-  let first = i32x4.splat(0);
-  let second = first;
-  if (count >= 8) {
-    first = v128.load(x);
-    second = v128.load(x + 16);
-  } else if (count > 0) {
-    first = loadOrZero(x, count);
-    second = loadOrZero(x + 16, count - 4);
-  }
+function eightCodes(byRow: bool, x: usize, inverse: v128, least: v128, most: v128): v128 {
   return i16x8.narrow_i32x4_s(
-    roundedCodes(byRow, first, inverse, least, most),
-    roundedCodes(byRow, second, inverse, least, most),
+    roundedCodes(byRow, v128.load(x), inverse, least, most),
+    roundedCodes(byRow, v128.load(x, 16), inverse, least, most),
   );
 }
 
+/**
+ * Prepares `left` columns of a row, which are whole slices, from the start of a block on. `scales` is at that block's pair from
+ * activation-scales.ts, or at the row's. `zeroPoint` is the row's.
+ */
 // @inline
-function largestMagnitude(x: usize, count: i32): f32 {
-  let largest = i32x4.splat(0);
-  for (; count >= 16; count -= 16, x += 64) {
-    const first = i32x4.max_u(magnitudeBits(v128.load(x)), magnitudeBits(v128.load(x + 16)));
-    const second = i32x4.max_u(magnitudeBits(v128.load(x + 32)), magnitudeBits(v128.load(x + 48)));
-    largest = i32x4.max_u(largest, i32x4.max_u(first, second));
-  }
-  for (; count > 0; count -= 4, x += 16) largest = i32x4.max_u(largest, magnitudeBits(loadOrZero(x, count)));
-  return f32x4.extract_lane(unsignedMaxAcross(largest), 0);
-}
-
-/** Prepares `left` columns of a row, from the start of a block on. `scale` and `zeroPoint` are the row's. */
-// @inline
-function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usize, scale: f32, zeroPoint: i32): void {
+function prepareRun(byRow: bool, product: IntegerProduct, x: usize, left: i32, to: usize, scales: usize, zeroPoint: i32): void {
   const w = product.w;
   const form = product.form;
   const blockSize: i32 = w.blockSize;
@@ -142,22 +115,16 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
   const asMagnitudes = ASC_FEATURE_RELAXED_SIMD && !byRow && form == DotForm.magnitudes;
   const factor: i32 = w.zeros ? -1 : product.flip - w.centre;
   const shift = byRow && asBytes ? zeroPoint : 0;
-  const width = fieldBits(rowKernelBits(w));
+  const width = fieldBits(bitsOf(product.kind));
   const isWide = form == DotForm.wide;
-  const uncutWidth = product.tileRows > 1 || (isWide && width == 8) ? 0 : width;
+  const uncutWidth = isTile(product.kind) || (isWide && width == 8) ? 0 : width;
   const belowMask = isWide ? i32x4(0, -1, 0, -1) : i32x4(0, -1, -1, -1);
   const least = f32x4.splat(f32(-zeroPoint - 128));
   const most = f32x4.splat(f32(-zeroPoint + 127));
-  let inverse = f32x4.splat(byRow ? 1 / scale : 0);
 
   for (; left > 0; left -= blockSize) {
     let count = min(left, blockSize);
-    if (!byRow) {
-      const largest = largestMagnitude(x, count);
-      const steps: f32 = 127 / largest;
-      inverse = f32x4.splat(select<f32>(steps, 0, steps < <f32>Infinity));
-      scale = select<f32>(largest / 127, NaN, largest < <f32>Infinity);
-    }
+    const inverse = loadSplat(scales + 4);
     const firstHeader = to;
     let header: usize;
     let total = 0;
@@ -168,8 +135,8 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
       to += SLICE_HEADER;
       let sums = i16x8.splat(0);
       for (const stop = count - sliceColumns; count > stop; count -= 16, x += 64) {
-        const low = eightCodes(byRow, x, count, inverse, least, most);
-        const high = eightCodes(byRow, x + 32, count - 8, inverse, least, most);
+        const low = eightCodes(byRow, x, inverse, least, most);
+        const high = eightCodes(byRow, x + 32, inverse, least, most);
         sums = i16x8.add(sums, i16x8.add(low, high));
         if (asBytes) {
           const zero = i16x8.splat(<i16>shift);
@@ -199,28 +166,50 @@ function prepareRun(byRow: bool, product: Product, x: usize, left: i32, to: usiz
     const signTerm = asMagnitudes ? 128 * total - negatives : 0;
     if (asMagnitudes) store<i32>(firstHeader + SIGN_TERM, signTerm);
     if (!isNarrow(form)) store<i32>(firstHeader + ZERO_TERM, (total + shifts) * factor + (w.zeros ? 0 : signTerm));
-    store<f32>(header + SCALE, scale);
+    store<f32>(header + SCALE, load<f32>(scales));
     store<f32>(header + SUM, <f32>total);
     if (byRow) store<i32>(header + ROW_ZERO, -zeroPoint);
+    else scales += 8;
   }
 }
 
-/** Prepares the rows from `begin` to `end`. `qparams` has room for one row's scale and zero point. */
-export function prepareActivations(begin: u32, end: u32, qparams: usize, product: Product): void {
+/** The scratch is the scales of a row, and then room for a copy of it. */
+export function preparingScratchBytes(product: IntegerProduct): u32 {
+  return scalesScratchBytes(product.w) + product.columnOf(product.w.blocks) * 4;
+}
+
+/** A row in whole slices: the row itself, or a copy at `room` that ends in zeros. */
+// @inline
+function inWholeSlices(product: IntegerProduct, row: u32, columns: u32, room: usize): usize {
+  const cols = product.w.cols;
+  const x = product.x + row * cols * 4;
+  if (columns == cols) return x;
+  memory.copy(room, x, cols * 4);
+  memory.fill(room + cols * 4, 0, (columns - cols) * 4);
+  return room;
+}
+
+/** Prepares the rows from `begin` to `end`. */
+export function prepareActivations(begin: u32, end: u32, scales: usize, product: IntegerProduct): void {
   const w = product.w;
-  const cols = w.cols;
+  const columns = product.columnOf(w.blocks);
   const runBlocks = product.runBlocks;
   const byRow = product.dialect >= 0;
   for (let row = begin; row < end; row++) {
-    const x = product.x + row * cols * 4;
-    if (byRow) chooseQParams(1, cols, product.dialect, -128, 127, 255, x, qparams, qparams + 4);
+    const x = inWholeSlices(product, row, columns, scales + scalesScratchBytes(w));
+    if (byRow) {
+      chooseQParams(1, columns, product.dialect, -128, 127, 255, x, scales, scales + 8);
+      store<f32>(scales, 1 / load<f32>(scales), 4);
+    } else {
+      findScales(w, x, columns, scales);
+    }
     for (let block: u32 = 0, before: u32 = 0; block < w.blocks; block += runBlocks) {
-      const bytes = bytesInRun(product, before);
+      const bytes = product.bytesInRun(before);
       const to = product.prepared + product.m * before + row * bytes;
       const column = block * w.blockSize;
-      const count = min(runBlocks * w.blockSize, cols - column);
-      if (byRow) prepareRun(true, product, x + column * 4, count, to, load<f32>(qparams), load<i32>(qparams + 4));
-      else prepareRun(false, product, x + column * 4, count, to, 0, 0);
+      const count = min(runBlocks * w.blockSize, columns - column);
+      if (byRow) prepareRun(true, product, x + column * 4, count, to, scales, load<i32>(scales, 8));
+      else prepareRun(false, product, x + column * 4, count, to, scales + block * 8, 0);
       before += bytes;
     }
   }

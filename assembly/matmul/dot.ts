@@ -17,11 +17,11 @@
 // src/core/ops/matmul/plan.ts takes them only where half a slice of the largest products stays below 2¹⁵.
 //
 // The byte forms are relaxed instructions, which all engines agree on only while each code is below 128. See device.ts for
-// codes of 8 bits. Where a CPU cannot take those, one activation row uses a fifth form, magnitudes, which swaps the operands: |x|
+// codes of 8 bits. Where a CPU cannot take those, a stream uses a fifth form, magnitudes, which swaps the operands: |x|
 // is below 128, and the sign of x moves onto the code. A code less 128 is a signed byte s, and flipping its bits gives -s - 1. So
 // a negative x yields x · s + x, and the block's term takes that x out again. Two such products just fit 16 bits.
 //
-// With one activation row there is no time to mask every code, so wide and short leave the higher fields in the lane. With codes
+// A stream has no time to mask every code, so wide and short leave the higher fields in the lane. With codes
 // a and b of four bits, the lane is a + 16b and the shifted lane is b. Multiplying those by x and by y - 16x gives ax + by, so
 // the activations are prepared in that way. wide masks its lowest field all the same, because it takes a lane to be signed.
 import { Five, Four, numberOf, One, Three, Two } from '../numbers';
@@ -58,11 +58,11 @@ export function isNarrow(form: DotForm): bool {
 
 /** One step. With `isFirst` it starts the accumulator instead of adding to it, which byte32 has no way to do. */
 // @inline
-export function dotAdd<Form>(x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
-  if (formOf<Form>() == DotForm.wide)
+export function dotAdd(form: DotForm, x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
+  if (form == DotForm.wide)
     return isFirst ? i32x4.dot_i16x8_s(x, codes) : i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
   if (ASC_FEATURE_RELAXED_SIMD) {
-    if (formOf<Form>() == DotForm.byte32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
+    if (form == DotForm.byte32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
     const products = i16x8.relaxed_dot_i8x16_i7x16_s(x, codes);
     return isFirst ? products : i16x8.add(sum, products);
   }

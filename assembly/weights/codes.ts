@@ -14,37 +14,68 @@
 //
 // A code that is split over several lines is the exclusive or of those lines, each shifted into place and none masked. That
 // drags in bits of other codes, which storeQuads cancels beforehand.
-import { lookUp, onesOf, unrolled } from '../lanes';
+import { lookUp, onesOf, unrolled, vectors } from '../lanes';
 import { LINE } from '../matrix';
 
+/** A bit for each line that holds a part of the quad. */
 // @inline
-function shifted(at: usize, part: u32, line: u32, count: u32): v128 {
-  const bytes = v128.load(at, line * LINE + part * 16);
+function linesOfQuad(bits: u32, quad: u32): u32 {
+  if (bits == 6) return (quad % 4 < 3 ? 1 << (quad % 4) : 0b111) << ((quad / 4) * 3);
+  if (quad < (8 / bits) * bits) return 1 << (quad / (8 / bits));
+  if (bits == 3) return (1 << (quad - 6)) | 0b100;
+  return quad < 7 ? 0b1001 << (quad - 5) : 0b11100;
+}
+
+/** The same for up to four quads from `first` on. */
+// @inline
+export function linesOfQuads(bits: u32, first: u32, count: u32): u32 {
+  if (count == 0) return 0;
+  const lastOne = linesOfQuad(bits, first + count - 1);
+  if (count < 3) return linesOfQuad(bits, first) | lastOne;
+  return linesOfQuad(bits, first) | linesOfQuad(bits, first + 1) | linesOfQuad(bits, first + count - 2) | lastOne;
+}
+
+/** Loads vector `part` of each line that has a bit in `wanted`. The 32 columns are at `at`. */
+// @inline
+export function loadLines(lines: v128[], wanted: u32, at: usize, part: u32): void {
+  for (let line: u32 = 0; line < unrolled(8); line++) {
+    if (wanted >> line == 0) break;
+    if ((wanted >> line) & 1) lines[line] = v128.load(at, line * LINE + part * 16);
+  }
+}
+
+// @inline
+function shifted(bytes: v128, count: u32): v128 {
   return count == 0 ? bytes : i16x8.shr_u(bytes, count);
 }
 
 // @inline
-function unmaskedCodes(bits: u32, at: usize, part: u32, quad: u32): v128 {
+function unmaskedCodes(bits: u32, lines: v128[], quad: u32): v128 {
   if (bits == 6) {
     const line = (quad / 4) * 3;
-    if (quad % 4 < 3) return shifted(at, part, line + (quad % 4), 0);
-    return v128.xor(
-      v128.xor(shifted(at, part, line, 6), shifted(at, part, line + 1, 4)),
-      shifted(at, part, line + 2, 2),
-    );
+    if (quad % 4 < 3) return lines[line + (quad % 4)];
+    return v128.xor(v128.xor(shifted(lines[line], 6), shifted(lines[line + 1], 4)), shifted(lines[line + 2], 2));
   }
   const perLine: u32 = 8 / bits;
-  if (quad < perLine * bits) return shifted(at, part, quad / perLine, (quad % perLine) * bits);
-  if (bits == 3) return v128.xor(shifted(at, part, quad - 6, 6), shifted(at, part, 2, 11 - quad));
-  if (quad < 7) return v128.xor(shifted(at, part, quad - 5, 5), shifted(at, part, quad - 2, 3));
-  return v128.xor(v128.xor(shifted(at, part, 2, 3), shifted(at, part, 3, 5)), shifted(at, part, 4, 4));
+  if (quad < perLine * bits) return shifted(lines[quad / perLine], (quad % perLine) * bits);
+  if (bits == 3) return v128.xor(shifted(lines[quad - 6], 6), shifted(lines[2], 11 - quad));
+  if (quad < 7) return v128.xor(shifted(lines[quad - 5], 5), shifted(lines[quad - 2], 3));
+  return v128.xor(v128.xor(shifted(lines[2], 3), shifted(lines[3], 5)), shifted(lines[4], 4));
 }
 
-/** Quad 0 to 7 of the 32 columns at `at`, for four rows: vector `part` of each line, counted from there. */
+/** Quad 0 to 7 of 32 columns, for four rows, from the lines that it needs. */
+// @inline
+export function decodeQuad(bits: u32, lines: v128[], quad: u32): v128 {
+  const codes = unmaskedCodes(bits, lines, quad);
+  return bits == 8 ? codes : v128.and(codes, i8x16.splat(<i8>onesOf(bits)));
+}
+
+/** The same from memory: vector `part` of each line, counted from `at`. */
 // @inline
 export function codesOfQuad(bits: u32, at: usize, part: u32, quad: u32): v128 {
-  const codes = unmaskedCodes(bits, at, part, quad);
-  return bits == 8 ? codes : v128.and(codes, i8x16.splat(<i8>onesOf(bits)));
+  const lines = vectors(8);
+  loadLines(lines, linesOfQuad(bits, quad), at, part);
+  return decodeQuad(bits, lines, quad);
 }
 
 /** The width of the fields in what `uncutPairs` shifts: a line itself for 2 and 4 bits, and otherwise a decoded quad. */
@@ -58,10 +89,10 @@ export function fieldBits(bits: u32): u32 {
  * still in its lane, which saves a mask; matmul/dot.ts tells how the activations cancel them. `cutsFirst` masks the lowest field.
  */
 // @inline
-export function uncutPairs(bits: u32, at: usize, part: u32, quad: u32, odd: u32, cutsFirst: bool): v128 {
+export function uncutPairs(bits: u32, lines: v128[], quad: u32, odd: u32, cutsFirst: bool): v128 {
   const width = fieldBits(bits);
   const perLine: u32 = 8 / width;
-  const fields = width == 8 ? codesOfQuad(bits, at, part, quad) : shifted(at, part, quad / perLine, 0);
+  const fields = width == 8 ? decodeQuad(bits, lines, quad) : lines[quad / perLine];
   const count = odd * 8 + (quad % perLine) * width;
   if (count > 0) return i16x8.shr_u(fields, count);
   return cutsFirst ? v128.and(fields, i16x8.splat(<i16>onesOf(width))) : fields;
@@ -91,8 +122,10 @@ export function fromColumnOrder(bits: u32, words: v128): v128 {
 /** Flips spare bits of a line, `count` above those of `mask`, until that part of a split code decodes rightly. */
 // @inline
 function settle(bits: u32, at: usize, quads: usize, quad: u32, mask: u32, line: u32, count: u32): void {
+  const lines = vectors(8);
+  loadLines(lines, linesOfQuad(bits, quad), at, 0);
   const wrong = v128.and(
-    v128.xor(unmaskedCodes(bits, at, 0, quad), v128.load(quads + quad * 16)),
+    v128.xor(unmaskedCodes(bits, lines, quad), v128.load(quads + quad * 16)),
     i8x16.splat(<i8>mask),
   );
   v128.store(at + line * LINE, v128.xor(v128.load(at + line * LINE), i16x8.shl(wrong, count)));

@@ -1,6 +1,6 @@
 // What matmul sees of any weight format: a run of a panel's blocks, as codes, zero points and scales.
-import { unrolled } from '../lanes';
-import { Coding, LINE, Matrix } from '../matrix';
+import { storeVectors, unrolled, vectors } from '../lanes';
+import { LINE, Matrix } from '../matrix';
 import { offsetsOf, scalesOf, storedOf } from './scales';
 
 /** An absent part has address 0. The record is followed by room for its decoded scales and offsets. */
@@ -9,8 +9,6 @@ export class Run {
   codes: usize;
   scales: usize;
   offsets: usize;
-  /** Of the scales and the offsets: f32 once they are decoded. */
-  coding: Coding;
   zeros: usize;
   fractions: usize;
 }
@@ -24,7 +22,6 @@ export function runBytes(blocks: u32): u32 {
 // @inline
 export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
   const room = changetype<usize>(run) + LINE;
-  run.coding = Coding.f32;
   run.codes = w.codesAt(panel, block * w.blockSize);
   run.scales = scalesOf(w, panel, block, count, room);
   run.offsets = offsetsOf(w, panel, block, count, room + count * LINE);
@@ -39,7 +36,6 @@ export function openRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32)
 // @inline
 export function openStoredRun(run: Run, w: Matrix, panel: u32, block: u32, count: u32): void {
   const room = changetype<usize>(run) + LINE;
-  run.coding = w.coding;
   run.codes = w.codesAt(panel, block * w.blockSize);
   run.scales = storedOf(w, w.scales + panel * w.scaleBytes, block, count, room);
   run.offsets = w.offsets ? storedOf(w, w.offsets + panel * w.offsetBytes, block, count, room + LINE) : 0;
@@ -53,13 +49,17 @@ function centre(hasFractions: bool, run: Run, w: Matrix, count: u32, to: usize):
   const scales = run.scales;
   const offsets = run.offsets;
   const shared = f32x4.splat(<f32>(<i32>(w.zeroPoint - w.centre)));
+  const line = vectors(4);
   for (let at: usize = 0; at < count * LINE; at += LINE) {
+    // Only formats with offsets have a centre of their own.
+    const hasOffsets = !hasFractions || offsets != 0;
+    for (let part: u32 = 0; part < unrolled(4); part++) line[part] = f32x4.splat(0);
+    if (hasOffsets) for (let part: u32 = 0; part < unrolled(4); part++) line[part] = v128.load(offsets + at, part * 16);
     for (let part: u32 = 0; part < unrolled(4); part++) {
       const rest = hasFractions ? v128.load(fractions + at, part * 16) : shared;
-      // Only formats with offsets have a centre of their own.
-      const offset = !hasFractions || offsets ? v128.load(offsets + at, part * 16) : f32x4.splat(0);
-      v128.store(to + at, f32x4.sub(offset, f32x4.mul(rest, v128.load(scales + at, part * 16))), part * 16);
+      line[part] = f32x4.sub(line[part], f32x4.mul(rest, v128.load(scales + at, part * 16)));
     }
+    storeVectors(to + at, line, 4);
   }
   run.offsets = to;
 }

@@ -7,8 +7,9 @@
 //   halfTimesByte    16 halves for every 256 columns, and after them all 16 factors of a byte for each block
 //   halfTimesNibble  the same, with two blocks' factors in each byte and the first of them in its low bits
 //
-// The 16 halves or bytes are in the order that lets shifts alone spread them over the four vectors of a line.
-import { unrolled, vectors } from '../lanes';
+// The 16 halves or bytes are in the order that lets shifts alone spread them over the four vectors of a line. Neighbouring
+// vectors take the same shift, so that V8 can join them.
+import { storeVectors, unrolled, vectors } from '../lanes';
 import { Coding, LINE, Matrix, PANEL } from '../matrix';
 import { oddHalvesOf, widenCarefully, widenQuickly } from './halves';
 
@@ -20,7 +21,7 @@ const FACTORS_LEAD: u32 = 3;
 
 // @inline
 export function halfPlaceOf(row: u32): u32 {
-  return (row & 8) * 2 + (row % 4) * 4 + (row & 4) / 2;
+  return (row % 8) * 4 + (row & 8) / 4;
 }
 
 // @inline
@@ -52,15 +53,20 @@ export function factorsAt(early: usize, part: u32): v128 {
 /** Vector 0 to 3 of the line that 16 halves stand for. */
 // @inline
 export function halvesAt(at: usize, part: u32, isCareful: bool): v128 {
-  const pairs = v128.load(at, (part / 2) * 16);
-  return isCareful ? widenCarefully(pairs, part % 2 == 1) : widenQuickly(pairs, part % 2 == 1);
+  const pairs = v128.load(at, (part % 2) * 16);
+  return isCareful ? widenCarefully(pairs, part >= 2) : widenQuickly(pairs, part >= 2);
+}
+
+// @inline
+function widenLine(isCareful: bool, from: usize, to: usize): void {
+  const line = vectors(4);
+  for (let part: u32 = 0; part < unrolled(4); part++) line[part] = halvesAt(from, part, isCareful);
+  storeVectors(to, line, 4);
 }
 
 // @inline
 function decodeHalves(isCareful: bool, from: usize, to: usize, end: usize): void {
-  for (; to < end; from += HALVES_BYTES, to += LINE) {
-    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to + part * 16, halvesAt(from, part, isCareful));
-  }
+  for (; to < end; from += HALVES_BYTES, to += LINE) widenLine(isCareful, from, to);
 }
 
 function decodePowers(from: usize, to: usize, end: usize): void {
@@ -78,11 +84,8 @@ function decodePowers(from: usize, to: usize, end: usize): void {
 /** Widens the halves of one superblock into a line. */
 // @inline
 function widenSuperblock(from: usize, to: usize): void {
-  if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) {
-    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to, halvesAt(from, part, true), part * 16);
-  } else {
-    for (let part: u32 = 0; part < unrolled(4); part++) v128.store(to, halvesAt(from, part, false), part * 16);
-  }
+  if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) widenLine(true, from, to);
+  else widenLine(false, from, to);
 }
 
 function widenSuperblocks(from: usize, end: usize, to: usize): void {
@@ -90,34 +93,39 @@ function widenSuperblocks(from: usize, end: usize, to: usize): void {
 }
 
 /**
- * The address that `halvesAt` or `factorsAt` takes for a block, in a panel's part of a plane. With factors, the halves that
+ * The address of a block's floats, or that `halvesAt` or `factorsAt` takes, in a panel's part of a plane. With factors, the halves that
  * `count` blocks share are widened into every other line of `room`.
  */
 // @inline
 export function storedOf(w: Matrix, from: usize, block: u32, count: u32, room: usize): usize {
+  if (w.coding == Coding.f32) return from + block * LINE;
   if (w.coding == Coding.f16) return from + block * HALVES_BYTES;
   widenSuperblocks(from + halvesPlaceOf(w, block), from + halvesPlaceOf(w, block + count), room);
   return from + factorsPlaceOf(w, block) - FACTORS_LEAD;
 }
 
+/** The same as `factorsAt` for the lower or the upper nibbles of the bytes, which are unsigned. */
 // @inline
-function decodeTwoLevels(areNibbles: bool, blockSize: u32, shared: usize, from: usize, to: usize, end: usize): void {
+function nibblesAt(early: usize, part: u32, isUpper: bool): v128 {
+  const bytes = v128.load(early, part);
+  return f32x4.convert_i32x4_s(i32x4.shr_u(isUpper ? bytes : i32x4.shl(bytes, 4), 28));
+}
+
+// @inline
+function decodeTwoLevels(areNibbles: bool, blockSize: u32, shared: usize, early: usize, to: usize, end: usize): void {
   const superblockLines: u32 = (SUPERBLOCK >> ctz(blockSize)) * LINE;
   const pairBytes: u32 = areNibbles ? PANEL : 2 * PANEL;
   const halves = vectors(4);
+  const lines = vectors(8);
   for (; to < end; shared += HALVES_BYTES) {
     widenSuperblock(shared, to);
     for (let part: u32 = 0; part < unrolled(4); part++) halves[part] = v128.load(to, part * 16);
-    for (const stop = to + superblockLines; to < stop; from += pairBytes, to += 2 * LINE) {
-      for (let block: u32 = 0; block < unrolled(2); block++) {
-        const bytes = areNibbles
-          ? v128.and(i16x8.shr_u(v128.load(from), block * 4), i8x16.splat(15))
-          : v128.load(from + block * PANEL);
-        for (let part: u32 = 0; part < unrolled(4); part++) {
-          const factors = i32x4.shr_s(part == 3 ? bytes : i32x4.shl(bytes, 24 - part * 8), 24);
-          v128.store(to + (block * LINE + part * 16), f32x4.mul(f32x4.convert_i32x4_s(factors), halves[part]));
-        }
+    for (const stop = to + superblockLines; to < stop; early += pairBytes, to += 2 * LINE) {
+      for (let i: u32 = 0; i < unrolled(8); i++) {
+        const factors = areNibbles ? nibblesAt(early, i % 4, i >= 4) : factorsAt(early + (i / 4) * PANEL, i % 4);
+        lines[i] = f32x4.mul(factors, halves[i % 4]);
       }
+      storeVectors(to, lines, 8);
     }
   }
 }
@@ -131,7 +139,7 @@ function decodePlane(w: Matrix, coding: Coding, from: usize, block: u32, count: 
     decodePowers(from + block * PANEL, to, end);
   } else {
     const halves = from + halvesPlaceOf(w, block);
-    const factors = from + factorsPlaceOf(w, block);
+    const factors = from + factorsPlaceOf(w, block) - FACTORS_LEAD;
     if (coding == Coding.halfTimesByte) decodeTwoLevels(false, w.blockSize, halves, factors, to, end);
     else decodeTwoLevels(true, w.blockSize, halves, factors, to, end);
   }

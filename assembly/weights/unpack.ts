@@ -1,9 +1,9 @@
 // Unpacks the codes of some columns of a panel into whole bytes or whole 16-bit lanes, so that what reads them next need not
 // know their width.
-import { lookUp, unrolled } from '../lanes';
+import { lookUp, storePair, unrolled, vectors } from '../lanes';
 import { LINE, Matrix, PANEL, SMALLEST_BLOCK } from '../matrix';
 import { Eight, Five, Four, numberOf, Six, Three, Two } from '../numbers';
-import { codesOfQuad } from './codes';
+import { decodeQuad, linesOfQuads, loadLines } from './codes';
 
 export const enum Unpacked {
   /** A line for each quad. */
@@ -14,15 +14,17 @@ export const enum Unpacked {
   pairs,
 }
 
-/** Four zero points of one byte, each in all the places that its row has in a vector. */
+/** Each of the first eight bytes twice. */
 // @inline
-function spreadZeros(into: Unpacked, zeros: usize): v128 {
-  const four = v128.load32_zero(zeros);
-  const halves =
-    into == Unpacked.pairs
-      ? i16x8.extend_low_i8x16_u(four)
-      : i8x16.shuffle(four, four, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7);
-  return v128.shuffle<u16>(halves, halves, 0, 0, 1, 1, 2, 2, 3, 3);
+export function twiceEach(v: v128): v128 {
+  return i8x16.shuffle(v, v, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7);
+}
+
+/** The first or the second four of eight doubled zero points, each in all the places that its row has in a vector. */
+// @inline
+function spreadZeros(into: Unpacked, doubled: v128, isSecond: bool): v128 {
+  const halves = isSecond ? i16x8.extend_high_i8x16_u(doubled) : i16x8.extend_low_i8x16_u(doubled);
+  return into == Unpacked.pairs ? halves : v128.or(i16x8.shl(halves, 8), halves);
 }
 
 // @inline
@@ -41,26 +43,43 @@ function unpackColumns<Bits>(
   const shared = asPairs ? i16x8.splat(<i16>byte) : i8x16.splat(<i8>byte);
   const blockSize = w.blockSize;
   const table = hasTable ? v128.load(w.table) : shared;
+  const zeroPoints = vectors(2);
+  const lines = vectors(8);
+  const codes = vectors(8);
+  const first = vectors(2);
+  const second = vectors(2);
   let from = w.codesAt(panel, column);
   let zeros = into == Unpacked.bytes ? 0 : w.zerosAt(panel, column / blockSize);
   let blockEnd = column - (column % blockSize) + blockSize;
   do {
     for (let half: u32 = 0; half < unrolled(2); half++) {
-      for (let part: u32 = 0; part < LINE; part += 16) {
-        const zeroPoints = zeros ? spreadZeros(into, zeros + part / 4) : shared;
+      // Two vectors at a time, which V8 can join.
+      for (let part: u32 = 0; part < LINE; part += 32) {
+        for (let i: u32 = 0; i < unrolled(2); i++) zeroPoints[i] = shared;
+        if (zeros) {
+          const doubled = twiceEach(v128.load64_zero(zeros + part / 4));
+          for (let i: u32 = 0; i < unrolled(2); i++) zeroPoints[i] = spreadZeros(into, doubled, i == 1);
+        }
         const source = from + part;
         const target = to + part;
+        for (let i: u32 = 0; i < unrolled(2); i++) {
+          loadLines(lines, linesOfQuads(bits, half * 4, 4), source, i);
+          for (let quad: u32 = 0; quad < unrolled(4); quad++) codes[quad * 2 + i] = decodeQuad(bits, lines, half * 4 + quad);
+        }
         for (let quad: u32 = 0; quad < unrolled(4); quad++) {
-          let codes = codesOfQuad(bits, source, 0, half * 4 + quad);
-          if (hasTable) codes = lookUp(table, codes);
-          if (asPairs) {
-            v128.store(target, i16x8.sub(v128.and(codes, i16x8.splat(0xff)), zeroPoints), 2 * quad * LINE);
-            v128.store(target, i16x8.sub(i16x8.shr_u(codes, 8), zeroPoints), (2 * quad + 1) * LINE);
-          } else if (into == Unpacked.differences) {
-            v128.store(target, i8x16.sub(codes, zeroPoints), quad * LINE);
-          } else {
-            v128.store(target, bits == 8 || hasTable ? v128.xor(codes, shared) : codes, quad * LINE);
+          for (let i: u32 = 0; i < unrolled(2); i++) {
+            const bytes = hasTable ? lookUp(table, codes[quad * 2 + i]) : codes[quad * 2 + i];
+            if (asPairs) {
+              first[i] = i16x8.sub(v128.and(bytes, i16x8.splat(0xff)), zeroPoints[i]);
+              second[i] = i16x8.sub(i16x8.shr_u(bytes, 8), zeroPoints[i]);
+            } else if (into == Unpacked.differences) {
+              first[i] = i8x16.sub(bytes, zeroPoints[i]);
+            } else {
+              first[i] = bits == 8 || hasTable ? v128.xor(bytes, shared) : bytes;
+            }
           }
+          storePair(target, (asPairs ? 2 : 1) * quad * LINE, first[0], first[1]);
+          if (asPairs) storePair(target, (2 * quad + 1) * LINE, second[0], second[1]);
         }
       }
       to += (asPairs ? 8 : 4) * LINE;

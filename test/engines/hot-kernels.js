@@ -14,4 +14,9 @@ export const HOT_KERNELS = [
   { name: /^(scaleScores|exponentiate)</, share: 0.25 },
   { name: /^(capScores|packValues)$/, share: 0.5 },
   { name: /^mergeRun$/, share: 0.15 },
+  // The integer matmul. The tiles of the short form, <Two, One, ...>, are for ARM alone.
+  { name: /^microKernel<(?!Two, ?One)/ },
+  // Tables of levels are looked up with a swizzle, which the pass does not take.
+  { name: /^unpack$/, share: 0.4 },
+  { name: /^(writeTotals|findScales)$/, share: 0.25 },
 ];

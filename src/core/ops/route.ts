@@ -22,7 +22,7 @@ export interface Route<Shape, Operands> {
   /** When it is taken, in words. */
   condition: string;
   /** The same as code. The first route that applies is taken; one without this always does. */
-  applies?(shape: Shape): boolean;
+  applies?(shape: Shape, forms: Forms): boolean;
   /** Describes the call as commands. They may run much later, so it reads nothing that an operand holds. */
   run(runtime: Runtime, shape: Shape, operands: Operands): void;
   work(shape: Shape, forms: Forms): Work;
@@ -43,14 +43,14 @@ export interface OperationModel<Query, Shape, Operands> {
 /** For an operation with one way to compute it. */
 export const ONLY_ROUTE = { name: 'simd', condition: 'always' };
 
-function chooseRoute<Shape, Operands>(routes: Route<Shape, Operands>[], shape: Shape): Route<Shape, Operands> {
+function chooseRoute<Shape, Operands>(routes: Route<Shape, Operands>[], shape: Shape, forms: Forms): Route<Shape, Operands> {
   let index = 0;
-  while (routes[index].applies?.(shape) === false) index++;
+  while (routes[index].applies?.(shape, forms) === false) index++;
   return routes[index];
 }
 
 export function workOf<Shape>(model: OperationModel<never, Shape, never>, shape: Shape, forms: Forms): RouteWork {
-  const route = chooseRoute(model.routes, shape);
+  const route = chooseRoute(model.routes, shape, forms);
   const {
     core = 0,
     bias = 0,
@@ -80,7 +80,7 @@ function addToPlan<Shape, Operands>(
   operands: Operands,
 ): void {
   runtime.recording!.addFixed({
-    describe: () => chooseRoute(model.routes, shape).run(runtime, shape, operands),
+    describe: () => chooseRoute(model.routes, shape, runtime.forms).run(runtime, shape, operands),
     work: () => workOf(model, shape, runtime.forms),
     refuse: (item) => model.refuse!(runtime, operands, item),
   });
@@ -97,7 +97,7 @@ export function perform<Shape, Operands>(
   const isProfiled = runtime.recorders.length > 0;
   const started = isProfiled ? performance.now() : 0;
   try {
-    chooseRoute(model.routes, shape).run(runtime, shape, operands);
+    chooseRoute(model.routes, shape, runtime.forms).run(runtime, shape, operands);
     runtime.commit();
   } catch (error) {
     throw error instanceof Refusal ? model.refuse!(runtime, operands, error.item) : error;

@@ -1,4 +1,5 @@
 // Sizes and places of the planes that assembly/matrix.ts describes.
+import { outOfRange } from '../../common/arguments.js';
 import { roundUp } from '../../common/multiples.js';
 import { Coding, LINE, MATRIX_RECORD_BYTES, matrixRecord, PANEL, SUPERBLOCK } from '../../generated/kernels.js';
 import type { Heap } from '../runtime/heap.js';
@@ -36,6 +37,10 @@ export class PackedLayout {
     readonly format: Format,
   ) {
     const { type, bits, blockSize, coding, offsetCoding, zeroPoints, groupIndex, table } = format;
+    // A run of such codes must begin at a multiple of 32 columns, as every superblock does.
+    if ((bits === 3 || bits === 5) && blockSize % 32 !== 0 && !isTwoLevel(coding)) {
+      throw outOfRange('blockSize', `a multiple of 32 for codes of ${bits} bits`, blockSize);
+    }
     const blocks = (this.blocks = type ? 0 : Math.ceil(cols / blockSize));
     this.panels = Math.ceil(rows / PANEL);
     this.sliceColumns = blockSize % 32 === 0 && bits !== 6 ? 32 : 16;

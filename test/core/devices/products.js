@@ -54,7 +54,7 @@ const ACTIVATION_ROWS = [
  * Each product's weights, activations and options, with a label. The usual counts of rows give one row, every extreme row
  * before the tiles take over, and tiles of which the last is partial.
  */
-export function extremeProducts(ggmlBlock, rowCounts = [1, 5, 13], kinds = ['int8-block', 'int8-row']) {
+export function extremeProducts(ggmlBlock, rowCounts = [1, 4, 5, 13], kinds = ['int8-block', 'int8-row']) {
   const random = new Random(1);
   const formats = [
     ...Object.keys(HALVES).map((type) => [type, ggmlWeights(type, ggmlBlock(type), random)]),

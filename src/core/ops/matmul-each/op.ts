@@ -25,6 +25,8 @@ export interface MatmulEachQuery extends Omit<MatmulOptions, 'bias'> {
 
 const isEmpty = ({ m, layout }: MatmulShape): boolean => m * layout.rows === 0;
 
+const leaderOf = (shapes: MatmulShape[]): MatmulShape => shapes.find((shape) => !isEmpty(shape)) ?? shapes[0];
+
 /** Products, grouped by the prepared activations that they take. */
 function groupsOf<Item>(items: readonly Item[], shapeOf: (item: Item) => MatmulShape, forms: Forms): Item[][] {
   const groups: Item[][] = [];
@@ -42,12 +44,14 @@ function checkList<Item>(name: string, list: readonly Item[], expected: string):
   return list as readonly Item[];
 }
 
-function checkWidths(name: string, shapes: MatmulShape[]): MatmulShape[] {
+/** Checks that the products fit one x, and puts them on one route. */
+function joinShapes(name: string, shapes: MatmulShape[]): MatmulShape[] {
   const { cols } = shapes[0].layout;
   const other = shapes.findIndex(({ layout }) => layout.cols !== cols);
   if (other >= 0)
     throw outOfRange(`${name}[${other}].cols`, `as in the first matrix (${cols})`, shapes[other].layout.cols);
-  return shapes;
+  const leader = leaderOf(shapes).layout;
+  return shapes.map((shape) => ({ ...shape, leader }));
 }
 
 const sum = (counts: number[]): number => counts.reduce((total, count) => total + count, 0);
@@ -76,7 +80,7 @@ export const MATMUL_EACH: OperationModel<MatmulEachQuery, MatmulShape[], { x: Op
     const shapes = checkList('matrices', matrices, 'weight shapes').map((matrix, i) =>
       MATMUL.shapeOf({ ...checkOptions(matrix, ['rows', ...FORMAT_KEYS, 'bias'], `matrices[${i}]`), ...shared }),
     );
-    return checkWidths('matrices', shapes);
+    return joinShapes('matrices', shapes);
   },
   logical: (shapes) => ({
     core: sum(shapes.map((shape) => MATMUL.logical(shape).core)),
@@ -90,7 +94,7 @@ export const MATMUL_EACH: OperationModel<MatmulEachQuery, MatmulShape[], { x: Op
   routes: MATMUL.routes.map(({ name, condition }, index) => ({
     name,
     condition,
-    applies: (shapes) => MATMUL.routes[index].applies?.(shapes.find((shape) => !isEmpty(shape)) ?? shapes[0]) ?? true,
+    applies: (shapes, forms) => MATMUL.routes[index].applies?.(leaderOf(shapes), forms) ?? true,
     run,
     work,
   })),
@@ -124,7 +128,7 @@ export function matmulEach(
   const shapes = matrices.map(({ layout }, i) =>
     matmulShapeOf(m, layout, activations, dialect, bias?.[i] !== undefined),
   );
-  const targets = checkWidths('w', shapes).map((shape, i): Target => {
+  const targets = joinShapes('w', shapes).map((shape, i): Target => {
     const { rows } = shape.layout;
     return {
       shape,

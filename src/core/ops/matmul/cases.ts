@@ -88,6 +88,7 @@ const EDGES = [
       { ...format, rows: 19, m: 1 },
     ]),
   ),
+  ...FORMAT_EDGES.map(([name, format]): Named<MatmulShape> => [name, { ...format, rows: 35, m: 3, activations: 'int8-block' }]),
   ...products('bit widths', each('bits', [2, 8])),
   ...products('block sizes', each('blockSize', [16, 48, 128, 1024], { cols: 1024 })),
   ...products('bias and tails', [
@@ -100,7 +101,7 @@ const EDGES = [
   ...products('zero points', [{ zeroPoints: 'float', offsets: true, blockSize: 48, cols: 600, bits: 8 }]),
   ...products('dialects', each('dialect', DIALECTS)),
   ...products('zero activation blocks', [{ cols: 128, x: 'zero-rows' }]),
-  ...products('tile boundaries in M', each('m', [2, 3, 5, 6, 7, 8, 9, 256, 257])),
+  ...products('tile boundaries in M', each('m', [2, 3, 4, 5, 6, 7, 8, 9, 256, 257])),
   ...products('tile boundaries in N', each('rows', [3, 4, 5, 7, 8, 9, 15, 16, 17], { bias: true })),
   ...products(
     'tile boundaries in K',

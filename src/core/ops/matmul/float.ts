@@ -1,5 +1,5 @@
 // Calls and counts the kernels of assembly/matmul/float.ts.
-import { DotForm, FLOAT_RUN, PANEL, productRecord } from '../../../generated/kernels.js';
+import { FLOAT_RUN, PANEL, productRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { expansionWork } from '../../weights/work.js';
@@ -18,23 +18,7 @@ export function multiplyFloats(runtime: Runtime, input: Operand, { shape, w, bia
   const bias = runtime.read(terms);
   runtime.inSlabs(shape.m, batchRows(shape.m, cols * 4), (first, m) => {
     const [x, out] = [runtime.read(input.rows(shape.m, first, m)), runtime.write(result.rows(shape.m, first, m))];
-    const job = productRecord({
-      w,
-      m,
-      x,
-      bias,
-      out,
-      tileRows,
-      prepared: 0,
-      dialect: 0,
-      form: DotForm.wide,
-      flip: 0,
-      sliceColumns: 0,
-      runBlocks: 0,
-      runBytes: 0,
-      rowBytes: 0,
-      next: 0,
-    });
+    const job = productRecord({ w, m, x, bias, out, tileRows });
     const scratchBytes = runtime.kernels.floatScratchBytes(m, blocks);
     runtime.share(
       isFused(shape) ? 'matmulFloatRow' : 'matmulFloat',

@@ -1,23 +1,24 @@
 // Calls the kernels of assembly/matmul/activations.ts and integer.ts.
-import { PANEL, productRecord } from '../../../generated/kernels.js';
+import { integerProductRecord, PANEL } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { DIALECT_CODES } from '../qparams/op.js';
-import { planOf } from './plan.js';
+import { bitsOf, planOf } from './plan.js';
 import { batchRows, type Target } from './product.js';
 
 /** Quantizing an activation takes about as long as this many multiply-adds. */
 const PREPARING_COST = 24;
-const QPARAMS_BYTES = 8;
 
 /** Prepares x once, and multiplies it by every target in one dispatch. Their matrices must take the same prepared activations. */
 export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly Target[]): void {
   const { shape } = targets[0];
   const { m, layout } = shape;
   const { cols, sliceColumns } = layout;
-  const { form, flip, tileRows, runBlocks, runBytes, rowBytes } = planOf(shape, runtime.forms);
+  const plans = targets.map((target) => planOf(target.shape, runtime.forms));
+  const { form, flip, runBlocks, runBytes, rowBytes } = plans[0];
+  const onTiles = bitsOf(plans[0].kind) === 0;
   const dialect = shape.activations === 'int8-row' ? DIALECT_CODES[shape.dialect] : -1;
-  const taskPanels = tileRows > 1 ? 1 : 2;
+  const taskPanels = onTiles ? 1 : 2;
   const biases = targets.map(({ bias }) => runtime.read(bias));
 
   runtime.inSlabs(m, batchRows(m, rowBytes), (first, count) => {
@@ -27,8 +28,9 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
     let [next, tasks, scratchBytes] = [0, 0, 0];
     for (let i = targets.length - 1; i >= 0; i--) {
       const { w, shape } = targets[i];
+      const { tileRows, kind, traits } = plans[i];
       const out = runtime.write(targets[i].out.rows(m, first, count));
-      job = productRecord({
+      job = integerProductRecord({
         w,
         m: count,
         x: input,
@@ -38,6 +40,8 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
         prepared,
         dialect,
         form,
+        kind,
+        traits,
         flip,
         sliceColumns,
         runBlocks,
@@ -49,8 +53,8 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
       tasks += Math.ceil(shape.layout.panels / taskPanels);
       scratchBytes = Math.max(scratchBytes, runtime.kernels.integerScratchBytes(next));
     }
-    runtime.share('prepareActivations', job, count, PREPARING_COST * cols, QPARAMS_BYTES);
-    const kernel = tileRows > 1 ? 'matmulInteger' : 'matmulIntegerRows';
+    runtime.share('prepareActivations', job, count, PREPARING_COST * cols, runtime.kernels.preparingScratchBytes(next));
+    const kernel = onTiles ? 'matmulInteger' : 'matmulIntegerRows';
     runtime.share(kernel, job, tasks, count * taskPanels * PANEL * cols, scratchBytes);
   });
 }

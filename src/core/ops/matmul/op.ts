@@ -18,7 +18,8 @@ import { type OperationModel, perform, type Route, totalWork } from '../route.js
 import { floatWork, isFused, multiplyFloats } from './float.js';
 import { multiplyIntegers } from './integer.js';
 import { multiplyingWork, preparingWork } from './integer-work.js';
-import { type Activations, isTiled, LEAST_TILED_ROWS, type MatmulShape, type Target } from './product.js';
+import { isTiled } from './plan.js';
+import { type Activations, type MatmulShape, type Target } from './product.js';
 
 export interface MatmulOptions {
   /** 'f32', the default, is exact. The int8 forms round x first, and are several times faster. */
@@ -60,8 +61,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-block-row',
-    condition: `int8-block activations, M below ${LEAST_TILED_ROWS}`,
-    applies: (shape) => shape.activations === 'int8-block' && !isTiled(shape),
+    condition: 'int8-block activations, few rows',
+    applies: (shape, forms) => shape.activations === 'int8-block' && !isTiled(shape, forms),
     ...INTEGER,
   },
   {
@@ -72,8 +73,8 @@ const ROUTES: Route<MatmulShape, MatmulOperands>[] = [
   },
   {
     name: 'int8-row-row',
-    condition: `int8-row activations, M below ${LEAST_TILED_ROWS}`,
-    applies: (shape) => shape.activations === 'int8-row' && !isTiled(shape),
+    condition: 'int8-row activations, few rows',
+    applies: (shape, forms) => shape.activations === 'int8-row' && !isTiled(shape, forms),
     ...INTEGER,
   },
   {

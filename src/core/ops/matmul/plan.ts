@@ -1,14 +1,23 @@
-// How an int8 matmul runs on this device: which form of assembly/matmul/dot.ts, and in what pieces.
+// How an int8 matmul runs on this device: in which form of assembly/matmul/dot.ts, on which micro-kernel of kinds.ts there, and in
+// what pieces.
 import { roundUp } from '../../../common/multiples.js';
-import { Coding, DotForm, HighCodes, SLICE_HEADER, SUPERBLOCK } from '../../../generated/kernels.js';
+import { Coding, DotForm, HighCodes, Kind, KIND_BITS, SLICE_HEADER, SUPERBLOCK, Trait } from '../../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
 import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
-import { isTiled, type MatmulShape } from './product.js';
+import { hasOffsets, isCentred } from '../../weights/work.js';
+import type { MatmulShape } from './product.js';
 
-export interface Plan {
+interface MicroKernel {
+  kind: Kind;
+  /** What the matrix needs of it. */
+  traits: number;
+}
+
+export interface Plan extends MicroKernel {
   form: DotForm;
   /** 0x80 where codes of 8 bits become signed. */
   flip: number;
+  /** The most activation rows of a pass. */
   tileRows: number;
   runBlocks: number;
   /** Of one prepared row of activations: in a whole run, and in all. */
@@ -18,16 +27,19 @@ export interface Plan {
 
 /** Unpacked codes share the L1 cache with the activations that pass by them. */
 const TILE_RUN_BYTES = 1024;
-const UNPACKED_ROW_RUN = 256;
-/** For rare formats the one-row kernel stops to have this many blocks' scales decoded. Longer stops let the streams from memory run dry. */
-const DECODED_BLOCKS = 16;
-const LONGEST_ROW_RUN = 4096;
+const KINDS = Object.values(Kind);
+
+/** The way in which a kernel reads each coding as it is stored: without offsets, and with them. */
+const STORED_WAYS: Partial<Record<Coding, [Trait, Trait]>> = {
+  [Coding.f32]: [Trait.floats, Trait.floatsAndOffsets],
+  [Coding.f16]: [Trait.halves, Trait.halvesAndOffsets],
+  [Coding.halfTimesByte]: [Trait.factors, Trait.factorsAndOffsets],
+};
 
 export const takesBytes = (form: DotForm): boolean => form === DotForm.byte16 || form === DotForm.byte32;
 export const isNarrow = (form: DotForm): boolean => form === DotForm.short || form === DotForm.byte16;
-
-/** The width of the codes that the one-row kernel reads. Rare formats are unpacked into bytes for it. */
-export const rowKernelBits = ({ format: { bits, table } }: PackedLayout): number => (table || bits === 3 ? 8 : bits);
+/** The width of the codes that a kernel streams, or 0 for a tile. */
+export const bitsOf = (kind: Kind): number => Math.floor(kind / KIND_BITS);
 
 /** Whether half a slice of the largest products fits 16 bits. */
 function fitsNarrow({ sliceColumns, format }: PackedLayout, largestActivation: number): boolean {
@@ -36,47 +48,99 @@ function fitsNarrow({ sliceColumns, format }: PackedLayout, largestActivation: n
   return (sliceColumns / 2) * largestActivation * largestWeight < 2 ** 15;
 }
 
-function formOf(shape: MatmulShape, { isRelaxed, dot, highCodes }: Forms): DotForm {
-  const { layout } = shape;
-  const byRow = shape.activations === 'int8-row';
+function formOf(layout: PackedLayout, byRow: boolean, onTiles: boolean, { isRelaxed, dot, highCodes }: Forms): DotForm {
   if (!isRelaxed) {
-    // The short form needs activations of one byte, which a row's zero point rules out. With one row it saves a mask on any CPU.
-    const prefersShort = !byRow && (dot === DotForm.short || !isTiled(shape));
+    // The short form needs activations of one byte, which a row's zero point rules out. In a stream it saves a mask on any CPU.
+    const prefersShort = !byRow && (dot === DotForm.short || !onTiles);
     return prefersShort && fitsNarrow(layout, 127) ? DotForm.short : DotForm.wide;
   }
   // A row's zero point needs the sums of the codes, which only unpacking has time for.
-  if (byRow && !isTiled(shape)) return DotForm.wide;
+  if (byRow && !onTiles) return DotForm.wide;
   if (layout.format.largestCode > 127) {
     if (highCodes !== HighCodes.unusable) return DotForm.byte32;
-    return isTiled(shape) ? DotForm.wide : DotForm.magnitudes;
+    return onTiles ? DotForm.wide : DotForm.magnitudes;
   }
   return dot === DotForm.byte32 || fitsNarrow(layout, byRow ? 128 : 127) ? dot : DotForm.wide;
 }
 
-function rowRunOf(layout: PackedLayout): number {
-  const { bits, blockSize, coding, zeroPoints } = layout.format;
-  if (rowKernelBits(layout) !== bits) return UNPACKED_ROW_RUN;
-  const isDecoded = coding === Coding.halfTimesNibble || zeroPoints === 'float';
-  return isDecoded ? Math.min(DECODED_BLOCKS * blockSize, LONGEST_ROW_RUN) : LONGEST_ROW_RUN;
+/** The way in which a kernel can take the scales of a matrix as they are stored, or 0 if they must be decoded for it. */
+function storedWayOf(layout: PackedLayout, kind: Kind): number {
+  const { coding, offsetCoding = coding, zeroPoints } = layout.format;
+  const way = STORED_WAYS[coding]?.[+hasOffsets(layout)] ?? 0;
+  const centres = (kind & Trait.centres) !== 0 && hasOffsets(layout) && coding !== Coding.f32;
+  return offsetCoding === coding && zeroPoints !== 'float' && centres === isCentred(layout) ? kind & way : 0;
 }
 
-export function planOf(shape: MatmulShape, forms: Forms): Plan {
-  const { layout } = shape;
+/** The first row of the table for codes of this width that has all that the matrix needs. */
+function findKernel(layout: PackedLayout, bits: number, otherNeeds: number): MicroKernel | undefined {
+  const { blockSize, coding, zeroPoints } = layout.format;
+  const needs =
+    otherNeeds |
+    (zeroPoints ? Trait.zeros : 0) |
+    (layout.sliceColumns === 32 ? Trait.wholeSlices : Trait.halfSlices) |
+    (blockSize > layout.sliceColumns ? Trait.longBlocks : 0);
+  for (const kind of KINDS) {
+    if (bitsOf(kind) !== bits || (kind & needs) !== needs) continue;
+    const way = storedWayOf(layout, kind);
+    // Halves too are decoded first, if the matrix turns out to hold odd ones.
+    if (kind & Trait.floats || (way && coding !== Coding.f16)) return { kind, traits: needs | way };
+  }
+  return undefined;
+}
+
+/** A format with no stream of its own is unpacked for that of 8 bits. */
+function streamOf(layout: PackedLayout, flip: number): MicroKernel {
+  const { bits, table } = layout.format;
+  const needs = flip ? Trait.flips : 0;
+  return (table ? undefined : findKernel(layout, bits, needs)) ?? findKernel(layout, 8, needs)!;
+}
+
+const isUnpackedFor = (kind: Kind, { format }: PackedLayout): boolean => !!format.table || bitsOf(kind) !== format.bits;
+
+/** `isBuilt` of kinds.ts compiles a kernel for each answer. More than two rows need the registers that a tile of four does. */
+function mostStreamedRows(layout: PackedLayout, form: DotForm, kind: Kind, forms: Forms): number {
+  if (!(kind & Trait.twoRows) || isUnpackedFor(kind, layout) || form === DotForm.wide) return 1;
+  if (form === DotForm.short) return bitsOf(kind) === 4 ? 2 : 1;
+  return kind & Trait.fourRows && takesBytes(form) ? forms.tileRows : 2;
+}
+
+function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
   const { cols, blocks, sliceColumns, format } = layout;
-  const form = formOf(shape, forms);
+  const form = formOf(layout, byRow, onTiles, forms);
+  const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0;
+  const { kind, traits } = onTiles ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)! : streamOf(layout, flip);
   const codeBytes = takesBytes(form) ? 1 : 2;
-  const runs = Math.ceil(cols / (isTiled(shape) ? TILE_RUN_BYTES / codeBytes : rowRunOf(layout)));
+  const runs = onTiles ? Math.ceil((cols * codeBytes) / TILE_RUN_BYTES) : 1;
   const runBlocks = roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1);
   const bytesOf = (columns: number) => Math.ceil(columns / sliceColumns) * (SLICE_HEADER + sliceColumns * codeBytes);
   return {
     form,
-    flip: form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0,
-    tileRows: isTiled(shape) ? forms.tileRows : 1,
+    kind,
+    traits,
+    flip,
+    tileRows: onTiles ? forms.tileRows : mostStreamedRows(layout, form, kind, forms),
     runBlocks,
     runBytes: bytesOf(runBlocks * format.blockSize),
     rowBytes: bytesOf(cols),
   };
 }
+
+/** From this many rows on, the tiles save more than unpacking the weights for them costs. `npm run bench:sweep` shows where. */
+function leastTiledRows(layout: PackedLayout, byRow: boolean, forms: Forms): number {
+  const { form, kind, flip, tileRows } = planOn(false, layout, byRow, forms);
+  const hasSlowerForm = form === DotForm.wide && takesBytes(formOf(layout, byRow, true, forms));
+  if (isUnpackedFor(kind, layout) || hasSlowerForm) return 2;
+  if (tileRows === 1) return 6;
+  // Such a stream has next to nothing to decode.
+  if (bitsOf(kind) === 8 && !flip) return 13;
+  return tileRows === 2 ? 7 : 9;
+}
+
+export const isTiled = ({ m, layout, leader = layout, activations }: MatmulShape, forms: Forms): boolean =>
+  m > 1 && m >= leastTiledRows(leader, activations === 'int8-row', forms);
+
+export const planOf = (shape: MatmulShape, forms: Forms): Plan =>
+  planOn(isTiled(shape, forms), shape.layout, shape.activations === 'int8-row', forms);
 
 /** Whether two products of one x can read the same prepared activations. */
 export function preparesAlike(a: MatmulShape, b: MatmulShape, forms: Forms): boolean {
@@ -87,7 +151,7 @@ export function preparesAlike(a: MatmulShape, b: MatmulShape, forms: Forms): boo
     first.centre === second.centre &&
     !first.zeroPoints === !second.zeroPoints &&
     a.layout.sliceColumns === b.layout.sliceColumns &&
-    rowKernelBits(a.layout) === rowKernelBits(b.layout) &&
+    bitsOf(firstPlan.kind) === bitsOf(secondPlan.kind) &&
     firstPlan.form === secondPlan.form &&
     firstPlan.flip === secondPlan.flip &&
     firstPlan.runBlocks === secondPlan.runBlocks

@@ -13,6 +13,8 @@ export interface MatmulShape {
   activations: Activations;
   dialect: Dialect;
   bias: boolean;
+  /** In `matmulEach`, the matrix whose route all take. */
+  leader?: PackedLayout;
 }
 
 /** One matrix that x is multiplied by, and where the result goes. */
@@ -23,10 +25,6 @@ export interface Target {
   bias: Operand | undefined;
   out: Operand;
 }
-
-/** From this many rows on, the integer tiles save more than unpacking the weights for them costs. */
-export const LEAST_TILED_ROWS = 6;
-export const isTiled = ({ m }: MatmulShape): boolean => m >= LEAST_TILED_ROWS;
 
 /** Every panel of weights goes through a whole batch of activations, which must therefore stay in the L2 cache. */
 const BATCH_BYTES = 640 * 1024;

@@ -37,7 +37,7 @@ export const LAYERS = {
 
   sources: { files: /^src\/sources\//, imports: ['common'] },
   // What the reference entry reads: bytes in hand, with no download and no kernel.
-  'plain formats': { files: /^src\/formats\/(importers\/|[\w-]+\.)/, imports: BASE },
+  'plain formats': { files: /^src\/formats\/(importers\/|checkpoints\/|[\w-]+\.)/, imports: BASE },
   formats: { files: /^src\/formats\//, imports: [...BASE, 'entry', 'sources', 'plain formats'] },
   text: { files: /^src\/text\//, imports: ['common', 'sources'], types: ['formats'] },
   reference: {

@@ -26,7 +26,7 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Every dtype but BOOL has its width in its name, as in F32 or F8_E4M3. */
-const bitsOf = (dtype: string): number => Number(/\d+/.exec(dtype)?.[0] ?? 8);
+export const bitsOf = (dtype: string): number => Number(/\d+/.exec(dtype)?.[0] ?? 8);
 
 const cutOff = (label: string, needed: number, size: number): Error =>
   new Error(`${label} is cut off: its header describes ${needed} bytes, but it has ${size}`);

@@ -29,10 +29,10 @@ function checkSize({ config, tensorTypes, weightBytes, sessionBytes }: ModelSumm
 }
 
 export function checkFloatModel(summary: ModelSummary): ModelConfig {
-  const quantized = Object.keys(summary.tensorTypes).filter((type) => /^([IT]?Q\d|[A-Z]{2}FP4|int\d)/.test(type));
+  const quantized = Object.keys(summary.tensorTypes).filter((type) => /^([IT]?Q\d|[A-Z]{2}FP4)|\bint\d/.test(type));
   if (quantized.length > 0) {
     throw new Error(
-      `this model is already quantized (${quantized.join(', ')}); the experiments need its float weights, in F32, F16 or BF16`,
+      `this model is already quantized (${quantized.join(', ')}); the experiments need its float weights, in F32, F16 or BF16, and can then compare this one with them`,
     );
   }
   if (summary.config) checkSize(summary);

@@ -1,6 +1,11 @@
 // nibblekit/reference: float64 truth for every operation, and the means to judge a kernel against it.
 export type { BlockQuantized } from '../encodings/block-quantized.js';
 export {
+  importCheckpointLayer,
+  type CheckpointLayerOptions,
+  type CheckpointTensor,
+} from '../formats/importers/checkpoint.js';
+export {
   exportExecuTorchEmbedding,
   exportExecuTorchLinear,
   importExecuTorchEmbedding,

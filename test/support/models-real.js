@@ -25,3 +25,6 @@ export function stories260k() {
   if (!folder) throw new Error('set NIBBLEKIT_STORIES to the stories260k folder');
   return folder;
 }
+
+/** The Python libraries that own the formats of quantized checkpoints. */
+export const quantizers = () => prepared('quantizers');

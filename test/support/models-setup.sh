@@ -2,6 +2,7 @@
 # Prepares what `npm run test:models` needs, and keeps whatever is already there:
 #   TARGET/py       Python with CPU torch, transformers and gguf, and llama.cpp's tools
 #   TARGET/models   SmolLM2-135M-Instruct as a Hugging Face folder and as GGUF files, and three embedding models
+#   TARGET/quantizers  the libraries that write quantized checkpoints
 #   TARGET/llama.cpp  llama.cpp's source, for its converter
 # Needs micromamba. Point the tests at the result with NIBBLEKIT_MODELS=TARGET.
 set -euo pipefail
@@ -30,6 +31,16 @@ for name in [*FILES, "tokenizer.json", "tokenizer_config.json", "model.safetenso
         hf_hub_download(sys.argv[1], name, local_dir=sys.argv[2])
 PYTHON
 done
+
+if [ ! -d "$target/quantizers" ]; then
+  python -m pip install --quiet --root-user-action=ignore pydantic
+  install=(python -m pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$target/quantizers-part")
+  "${install[@]}" compressed-tensors==0.21.0 torchao==0.18.0 bitsandbytes==0.51.0 mlx==0.32.5 mlx-cpu==0.32.5 autoawq==0.2.9 \
+    accelerate loguru psutil
+  # It has no wheel for this Python, and only its Python files are used.
+  "${install[@]}" --python-version 3.11 --only-binary :all: auto-gptq==0.7.1
+  mv "$target/quantizers-part" "$target/quantizers"
+fi
 
 # llama.cpp's converter is in no package but the source archive of its Python binding.
 if [ ! -d "$target/llama.cpp" ]; then

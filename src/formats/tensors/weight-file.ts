@@ -7,6 +7,7 @@ import { locate, type Location, type ModelSource } from '../../sources/locate.js
 import { isGguf, readOptionalJson, readStart } from '../../sources/sniff.js';
 import { MissingFileError, SourceError } from '../../sources/source-error.js';
 import type { SourceOptions } from '../../sources/source-options.js';
+import { joinCheckpoint } from './checkpoint-tensors.js';
 import { storedTensor, type StoredTensor } from './stored-tensor.js';
 import { checkLayout } from './tensor-layout.js';
 
@@ -23,6 +24,8 @@ export class WeightFile {
   /** The files that hold or index the weights, named within their folder. */
   readonly fileNames: string[] = [];
   readonly sources: ByteSource[] = [];
+  /** The `__metadata__` of every safetensors shard. */
+  private readonly notes: Record<string, string> = {};
 
   static async open({ folder, file }: Location): Promise<WeightFile> {
     const weights = new WeightFile();
@@ -33,6 +36,7 @@ export class WeightFile {
       } else {
         await weights.addFolder(folder);
       }
+      if (weights.format !== 'gguf') weights.tensors = await joinCheckpoint(weights.tensors, weights.notes, folder);
       return weights;
     } catch (error) {
       weights.close();
@@ -54,7 +58,9 @@ export class WeightFile {
       this.metadata = { ...metadata, ...this.metadata };
       this.tensors = this.tensors.concat(tensors);
     } else if (start[SAFETENSORS_PREFIX_BYTES] === '{'.charCodeAt(0) || name.endsWith('.safetensors')) {
-      this.tensors = this.tensors.concat(await readSafetensorsHeader(source, start));
+      const { metadata, tensors } = await readSafetensorsHeader(source, start);
+      Object.assign(this.notes, metadata);
+      this.tensors = this.tensors.concat(tensors);
     } else {
       const onnx = /\.onnx$/i.test(name) ? `, but an ONNX model: ${RUN_ONNX}` : '';
       throw new Error(`${source.label} is neither a GGUF nor a safetensors file${onnx}`);
@@ -101,18 +107,21 @@ function shardNames(weightMap: unknown, folder: Folder): string[] {
   return names.sort();
 }
 
-async function readSafetensorsHeader(source: ByteSource, start: Uint8Array): Promise<StoredTensor[]> {
+async function readSafetensorsHeader(source: ByteSource, start: Uint8Array) {
   const rest = await readBytes(source, start.length, safetensorsHeaderEnd(start, source.label) - start.length);
   const header = new Uint8Array(start.length + rest.length);
   header.set(start);
   header.set(rest, start.length);
-  const { tensors } = parseSafetensorsHeader(header, source.label, source.size);
+  const { metadata, tensors } = parseSafetensorsHeader(header, source.label, source.size);
   const dataStart = safetensorsHeaderEnd(start, source.label);
   checkLayout(source.label, tensors, dataStart);
   const excess = source.size - tensors.reduce((end, { byteLength }) => end + byteLength, dataStart);
   if (excess > 0 && excess < Infinity)
     throw new Error(`${source.label} is damaged: it has ${excess} bytes after its last tensor`);
-  return tensors.map(({ name, dtype, shape, offset }) => storedTensor({ name, type: dtype, shape, source, offset }));
+  const stored = tensors.map(({ name, dtype, shape, offset }) =>
+    storedTensor({ name, type: dtype, shape, source, offset }),
+  );
+  return { metadata, tensors: stored };
 }
 
 /** Opens the weights alone, whatever their architecture, and adds nothing to a cache. Close the result when done. */

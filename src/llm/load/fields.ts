@@ -1,7 +1,7 @@
 import { describe } from '../../common/arguments.js';
+import { UnsupportedError } from '../../formats/unsupported.js';
 
-/** The file is sound, but holds what the runner cannot run. */
-export class UnsupportedError extends Error {}
+export { UnsupportedError };
 
 const MAX_SIZE = 2 ** 24;
 export const MAX_LAYERS = 1024;

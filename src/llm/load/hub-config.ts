@@ -1,6 +1,7 @@
 // config.json, read as transformers 5 reads it.
 import { describe } from '../../common/arguments.js';
 import { type Design, layersWhere } from '../config.js';
+import { formatOf, settingsIn } from '../../formats/checkpoints/all.js';
 import type { Json } from '../../sources/sniff.js';
 import type { LayerGroup } from '../weights.js';
 import { Fields, MAX_CONTEXT, MAX_LAYERS, UnsupportedError } from './fields.js';
@@ -109,15 +110,10 @@ export class HubConfig extends Fields {
     throw new UnsupportedError(`the activation ${describe(activation)} is not supported, only ${String(names[0])}`);
   }
 
-  /** Refuses what changes the weights' meaning in any architecture. */
+  /** Refuses what changes the weights' meaning in any architecture, and is not read. */
   checkIsPlain(): void {
-    const quantization = this.object('quantization_config') ?? this.object('quantization');
-    if (quantization) {
-      const method = describe(quantization.quant_method ?? 'mlx');
-      throw new UnsupportedError(
-        `weights quantized by ${method} are not supported; use the float model or a GGUF file`,
-      );
-    }
+    const quantization = settingsIn(this.values);
+    if (quantization) formatOf(quantization);
     if (this.object('per_layer_config')) this.refuse('per_layer_config');
   }
 }

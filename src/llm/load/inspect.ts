@@ -1,4 +1,5 @@
 import type { ModelConfig } from '../config.js';
+import { storedBytesOf } from '../../formats/tensors/stored-tensor.js';
 import { locate, type ModelSource } from '../../sources/locate.js';
 import { cacheByteLength } from '../run/caches.js';
 import { UnsupportedError } from './fields.js';
@@ -44,9 +45,10 @@ export async function inspectModel(source: ModelSource, options: LoadOptions = {
     return { unsupported: [error.message], ...sizes, weightBytes: 0, sessionBytes: 0, cacheBytes: 0, memoryBytes: 0 };
   }
   opened.file.close();
-  for (const { type, rows, rowBytes = 0 } of opened.file.tensors) {
+  for (const tensor of opened.file.tensors) {
+    const { type, rows, rowBytes = 0, joined } = tensor;
     sizes.tensorTypes[type] = (sizes.tensorTypes[type] ?? 0) + 1;
-    sizes.fileBytes += rows * rowBytes;
+    sizes.fileBytes += joined ? storedBytesOf(tensor) : rows * rowBytes;
   }
   const { problems, config, weightBytes, sessionBytes } = planModel(opened, options);
   const { lack, chatTemplates } = await opened.readVocabulary();

@@ -21,6 +21,8 @@ export class MatchedTensors {
   readonly matrices: Match<WeightGroup>[] = [];
   readonly vectors: Match<VectorGroup>[] = [];
   readonly ropeDivisors: Partial<Record<keyof typeof ROPE_DIVISORS, StoredTensor>> = {};
+  /** Biases that the model has no place for, and that must turn out to be zeros. */
+  readonly padding: StoredTensor[] = [];
   /** By kind of fault, since one cause tends to affect every layer. */
   private readonly faults = new Map<string, string[]>();
   /** By the names of the table. A fused tensor that is missing or wrong leaves null for its parts. */
@@ -53,7 +55,9 @@ export class MatchedTensors {
       if (this.byName.has(name)) this.ropeDivisors[use] = this.take(name, [design.rope.rotaryDim / 2]);
     }
     for (const name of this.unused) {
-      this.note('unused', `tensor ${this.byName.get(name)!.name} has no place in the model that the header describes`);
+      const tensor = this.byName.get(name)!;
+      if (tensor.mayBePadding && isFloat(tensor)) this.padding.push(tensor);
+      else this.note('unused', `tensor ${tensor.name} has no place in the model that the header describes`);
     }
   }
 
@@ -124,8 +128,9 @@ export class MatchedTensors {
 
   private take(name: string, shape: number[]): StoredTensor | undefined {
     this.unused.delete(name);
-    const tensor = this.byName.get(name);
+    let tensor = this.byName.get(name);
     if (tensor === null) return undefined;
+    if (tensor?.joined && !tensor.joined.layer) this.byName.set(name, (tensor = tensor.joined.withShape(shape)));
     if (!tensor) {
       this.note('missing', `tensor ${name} is missing`);
     } else if (tensor.rowBytes === undefined || (shape.length === 1 && !isFloat(tensor))) {

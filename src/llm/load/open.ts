@@ -8,6 +8,7 @@ import { readJson, readOptionalJson, type Json } from '../../sources/sniff.js';
 import { MissingFileError, SourceError } from '../../sources/source-error.js';
 import { adviseOnOnnx } from '../../formats/onnx/advice.js';
 import { SAFETENSORS_INDEX, SINGLE_SAFETENSORS, WeightFile } from '../../formats/tensors/weight-file.js';
+import { settingsIn } from '../../formats/checkpoints/all.js';
 import { GgufSpecialTokens } from '../../text/gguf-special-tokens.js';
 import { ggufVocabulary } from '../../text/gguf-vocabulary.js';
 import { readHubVocabulary } from '../../text/hub-vocabulary.js';
@@ -30,7 +31,10 @@ export interface OpenModel {
   readVocabulary: () => Promise<Vocabulary>;
 }
 
-type Description = Omit<OpenModel, 'label' | 'file' | 'tensors'>;
+interface Description extends Omit<OpenModel, 'label' | 'file' | 'tensors'> {
+  /** The method that config.json names. */
+  quantizedBy?: unknown;
+}
 
 export const labelOf = ({ folder, file }: Location): string => file?.name || folder.label;
 
@@ -83,6 +87,7 @@ async function describeFolder(folder: Folder, families: readonly Family[]): Prom
     architecture: { architecture: family.name, ...design, bosToken, eosTokens },
     sampling: folderSampling(generationJson ?? json),
     readVocabulary: () => readHubVocabulary(folder, json),
+    quantizedBy: settingsIn(json)?.quant_method,
   };
 }
 
@@ -98,13 +103,18 @@ function checkHeads({ heads, kvHeads, headDim, rope }: Architecture, label: stri
 export async function openModel(location: Location, families = DECODERS): Promise<OpenModel> {
   let file = location.file && (await WeightFile.open(location));
   try {
-    const description =
+    const { quantizedBy, ...description } =
       file?.format === 'gguf'
         ? describeGguf(file, labelOf(location), families)
         : await describeFolder(location.folder, families);
     const { family, architecture } = description;
     checkHeads(architecture, labelOf(location));
     file ??= await WeightFile.open(location);
+    if (quantizedBy && !file.tensors.some(({ joined }) => joined)) {
+      throw new UnsupportedError(
+        `config.json says quantized by ${describe(quantizedBy)}, but no tensor is in that format`,
+      );
+    }
     return {
       ...description,
       label: labelOf(location),

@@ -1,7 +1,7 @@
 import { packedByteLength } from '../../core/index.js';
 import { DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
 import type { Architecture, ModelConfig } from '../config.js';
-import { blockOf, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
+import { blockOf, readsAsFloats, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { codeBits, quantizationOf, type Quantization, quantizedByteLength } from '../quantize.js';
 import { ruleOf } from '../quantize-setting.js';
 import { cacheByteLength } from '../run/caches.js';
@@ -46,9 +46,10 @@ function planMatrices({ matrices }: MatchedTensors, quantize: LoadOptions['quant
   const planned = new Map<string, PlannedMatrix>();
   for (const { info, tensor } of matrices) {
     const asked = quantizationOf(info, rule);
-    // Quantizing again without saving bits would only add error.
-    const quantization = asked && codeBits(asked) < (blockOf(tensor.type)?.bits ?? 32) ? asked : undefined;
-    const key = JSON.stringify([tensor.name, tensor.offset, quantization]);
+    // Quantizing again without saving bits would only add error, and a checkpoint's codes are always kept.
+    const storedBits = tensor.joined && !readsAsFloats(tensor) ? 0 : (blockOf(tensor.type)?.bits ?? 32);
+    const quantization = asked && codeBits(asked) < storedBits ? asked : undefined;
+    const key = JSON.stringify([tensor.name, tensor.offset, tensor.joined?.firstRow, quantization]);
     if (!planned.has(key)) planned.set(key, { tensor, quantization, weights: [] });
     planned.get(key)!.weights.push(info);
   }

@@ -1,7 +1,7 @@
 // The matmuls of a model, from its headers or its graph.
 import type { Activations, WeightShape } from '../../core/index.js';
 import type { Location } from '../../sources/locate.js';
-import { isFloat, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
+import { readsAsFloats, storedShapeOf, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import { WeightFile } from '../../formats/tensors/weight-file.js';
 import { openModel } from '../../llm/load/open.js';
 import { SourceError } from '../../sources/source-error.js';
@@ -85,7 +85,7 @@ function matmulOf(name: string, tensor: StoredTensor, bias: boolean): Matmul {
   const { rows, cols, type, rowBytes } = tensor;
   const shape =
     rowBytes === undefined ? unknown('unsupported_route', `nibblekit does not read ${type}`) : storedShapeOf(tensor);
-  return { name, rows, cols, bias, format: type, shape, activations: isFloat(tensor) ? 'f32' : 'int8-block' };
+  return { name, rows, cols, bias, format: type, shape, activations: readsAsFloats(tensor) ? 'f32' : 'int8-block' };
 }
 
 /** Throws where the runner does not know the model. */

@@ -27,7 +27,7 @@ const LARGEST_LAYER_ROWS = 30_000;
 
 /** Block types stay as they are. Floats are quantized as chosen, and by default also timed as they are stored. */
 function formsOf(nk: Kernels, stored: StoredRows, choices: Choices): Weights[] {
-  if ('ggmlType' in stored) return [stored];
+  if ('ggmlType' in stored || 'scales' in stored) return [stored];
   const { rows, cols } = stored;
   const data = new RowReader(nk).widen(stored);
   const chosen = (choices.bits ?? ([4] as const)).flatMap((bits): Weights[] =>

@@ -7,7 +7,7 @@ import { seenRows } from '../../core/ops/matmul/reference-activations.js';
 import { compare, reference } from '../../reference/index.js';
 import { readRows } from '../../oracle/inputs.js';
 
-export type Weights = BlockQuantized | StoredRows;
+export type Weights = StoredRows;
 
 /** Float64 is slow, so errors are taken over this corner of the result. */
 const CHECKED_ROWS = 4;

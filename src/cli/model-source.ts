@@ -4,6 +4,7 @@ import { withLocation, type Location } from '../sources/locate.js';
 import type { SourceOptions } from '../sources/source-options.js';
 import { printable } from '../common/table.js';
 import { note, Progress } from './progress.js';
+import { proxiedFetch } from './proxy.js';
 
 export const megabytesOf = (loaded: number, total: number): string =>
   `${(loaded / 1e6).toFixed(0)}${total < Infinity ? ` of ${(total / 1e6).toFixed(0)}` : ''} MB`;
@@ -14,6 +15,7 @@ export function sourceOptions(source: string): SourceOptions {
   const isPlainUrl = /^https?:/i.test(source) && URL.canParse(source) && !hubNameOf(new URL(source));
   return {
     cache: !isPlainUrl,
+    fetch: proxiedFetch(),
     onNote(line) {
       new Progress().clear();
       note(printable(line));

@@ -17,5 +17,29 @@ export default defineConfig(
     files: ['assembly/**/*.ts', 'test/**/*.ts'],
     extends: [typescript.configs.recommended],
   },
+  {
+    files: ['src/**/*.ts'],
+    // These read headers alone.
+    ignores: [
+      'src/llm/load/inspect.ts',
+      'src/formats/tensors/weight-file.ts',
+      'src/cli/estimate/run.ts',
+      'src/tools/quantize/gguf-file.ts',
+    ],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              group: ['**/sources/locate.js'],
+              importNames: ['locate'],
+              message: "It does not check weights against the hub's hash: read them through withLocation.",
+            },
+          ],
+        },
+      ],
+    },
+  },
   layers,
 );

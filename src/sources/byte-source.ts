@@ -1,5 +1,8 @@
 import { MissingFileError } from './source-error.js';
 
+/** Files are hashed and stored in pieces of this size, so an interrupted download loses less than one. */
+export const PIECE_BYTES = 2 ** 20;
+
 /** One file, wherever it is. Reads must not overlap in time. */
 export interface ByteSource {
   /** Names the file in messages. */

@@ -25,6 +25,11 @@ export async function statIfPresent(path: string): Promise<FileStatus | undefine
   }
 }
 
+export const namesIn = (folder: string, recursive = false): Promise<string[]> =>
+  fileSystem()
+    .readdir(folder, { recursive })
+    .catch(() => []);
+
 export function fileSource(path: string, size: number): ByteSource {
   return {
     label: path,

@@ -1,9 +1,9 @@
 // The requests of one load: credentials, time limits, retries, and failures put in words.
 import pRetry from 'p-retry';
 import { hasDisk } from './disk.js';
-import { hubToken, isOffline, isOnHub } from './hub/settings.js';
+import { downloadTimeout, hubToken, isOffline, isOnHub } from './hub/settings.js';
 import { MissingFileError, SourceError, type SourceErrorCode } from './source-error.js';
-import type { SourceOptions } from './source-options.js';
+import { LONGEST_STALL_MS, type SourceOptions } from './source-options.js';
 
 const DEFAULT_RETRIES = 6;
 const DEFAULT_STALL_MS = 10_000;
@@ -13,8 +13,15 @@ const LONGEST_BACK_OFF_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 300_000;
 /** For a stall, which is slow to detect, and for a failure that more likely comes from a wrong address. */
 const FEW_RETRIES = 2;
+const UNAUTHORIZED = 401;
 const RANGE_NOT_SATISFIABLE = 416;
 const DROPPED_CONNECTION = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
+const CORS_HEADER = 'the header Access-Control-Allow-Origin';
+const NO_CORS = `its server does not allow cross-origin requests (CORS); it must send ${CORS_HEADER}`;
+const CORS_ON_ERRORS =
+  'its server allows cross-origin requests (CORS) for other files but not in this answer, probably a 404; ' +
+  `it must send ${CORS_HEADER} with errors too, which in nginx takes "always" at the end of add_header`;
+const RENEW_TOKEN = 'if the token has expired, log in again with "hf auth login"';
 
 /** A failure that may pass. */
 export class TransientError extends SourceError {
@@ -37,7 +44,7 @@ export interface Reply {
   response: Response;
   /** Resolves to undefined at the body's end. */
   read(): Promise<Uint8Array | undefined>;
-  close(): void;
+  close: () => void;
 }
 
 /** Retry-After holds seconds or a date. The hub instead tells when a spent limit resets, as in "api";r=0;t=55. */
@@ -53,7 +60,7 @@ function deniedAdvice(url: URL, { headers }: Response, hasToken: boolean): strin
       ? 'the model is gated'
       : 'the model is private or gated, or its name is wrong';
   const accept = `accept its terms at ${urlLabel(url).replace(/\/api\/models|\/(resolve|revision)\/.*/g, '')}`;
-  if (hasToken) return `${cause}, and your token was refused; ${accept}, or log in again with "hf auth login"`;
+  if (hasToken) return `${cause}, and your token was refused; ${accept}, or ${RENEW_TOKEN}`;
   const logIn = hasDisk() ? 'log in with "hf auth login" or set HF_TOKEN' : 'send a token through the fetch option';
   return `${cause}; ${accept}, then ${logIn}`;
 }
@@ -71,7 +78,7 @@ function statusError(url: URL, response: Response, hasToken: boolean): SourceErr
       `${message}: there is no such ${lacking === 'Repo' ? 'model' : 'revision'}`,
     );
   }
-  if (status === 401 || status === 403) {
+  if (status === UNAUTHORIZED || status === 403) {
     return new SourceError('denied', label, `${message}: ${deniedAdvice(url, response, hasToken)}`);
   }
   if (status !== 408 && status !== 429 && status < 500) return new SourceError('server', label, message);
@@ -93,11 +100,18 @@ export function withoutPassword(url: URL): string {
 }
 
 export class HttpClient {
-  private hasBeenAnswered = false;
+  /** The addresses whose answers could be read. */
+  private readonly answered = new Set<string>();
   /** Stalls in a row. Each doubles the time limit, for a server that is only slow to start. */
   private stalls = 0;
 
-  constructor(readonly options: SourceOptions) {}
+  private hasNotedToken = false;
+
+  /** With `isRepeat`, a browser does not answer from its HTTP cache, which may hold what was damaged. */
+  constructor(
+    readonly options: SourceOptions,
+    private readonly isRepeat = false,
+  ) {}
 
   /** Runs `attempt` again while it fails with a TransientError. */
   retry<T>(attempt: () => Promise<T>): Promise<T> {
@@ -119,36 +133,21 @@ export class HttpClient {
 
   /** One attempt. It resolves for a success, and for a range past the file's end. */
   async get(url: URL, range?: { first: number; last: number }): Promise<Reply> {
-    if (isOffline() && isOnHub(url))
-      throw new SourceError('offline', urlLabel(url), 'HF_HUB_OFFLINE forbids downloads');
-    const authorization = authorizationFor(url);
-    const controller = new AbortController();
-    const guarded = <T>(transfer: () => Promise<T>) =>
-      this.guard(url, transfer, authorization).catch((error: unknown) => {
-        controller.abort();
-        throw error;
-      });
-    const headers = {
-      ...(authorization && { Authorization: authorization }),
-      ...(range && { Range: `bytes=${range.first}-${range.last}` }),
-    };
-    // A browser's HTTP cache would hold a second copy, and could answer with part of an older file.
-    const cache = this.options.cache ? 'no-store' : undefined;
-    const response = await guarded(() => this.fetch(url, { headers, cache, signal: controller.signal }));
-    this.hasBeenAnswered = true;
-    const reader = response.body?.getReader();
-    // A response that has already failed rejects its cancellation too.
-    const close = () => void reader?.cancel().catch(() => {});
-    if (!response.ok && !(range && response.status === RANGE_NOT_SATISFIABLE)) {
+    const reply = await this.ask(url, range ? { Range: `bytes=${range.first}-${range.last}` } : {});
+    const { response } = reply;
+    if (response.ok || (range && response.status === RANGE_NOT_SATISFIABLE)) return reply;
+    reply.close();
+    throw statusError(url, response, authorizationFor(url) !== undefined);
+  }
+
+  /** The headers of a redirect, which is not followed. */
+  getRedirect(url: URL): Promise<Headers> {
+    return this.retry(async () => {
+      const { response, close } = await this.ask(url, { Range: 'bytes=0-0' }, 'manual');
       close();
-      throw statusError(url, response, authorization !== undefined);
-    }
-    const read = async () => {
-      const chunk = reader && (await guarded(() => reader.read())).value;
-      this.stalls = 0;
-      return chunk;
-    };
-    return { response, read, close };
+      if (response.status >= 400) throw statusError(url, response, authorizationFor(url) !== undefined);
+      return response.headers;
+    });
   }
 
   getText(url: URL): Promise<string> {
@@ -158,6 +157,48 @@ export class HttpClient {
       for (let chunk; (chunk = await reply.read());) chunks.push(chunk);
       return new Blob(chunks as Uint8Array<ArrayBuffer>[]).text();
     });
+  }
+
+  /** The hub refuses an expired token even for a public model, which needs none. */
+  private async ask(url: URL, headers: Record<string, string>, redirect?: RequestRedirect): Promise<Reply> {
+    if (isOffline() && isOnHub(url))
+      throw new SourceError('offline', urlLabel(url), 'HF_HUB_OFFLINE forbids downloads');
+    const authorization = authorizationFor(url);
+    const reply = await this.send(
+      url,
+      { ...headers, ...(authorization && { Authorization: authorization }) },
+      redirect,
+    );
+    if (reply.response.status !== UNAUTHORIZED || !authorization?.startsWith('Bearer')) return reply;
+    reply.close();
+    const anonymous = await this.send(url, headers, redirect);
+    if (anonymous.response.ok && !this.hasNotedToken) {
+      this.hasNotedToken = true;
+      this.options.onNote?.(`the hub refused your token, so the load goes on without it; ${RENEW_TOKEN}`);
+    }
+    return anonymous;
+  }
+
+  private async send(url: URL, headers: Record<string, string>, redirect?: RequestRedirect): Promise<Reply> {
+    const controller = new AbortController();
+    const guarded = <T>(transfer: () => Promise<T>) =>
+      this.guard(url, transfer, headers.Authorization).catch((error: unknown) => {
+        controller.abort();
+        throw error;
+      });
+    // A browser's HTTP cache would hold a second copy, and could answer with part of an older file.
+    const cache = this.options.cache ? 'no-store' : this.isRepeat ? 'reload' : undefined;
+    const response = await guarded(() => this.fetch(url, { headers, cache, redirect, signal: controller.signal }));
+    this.answered.add(url.href);
+    const reader = response.body?.getReader();
+    // A response that has already failed rejects its cancellation too.
+    const close = () => void reader?.cancel().catch(() => {});
+    const read = async () => {
+      const chunk = reader && (await guarded(() => reader.read())).value;
+      this.stalls = 0;
+      return chunk;
+    };
+    return { response, read, close };
   }
 
   private fetch(url: URL, init: RequestInit): Promise<Response> {
@@ -181,12 +222,13 @@ export class HttpClient {
     }
   }
 
-  private get timeLimit(): number {
-    return (this.options.stallTimeout ?? DEFAULT_STALL_MS) * 2 ** Math.min(this.stalls, FEW_RETRIES);
+  private timeLimit(url: URL): number {
+    const limit = this.options.stallTimeout ?? (isOnHub(url) ? downloadTimeout() : undefined) ?? DEFAULT_STALL_MS;
+    return Math.min(limit, LONGEST_STALL_MS) * 2 ** Math.min(this.stalls, FEW_RETRIES);
   }
 
   private async guard<T>(url: URL, transfer: () => Promise<T>, authorization?: string): Promise<T> {
-    const [label, limit] = [urlLabel(url), this.timeLimit];
+    const [label, limit] = [urlLabel(url), this.timeLimit(url)];
     try {
       return await this.within(limit, transfer(), () => {
         this.stalls++;
@@ -202,23 +244,33 @@ export class HttpClient {
   /** The original error is left behind, since it may quote a header or the whole address. */
   private async networkError(url: URL, error: unknown, authorization?: string): Promise<SourceError> {
     const label = urlLabel(url);
-    if (!this.hasBeenAnswered && (await this.answersOpaquely(url))) {
-      const message = `${label} cannot be read from this page: its server does not allow cross-origin requests (CORS)`;
+    const hasBeenAnswered = this.answered.size > 0;
+    // The hub's own 404s have the header, so there a failure after a success is more likely the network's.
+    const mayBeCors = !this.answered.has(url.href) && !(hasBeenAnswered && isOnHub(url));
+    if (mayBeCors && (await this.isAlive(url))) {
+      const message = `${label} cannot be read from this page: ${hasBeenAnswered ? CORS_ON_ERRORS : NO_CORS}`;
       return new TransientError('cors', label, message, { atMost: FEW_RETRIES });
     }
     // What lies behind fetch's "fetch failed" or "terminated".
     const { message, cause } = Object(error) as Partial<Error> & { cause?: Error & { code?: string } };
     let reason = (cause?.message || cause?.code || message || String(error)).replaceAll(withoutPassword(url), label);
     if (authorization) reason = reason.replaceAll(authorization.replace(/^\w+ /, ''), '***');
-    const isThere = this.hasBeenAnswered || DROPPED_CONNECTION.includes(cause?.code ?? '');
+    const isThere = hasBeenAnswered || DROPPED_CONNECTION.includes(cause?.code ?? '');
     const retry = isThere ? {} : { atMost: FEW_RETRIES };
     return new TransientError('unreachable', label, `could not download ${label}: ${reason}`, retry);
   }
 
-  /** Browsers report CORS and a dead server alike, but only a live one answers a request whose answer stays unread. */
-  private answersOpaquely(url: URL): Promise<boolean> | false {
+  /**
+   * Browsers report CORS and a dead server alike. A live one still answers for a file that it has sent before, or else
+   * a request whose answer stays unread, though an isolated page is refused even that.
+   */
+  private isAlive(url: URL): Promise<boolean> | false {
     if (hasDisk() || url.origin === globalThis.location?.origin) return false;
-    const ask = async () => (await this.fetch(url, { method: 'HEAD', mode: 'no-cors' })).type === 'opaque';
-    return this.within(this.timeLimit, ask(), () => false).catch(() => false);
+    const [known] = this.answered;
+    const ask = async () =>
+      known
+        ? Boolean(await this.fetch(new URL(known), { method: 'HEAD', cache: 'no-store' }))
+        : (await this.fetch(url, { method: 'HEAD', mode: 'no-cors' })).type === 'opaque';
+    return this.within(this.timeLimit(url), ask(), () => false).catch(() => false);
   }
 }

@@ -50,6 +50,8 @@ export class HttpSource implements ByteSource {
   validator?: string;
   /** The hub's commit, where the server names one. */
   commit?: string;
+  /** For its headers. */
+  firstResponse?: Response;
   private reply?: Reply;
   /** Received and not yet consumed. It starts at `position` in the file. */
   private chunk: Uint8Array = new Uint8Array(0);
@@ -64,7 +66,7 @@ export class HttpSource implements ByteSource {
 
   private constructor(
     private readonly client: HttpClient,
-    private readonly url: URL,
+    readonly url: URL,
     private readonly options: HttpFileOptions,
   ) {
     this.label = urlLabel(url);
@@ -147,6 +149,7 @@ export class HttpSource implements ByteSource {
     this.position = start;
     if (start === 0) await this.sniff(this.reply);
     this.checkIsSameFile(response.headers, size);
+    this.firstResponse ??= response;
   }
 
   private async sniff(reply: Reply): Promise<void> {

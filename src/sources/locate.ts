@@ -1,9 +1,11 @@
 import { wrongType } from '../common/arguments.js';
 import { blobFolder, fileIn, type Location } from './byte-source.js';
 import { CachedFolder } from './cache/cached-folder.js';
+import { Checks } from './checks.js';
 import { diskFolder, hasDisk, paths, statIfPresent } from './disk.js';
-import { hubNameOf, parseHubName } from './hub/name.js';
-import { locateOnHub, locateUrl, type Access } from './remote.js';
+import { ggufModels, hubNameOf, parseHubName } from './hub/name.js';
+import type { Access } from './origin.js';
+import { locateOnHub, locateUrl } from './remote.js';
 import { hasCode, SourceError } from './source-error.js';
 import type { SourceOptions } from './source-options.js';
 
@@ -57,11 +59,14 @@ function locateBlobs(blobs: Blob[]): Location {
   const named = new Map(blobs.map((blob) => [nameOf(blob as File), blob]));
   const folder = blobFolder(named, 'the files given');
   const names = [...named.keys()].sort();
-  const find = (ending: RegExp) => names.find((name) => ending.test(name));
-  const onnx = find(/\.(safetensors|gguf)$/i) ? undefined : find(/\.onnx$/i);
-  if (named.has('config.json') && !onnx) return { folder };
-  const name = names.length === 1 ? names[0] : (onnx ?? find(/\.gguf$/i));
-  return fileIn(folder, name);
+  const having = (ending: RegExp) => names.filter((name) => ending.test(name));
+  const hasSafetensors = having(/\.safetensors$/i).length > 0;
+  if (hasSafetensors && named.has('config.json')) return { folder };
+  const kinds = [ggufModels(names), having(/\.gguf$/i).slice(0, 1), hasSafetensors ? [] : having(/\.onnx$/i)];
+  const models = kinds.find(({ length }) => length > 0) ?? [];
+  if (models.length > 1)
+    throw new Error(`the files given hold ${models.length} models, ${models.join(' and ')}; give only one`);
+  return fileIn(folder, models[0] ?? (names.length === 1 && !named.has('config.json') ? names[0] : undefined));
 }
 
 async function find(source: ModelSource, access: Access): Promise<Location> {
@@ -77,42 +82,65 @@ async function find(source: ModelSource, access: Access): Promise<Location> {
   return locateBlobs(files);
 }
 
-/** For reading headers: it uses what a cache holds, and adds nothing to it. */
+/**
+ * For reading headers alone: it uses what a cache holds, and adds nothing to it. A file's hash is checked only if it
+ * is read to its end, so weights must come through `withLocation`. The linter says who may import this.
+ */
 export const locate = (source: ModelSource, options: SourceOptions = {}): Promise<Location> =>
-  find(source, { options, isReadOnly: true });
+  find(source, { options, checks: new Checks(options.signal), isReadOnly: true });
 
-async function useOnce<T>(source: ModelSource, options: SourceOptions, use: (location: Location) => Promise<T>) {
-  const location = await find(source, { options, isReadOnly: false });
+/** Resolves to what to throw: a loader's complaint may only be the symptom of a damaged file. */
+async function afterFailure(error: unknown, { checks, options }: Access, cached?: CachedFolder): Promise<unknown> {
+  if (error instanceof SourceError || options.signal?.aborted) return error;
+  try {
+    await checks.finishMostlyRead();
+  } catch (damage) {
+    if (hasCode(damage, 'changed')) return damage;
+  }
+  const isCallersFault = error instanceof TypeError || error instanceof RangeError;
+  await (isCallersFault ? cached?.dropUnfinished() : cached?.drop());
+  return error;
+}
+
+async function useOnce<T>(source: ModelSource, access: Access, use: (location: Location) => Promise<T>) {
+  const location = await find(source, access);
   const cached = location.folder instanceof CachedFolder ? location.folder : undefined;
   let result: T | undefined;
   try {
     result = await use(location);
+    await access.checks.finish();
     await cached?.keep();
     return result;
   } catch (error) {
-    (result as { dispose?(): void } | undefined)?.dispose?.();
-    const filesAreBlameless = [SourceError, TypeError, RangeError].some((kind) => error instanceof kind);
-    if (!filesAreBlameless && !options.signal?.aborted) await cached?.drop();
-    throw error;
+    await (result as { dispose?(): unknown } | undefined)?.dispose?.();
+    throw await afterFailure(error, access, cached);
   } finally {
-    cached?.close();
+    access.checks.close();
+    await cached?.close();
   }
 }
 
 /**
- * For reading a whole model, which the `cache` option then keeps. If a file changes on its server meanwhile, `use`
- * runs once more. A result that cannot be returned is disposed of.
+ * For reading a whole model, which the `cache` option then keeps. It resolves only once every file that `use` opened
+ * has the hub's hash, and a file that is opened later is checked before it is read. If a file is damaged, or changes
+ * on its server, `use` runs again: once for each file. A result that cannot be returned is disposed of.
  */
 export async function withLocation<T>(
   source: ModelSource,
   options: SourceOptions,
   use: (location: Location) => Promise<T>,
 ): Promise<T> {
-  try {
-    return await useOnce(source, options, use);
-  } catch (error) {
-    if (!hasCode(error, 'changed') || options.retries === 0) throw error;
-    options.onNote?.(`${error.message}; starting again`);
-    return useOnce(source, options, use);
+  for (const failed = new Set<string>(); ;) {
+    try {
+      const checks = new Checks(options.signal);
+      return await useOnce(source, { options, checks, isReadOnly: false, isRepeat: failed.size > 0 }, use);
+    } catch (error) {
+      if (!hasCode(error, 'changed') || options.retries === 0) throw error;
+      // Not by its whole address, which has the commit in it.
+      const name = error.file.replace(/.*[/\\]/, '');
+      if (failed.has(name)) throw error;
+      failed.add(name);
+      options.onNote?.(`${error.message}; starting again`);
+    }
   }
 }

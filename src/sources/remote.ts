@@ -1,35 +1,39 @@
 // Models on the hub or at a URL, with or without a cache.
-import { blobFolder, fileIn, type Folder, type Location } from './byte-source.js';
+import { blobFolder, fileIn, type ByteSource, type Folder, type Location } from './byte-source.js';
 import { CachedFolder, cacheFailureNote } from './cache/cached-folder.js';
-import { cachedQuantization, openStore, urlKey } from './cache/models.js';
+import { cachedQuantization, openStore, urlEntry } from './cache/models.js';
 import type { Entry, Store } from './cache/store.js';
+import { hasDisk } from './disk.js';
 import { HttpClient } from './http-client.js';
 import { HttpSource } from './http.js';
 import { downloadUrl, formatHubName, WEIGHT_FILE, type HubName } from './hub/name.js';
 import { Repository } from './hub/repository.js';
-import { urlOrigin, type Origin } from './origin.js';
+import { urlOrigin, type Access, type Origin } from './origin.js';
 import { isGguf, readStart } from './sniff.js';
 import { hasCode } from './source-error.js';
-import type { SourceOptions } from './source-options.js';
-
-export interface Access {
-  options: SourceOptions;
-  /** Nothing is added to the cache. */
-  isReadOnly: boolean;
-}
 
 function storeFor({ options: { cache = false, onNote }, isReadOnly }: Access): Promise<Store | undefined> {
   return openStore(cache).catch((error: unknown) => void (isReadOnly || onNote?.(cacheFailureNote(error))));
 }
 
-async function folderOf(origin: Origin, entry: Entry | undefined, { options, isReadOnly }: Access): Promise<Folder> {
-  if (entry) return CachedFolder.open(origin, entry, options, isReadOnly);
-  return { label: origin.label, open: async (name) => (await origin.download(name)).source };
+function uncachedFolder(origin: Origin, { checks }: Access): Folder {
+  // A file that is opened twice is still downloaded whole only once.
+  const hashed = new Map<string, ByteSource>();
+  async function download(name: string): Promise<ByteSource> {
+    const { source, hash, isLocal } = await origin.download(name);
+    if (!hash) return source;
+    hashed.set(name, isLocal ? source : await checks.watch(source, hash));
+    return hashed.get(name)!;
+  }
+  return { label: origin.label, open: async (name) => hashed.get(name) ?? download(name) };
 }
+
+const folderOf = async (origin: Origin, entry: Entry | undefined, access: Access): Promise<Folder> =>
+  entry ? CachedFolder.open(origin, entry, access) : uncachedFolder(origin, access);
 
 export async function locateOnHub(name: HubName, access: Access): Promise<Location> {
   const store = await storeFor(access);
-  const repository = new Repository(new HttpClient(access.options), name);
+  const repository = new Repository(new HttpClient(access.options, access.isRepeat), name, access.isReadOnly);
   const path = name.quantization
     ? ((store && (await cachedQuantization(store, name))) ?? (await repository.findQuantized()))
     : name.path;
@@ -43,8 +47,9 @@ async function holdsGguf(client: HttpClient, url: URL): Promise<boolean> {
   try {
     return isGguf(await readStart((source = await HttpSource.open(client, url))));
   } catch (error) {
-    // These are how servers answer for a folder.
+    // These are how servers answer for a folder. Without a CORS header, a browser takes that for a failure.
     if (hasCode(error, 'missing', 'denied', 'web-page')) return false;
+    if (!hasDisk() && hasCode(error, 'cors', 'unreachable')) return false;
     throw error;
   } finally {
     source?.close();
@@ -58,7 +63,7 @@ function fileNameOf({ pathname }: URL): string {
 }
 
 export async function locateUrl(address: URL, access: Access): Promise<Location> {
-  const client = new HttpClient(access.options);
+  const client = new HttpClient(access.options, access.isRepeat);
   const url = downloadUrl(address);
   const lastPart = fileNameOf(url);
   // blob: and data: addresses have no folder.
@@ -66,7 +71,8 @@ export async function locateUrl(address: URL, access: Access): Promise<Location>
     const file = { name: lastPart, open: () => HttpSource.open(client, url) };
     return { folder: blobFolder(new Map(), 'the files given'), file };
   }
-  const entry = (await storeFor(access))?.entry(urlKey(address));
+  const store = await storeFor(access);
+  const entry = store && (await urlEntry(store, address));
   const name = lastPart || 'model';
   async function isFile(): Promise<boolean> {
     if (WEIGHT_FILE.test(lastPart)) return true;

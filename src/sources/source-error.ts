@@ -14,7 +14,7 @@ export type SourceErrorCode =
   | 'no-scheme'
   /** Any other wrong answer. */
   | 'server'
-  /** The bytes that came do not belong to one version of the file. */
+  /** The bytes that came are damaged, or do not belong to one version of the file. */
   | 'changed'
   /** HF_HUB_OFFLINE forbids the download. */
   | 'offline';

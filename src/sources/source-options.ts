@@ -17,7 +17,7 @@ export interface SourceOptions {
   cache?: boolean | string;
   /** How often a request that fails with no progress is tried again: 6 by default. */
   retries?: number;
-  /** The milliseconds without a byte after which a request is made again: 10,000 by default. */
+  /** The milliseconds without a byte after which a request is made again: HF_HUB_DOWNLOAD_TIMEOUT, or 10,000. */
   stallTimeout?: number;
   onDownload?: (progress: DownloadProgress) => void;
   /** Hears of what a load survives, such as a retry or a full cache. */
@@ -39,7 +39,7 @@ export const SOURCE_OPTION_KEYS = [
 export const sourceOptionsOf = (options: SourceOptions): SourceOptions =>
   Object.fromEntries(SOURCE_OPTION_KEYS.map((key) => [key, options[key]]));
 
-const HOUR_MS = 3_600_000;
+export const LONGEST_STALL_MS = 3_600_000;
 
 export function checkCache(cache: unknown): void {
   if (typeof cache !== 'boolean' && (typeof cache !== 'string' || cache === '')) {
@@ -55,6 +55,6 @@ export function checkSourceOptions(options: SourceOptions): void {
   }
   if (options.cache !== undefined) checkCache(options.cache);
   if (options.retries !== undefined) checkInteger('retries', options.retries, 0);
-  if (options.stallTimeout !== undefined) checkInteger('stallTimeout', options.stallTimeout, 1, HOUR_MS);
+  if (options.stallTimeout !== undefined) checkInteger('stallTimeout', options.stallTimeout, 1, LONGEST_STALL_MS);
   checkSignal(options.signal);
 }

@@ -32,6 +32,19 @@ describe('the cache', () => {
     expect([await deleteCachedModel(FILE), cachedFiles()]).toEqual([false, []]);
   });
 
+  it.each([
+    ['f', 'f/'],
+    ['f/?v=1', 'f?v=1'],
+  ])('holds a folder once, as %s and as %s', async (first, second) => {
+    const { open } = await setUp();
+    const { url, requests } = await serve(new Proxy(OLD.files, { get: (files, path) => files[path.slice(2)] }));
+    await open(`${url}/${first}`);
+    requests.length = 0;
+    await expectVersion(open(`${url}/${second}`), OLD);
+    expect([requests, await listCachedModels()]).toMatchObject([[], [{ source: `${url}/${first}` }]]);
+    expect([await deleteCachedModel(`${url}/${second}`), await listCachedModels()]).toEqual([true, []]);
+  });
+
   it('is off by default, and takes nothing from an inspection or a refused model', async () => {
     const { hub, open, cachedFiles } = await setUp();
     await open(FILE, { cache: undefined });
@@ -83,15 +96,6 @@ describe('the cache', () => {
     hub.fault = (request) => request.path === 'tokenizer.json' && request.count === 0 && refuse(request, 404);
     expect([(await open('owner/name')).hasTokenizer, notes]).toEqual([false, [expect.stringMatching(/lists it/)]]);
     expect((await open('owner/name')).encode('ab')).toEqual([97, 98]);
-  });
-
-  it("holds a file to the hub's hash", async () => {
-    const { hub, open, notes } = await setUp();
-    hub.fault = ({ path, count, answer }) => {
-      if (path === GGUF && count === 1) answer.body = Buffer.from(answer.body).fill(0, 5000, 5004);
-    };
-    await expectVersion(open(FILE), OLD);
-    expect(notes).toEqual([expect.stringMatching(/arrived damaged/)]);
   });
 
   it.each([

@@ -48,5 +48,22 @@ export function sendPart({ response, answer }, count, then = () => {}) {
   return true;
 }
 
+/** Changes the byte at `offset` of a file, if the answer holds it. Returns whether it did. */
+export function flip({ answer, first }, offset) {
+  const at = offset - (answer.status === 206 ? first : 0);
+  if (answer.status >= 300 || at < 0 || at >= answer.body.length) return false;
+  answer.body = Buffer.from(answer.body);
+  answer.body[at] ^= 1;
+  return true;
+}
+
+/** A fault that changes one byte of a file, the first `times` that it is sent. */
+export function damage(file, offset, times = Infinity) {
+  return (request) => void (request.path === file && times > 0 && flip(request, offset) && times--);
+}
+
+/** Where a change to config.json leaves valid JSON, and another model. */
+export const IN_CONFIG = String(OLD.files['config.json']).search(/(?<="rope_theta": ?\d)\d/);
+
 export const drop = (request, count) => sendPart(request, count, () => request.response.socket?.end());
 export const refuse = ({ response }, status, headers, body) => Boolean(response.writeHead(status, headers).end(body));

@@ -1,9 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
 import { findQuantization, formatHubName, parseHubName } from '../../src/sources/hub/name.js';
 import { serve } from '../llm/helpers.js';
+import { hubHash } from '../support/models-hub.js';
 import { writeFiles } from '../support/models.js';
 import { expectVersion, GGUF, NEW, OLD, refuse, setUp } from './helpers.js';
 
@@ -83,6 +84,17 @@ describe('the token', () => {
     });
   });
 
+  it.each([true, false])('is left out where it has expired and is not needed (cache: %s)', async (cache) => {
+    const { hub, open, home, notes } = await setUp();
+    writeFileSync(join(home, 'token'), TOKEN);
+    hub.fault = (request) => Boolean(request.headers.authorization) && refuse(request, 401);
+    await expectVersion(open('owner/name:Q4_K_M', { cache }), OLD);
+    expect(notes).toEqual([expect.stringMatching(/refused your token, so the load goes on without it/)]);
+
+    hub.fault = (request) => (Boolean(request.headers.authorization) || request.path !== 'api') && refuse(request, 401);
+    await expect(open('owner/name', { cache })).rejects.toThrow(/token was refused.*has expired, log in again/);
+  });
+
   it('does not follow a redirect to another server', async () => {
     const { hub, open } = await setUp();
     const store = await serve({ blob: OLD.gguf });
@@ -108,6 +120,24 @@ describe('the token', () => {
   });
 });
 
+describe('HF_HUB_DOWNLOAD_TIMEOUT', () => {
+  it('is the time limit, unless the load has its own', async () => {
+    const { hub, open } = await setUp();
+    hub.fault = () => true;
+    vi.stubEnv('HF_HUB_DOWNLOAD_TIMEOUT', '0.02');
+    await expect(open('owner/name', { retries: 0 })).rejects.toThrow('no data came for 0.02 s');
+    await expect(open('owner/name', { retries: 0, stallTimeout: 10 })).rejects.toThrow('no data came for 0.01 s');
+  });
+
+  it('may be longer than a timer can count, but must be a number', async () => {
+    const { open } = await setUp();
+    vi.stubEnv('HF_HUB_DOWNLOAD_TIMEOUT', '1500000000');
+    await expectVersion(open('owner/name', { retries: 0, cache: false }), OLD);
+    vi.stubEnv('HF_HUB_DOWNLOAD_TIMEOUT', '10s');
+    await expect(open('owner/name')).rejects.toThrow('HF_HUB_DOWNLOAD_TIMEOUT must be a number of seconds, got "10s"');
+  });
+});
+
 describe("Hugging Face's own cache", () => {
   async function withSnapshot(files = OLD.files) {
     const setting = await setUp();
@@ -128,6 +158,24 @@ describe("Hugging Face's own cache", () => {
   it('is completed from the hub where a file is absent or cut off', async () => {
     const { open } = await withSnapshot({ 'model.safetensors': OLD.files['model.safetensors'].subarray(0, 9000) });
     await expectVersion(open('owner/name'), OLD);
+  });
+
+  it('is passed over where a file has other bytes', async () => {
+    const { open, notes } = await withSnapshot({ ...OLD.files, 'model.safetensors': NEW.files['model.safetensors'] });
+    await expectVersion(open('owner/name', { cache: undefined }), OLD);
+    expect(notes).toEqual([expect.stringMatching(/model.safetensors is not as on the hub/)]);
+  });
+
+  it("is held to its blobs' names when the hub cannot be asked", async () => {
+    const { hub, open, home } = await withSnapshot({});
+    const root = join(home, 'hub/models--owner--name');
+    const blob = hubHash(GGUF, OLD.gguf);
+    writeFiles(join(root, 'blobs'), { [blob]: OLD.gguf });
+    symlinkSync(`../../blobs/${blob}`, join(root, 'snapshots', hub.commit, GGUF));
+    vi.stubEnv('HF_HUB_OFFLINE', '1');
+    await expectVersion(open(`owner/name/${GGUF}`), OLD);
+    writeFiles(join(root, 'blobs'), { [blob]: NEW.gguf });
+    await expect(open(`owner/name/${GGUF}`)).rejects.toThrow(/damaged in Hugging Face's cache/);
   });
 
   it('serves when the hub is out of reach', async () => {

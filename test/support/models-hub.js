@@ -5,6 +5,10 @@ import { createServer } from 'node:http';
 const hash = (kind, data) => createHash(kind).update(data).digest('hex');
 const hashes = new WeakMap();
 const sha256 = (bytes) => hashes.get(bytes) ?? hashes.set(bytes, hash('sha256', bytes)).get(bytes);
+const blobId = (bytes) => hash('sha1', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
+const isInLfs = (path) => /\.(gguf|safetensors|bin)$/.test(path);
+/** What the hub's ETag holds. */
+export const hubHash = (path, bytes) => (isInLfs(path) ? sha256 : blobId)(bytes);
 
 /**
  * The Hugging Face hub on loopback, for the one repository owner/name.
@@ -22,13 +26,15 @@ export async function serveHub(files, { api = true, etags = true, ranges = true 
     const siblings = Object.entries(commits.get(commit)).map(([rfilename, bytes]) => ({
       rfilename,
       size: bytes.length,
-      lfs: /\.(gguf|safetensors)$/.test(rfilename) ? { sha256: sha256(bytes) } : undefined,
+      blobId: blobId(isInLfs(rfilename) ? Buffer.from('a pointer') : bytes),
+      lfs: isInLfs(rfilename) ? { sha256: sha256(bytes) } : undefined,
     }));
     return { status: 200, headers: {}, body: Buffer.from(JSON.stringify({ sha: commit, siblings })) };
   }
 
-  function contents(bytes, [first, last]) {
-    const headers = etags ? { ETag: `"${sha256(bytes)}"` } : {};
+  function contents(commit, path, [first, last]) {
+    const bytes = commits.get(commit)[path];
+    const headers = etags ? { ETag: `"${hubHash(path, bytes)}"`, 'X-Repo-Commit': commit } : {};
     if (first === undefined) return { status: 200, headers, body: bytes };
     if (first >= bytes.length) return { status: 416, headers, body: Buffer.alloc(0) };
     const body = bytes.subarray(first, last + 1);
@@ -42,8 +48,7 @@ export async function serveHub(files, { api = true, etags = true, ranges = true 
     const commit = branches.get(revision) ?? revision;
     if (!commits.has(commit)) return refusal(404, 'RevisionNotFound');
     if (isApi) return information(commit);
-    const bytes = commits.get(commit)[path];
-    return bytes ? contents(bytes, ranges ? range : []) : refusal(404, 'EntryNotFound');
+    return commits.get(commit)[path] ? contents(commit, path, ranges ? range : []) : refusal(404, 'EntryNotFound');
   }
 
   const server = createServer((request, response) => {

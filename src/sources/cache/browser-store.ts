@@ -1,76 +1,20 @@
 // A cache in a browser's Cache Storage. Under an address that is never fetched, it holds
 //   SOURCE/record                 the entry's record
 //   SOURCE/files/NAME/VERSION/N   piece N of a file
-import type { ByteSource } from '../byte-source.js';
-import { SourceError } from '../source-error.js';
-import {
-  type Entry,
-  type EntryRecord,
-  type FileRecord,
-  parseRecord,
-  type PartialFile,
-  PIECE_BYTES,
-  type Store,
-} from './store.js';
+import { PIECE_BYTES, type ByteSource } from '../byte-source.js';
+import { BrowserIndex, ROOT } from './browser-index.js';
+import { Pieces } from './browser-pieces.js';
+import { type Entry, type EntryRecord, type FileRecord, parseRecord, type PartialFile, type Store } from './store.js';
 
-const ROOT = 'https://nibblekit.invalid/';
 const under = (...parts: string[]): string => ROOT + parts.map((part) => `${encodeURIComponent(part)}/`).join('');
-const keysOf = async (cache: Cache, prefix: string): Promise<string[]> =>
-  (await cache.keys()).map(({ url }) => url).filter((url) => url.startsWith(prefix));
-
-class Pieces {
-  /** Neighbouring reads mostly fall in one piece. */
-  private last?: { index: number; bytes: Uint8Array };
-
-  constructor(
-    private readonly cache: Cache,
-    private readonly prefix: string,
-    private readonly label: string,
-  ) {}
-
-  /** How many there are from the first on, with no gap. */
-  async count(): Promise<number> {
-    const keys = new Set(await keysOf(this.cache, this.prefix));
-    let count = 0;
-    while (keys.has(this.prefix + count)) count++;
-    return count;
-  }
-
-  async write(bytes: Uint8Array<ArrayBuffer>, offset: number): Promise<void> {
-    const index = offset / PIECE_BYTES;
-    await this.cache.put(this.prefix + index, new Response(bytes));
-    this.last = { index, bytes };
-  }
-
-  async readInto(target: Uint8Array, offset: number): Promise<number> {
-    for (let filled = 0; filled < target.length;) {
-      const index = Math.floor((offset + filled) / PIECE_BYTES);
-      const piece = this.last?.index === index ? this.last.bytes : await this.read(index);
-      const bytes = piece.subarray((offset + filled) % PIECE_BYTES).subarray(0, target.length - filled);
-      if (bytes.length === 0) throw await this.lost(index);
-      target.set(bytes, filled);
-      filled += bytes.length;
-    }
-    return target.length;
-  }
-
-  private async read(index: number): Promise<Uint8Array> {
-    const response = await this.cache.match(this.prefix + index);
-    const buffer = await response?.arrayBuffer().catch(() => undefined);
-    return (this.last = { index, bytes: new Uint8Array(buffer ?? new ArrayBuffer(0)) }).bytes;
-  }
-
-  private async lost(index: number): Promise<SourceError> {
-    await this.cache.delete(this.prefix + index);
-    return new SourceError('changed', this.label, `the browser lost a part of its copy of ${this.label}`);
-  }
-}
 
 class BrowserEntry implements Entry {
   private readonly recordKey: string;
 
   constructor(
     private readonly cache: Cache,
+    private readonly index: BrowserIndex,
+    private readonly storeName: string,
     readonly source: string,
   ) {
     this.recordKey = `${under(source)}record`;
@@ -81,8 +25,23 @@ class BrowserEntry implements Entry {
     return response && parseRecord(await response.text());
   }
 
-  writeRecord(record: EntryRecord): Promise<void> {
-    return this.cache.put(this.recordKey, new Response(JSON.stringify(record)));
+  async writeRecord(record: EntryRecord): Promise<void> {
+    for (const key of [this.recordKey, ...this.prefixesIn(record)]) await this.index.add(key);
+    await this.cache.put(this.recordKey, new Response(JSON.stringify(record)));
+  }
+
+  /** Tabs share the pieces of a file, so one could write damaged bytes over those that another has checked. */
+  async lock(): Promise<(() => Promise<void>) | undefined> {
+    // In a Cache that is too long to list, an entry from before the index is found only by its name.
+    if ((await this.cache.keys(this.recordKey)).length > 0) await this.index.add(this.recordKey).catch(() => {});
+    return new Promise((resolve, reject) => {
+      const held: Promise<unknown> = navigator.locks
+        .request(`${this.storeName} ${this.recordKey}`, { ifAvailable: true }, (lock) => {
+          if (!lock) return resolve(undefined);
+          return new Promise<void>((unlock) => resolve(async () => void (unlock(), await held)));
+        })
+        .catch(reject);
+    });
   }
 
   async holds(name: string, { size, version }: FileRecord): Promise<boolean> {
@@ -100,14 +59,20 @@ class BrowserEntry implements Entry {
   }
 
   async begin(name: string, version: string): Promise<PartialFile> {
-    await this.removeUnder(under(this.source, 'files', name), under(this.source, 'files', name, version));
     const pieces = this.pieces(name, version);
+    await this.removeUnder(under(this.source, 'files', name), pieces.prefix);
+    await this.index.add(pieces.prefix);
     return {
       // The last piece may be a short one.
       resumesAt: Math.max(0, (await pieces.count()) - 1) * PIECE_BYTES,
-      write: (piece, offset) => pieces.write(piece, offset),
+      write: async (piece, offset) => {
+        // Nothing would ever find pieces that are written after that.
+        if (!(await this.index.has(pieces.prefix))) throw new Error('it was deleted during its download');
+        await pieces.write(piece, offset);
+      },
       readInto: (target, offset) => pieces.readInto(target, offset),
       finish: (size) => Promise.resolve({ size, version }),
+      discard: () => this.removeUnder(pieces.prefix),
     };
   }
 
@@ -115,15 +80,20 @@ class BrowserEntry implements Entry {
     return this.removeUnder(under(this.source, 'files', name));
   }
 
-  remove(): Promise<void> {
-    return this.removeUnder(under(this.source));
+  async remove(): Promise<void> {
+    await this.removeUnder(under(this.source, 'files'));
+    await this.cache.delete(this.recordKey);
+    await this.index.delete(this.recordKey);
   }
 
   async byteLength(): Promise<number> {
     const { files = {}, partial = [] } = (await this.readRecord()) ?? {};
     let bytes = Object.values(files).reduce((sum, { size }) => sum + size, 0);
-    for (const name of partial)
-      bytes += (await keysOf(this.cache, under(this.source, 'files', name))).length * PIECE_BYTES;
+    for (const name of partial) {
+      for (const prefix of await this.index.keysUnder(under(this.source, 'files', name))) {
+        bytes += (await new Pieces(this.cache, prefix).count()) * PIECE_BYTES;
+      }
+    }
     return bytes;
   }
 
@@ -131,20 +101,37 @@ class BrowserEntry implements Entry {
     return new Pieces(this.cache, under(this.source, 'files', name, version), name);
   }
 
-  private async removeUnder(prefix: string, except?: string): Promise<void> {
-    const keys = (await keysOf(this.cache, prefix)).filter((key) => !except || !key.startsWith(except));
-    await Promise.all(keys.map((key) => this.cache.delete(key)));
+  private prefixesIn(record: EntryRecord | undefined): string[] {
+    return Object.entries(record?.files ?? {}).map(([name, { version }]) => this.pieces(name, version).prefix);
+  }
+
+  private async removeUnder(start: string, except?: string): Promise<void> {
+    // The record still names the files of an entry that the index lacks.
+    for (const prefix of new Set([
+      ...(await this.index.keysUnder(start)),
+      ...this.prefixesIn(await this.readRecord()),
+    ])) {
+      if (!prefix.startsWith(start) || prefix === except) continue;
+      await new Pieces(this.cache, prefix).remove();
+      await this.index.delete(prefix);
+    }
   }
 }
 
 export async function browserStore(name = 'nibblekit'): Promise<Store> {
   if (!globalThis.caches) throw new Error('a browser keeps files only for pages on https or localhost');
   const cache = await caches.open(name);
+  const index = await BrowserIndex.open(cache, name);
   return {
-    entry: (source) => new BrowserEntry(cache, source),
-    sources: async () =>
-      (await keysOf(cache, ROOT))
-        .filter((key) => key.endsWith('/record'))
-        .map((key) => decodeURIComponent(key.slice(ROOT.length, -'/record'.length))),
+    entry: (source) => new BrowserEntry(cache, index, name, source),
+    async sources() {
+      const sources = [];
+      for (const key of await index.keysUnder(ROOT)) {
+        // A page may have deleted the Cache, and left the index.
+        const isRecord = key.endsWith('/record') && (await cache.keys(key)).length > 0;
+        if (isRecord) sources.push(decodeURIComponent(key.slice(ROOT.length, -'/record'.length)));
+      }
+      return sources;
+    },
   };
 }

@@ -1,10 +1,9 @@
 import type { ByteSource, Folder } from '../byte-source.js';
-import type { Download, Origin } from '../origin.js';
+import type { Access, Download, Origin } from '../origin.js';
 import { hasCode, MissingFileError, SourceError } from '../source-error.js';
-import type { SourceOptions } from '../source-options.js';
 import { FillingFile } from './filling-file.js';
-import { checkOldEntry } from './old-entry.js';
-import { emptyRecord, type Entry, type EntryRecord } from './store.js';
+import { checkOldEntry, isOldFileSound } from './old-entry.js';
+import { emptyRecord, type Entry, type EntryRecord, type FileRecord } from './store.js';
 
 /** Enough of a file to learn its version, where the cache may hold its start already. */
 const CONFIRMING_BYTES = 1024;
@@ -16,25 +15,39 @@ export class CachedFolder implements Folder {
   /** An old entry that the hub could not confirm is used as it is. */
   private isUnconfirmed = false;
   private hasFailed = false;
+  private isReadOnly: boolean;
+  private wasComplete = false;
+  private unlock?: () => Promise<void>;
   private readonly filling = new Map<string, FillingFile>();
+  /** What this load reads from the server, with or without storing it. */
+  private readonly downloads = new Map<string, ByteSource>();
   /** The files that this load has found on the server. */
   private readonly confirmed = new Set<string>();
 
   private constructor(
     private readonly origin: Origin,
     private readonly entry: Entry,
-    private readonly options: SourceOptions,
-    private readonly isReadOnly: boolean,
+    private readonly access: Access,
   ) {
     this.label = origin.label;
     this.record = emptyRecord(entry.source);
+    this.isReadOnly = access.isReadOnly;
   }
 
-  static async open(origin: Origin, entry: Entry, options: SourceOptions, isReadOnly: boolean): Promise<CachedFolder> {
-    const folder = new CachedFolder(origin, entry, options, isReadOnly);
-    const record = await entry.readRecord();
-    await (record ? folder.take(record) : folder.takeOldEntry());
-    return folder;
+  static async open(origin: Origin, entry: Entry, access: Access): Promise<CachedFolder> {
+    const folder = new CachedFolder(origin, entry, access);
+    if (!access.isReadOnly && entry.lock) {
+      folder.unlock = await entry.lock();
+      folder.isReadOnly = !folder.unlock;
+    }
+    try {
+      const record = await entry.readRecord();
+      await (record ? folder.take(record) : folder.takeOldEntry());
+      return folder;
+    } catch (error) {
+      await folder.close();
+      throw error;
+    }
   }
 
   async open(name: string): Promise<ByteSource> {
@@ -44,11 +57,11 @@ export class CachedFolder implements Folder {
     if (this.isUnconfirmed || (complete && absent.includes(name))) {
       throw new MissingFileError(name, `there is no ${name} in ${this.label}`);
     }
-    const known = this.filling.get(name);
+    const known = this.downloads.get(name);
     if (known) return known;
     const download = await this.download(name);
     if (download.isLocal) return download.source;
-    if (!file || file.version !== download.version) return this.beginToStore(name, download);
+    if (!file?.checked || file.version !== download.version) return this.beginToStore(name, download);
     download.source.close();
     return this.entry.open(name, file);
   }
@@ -58,7 +71,8 @@ export class CachedFolder implements Folder {
     for (const file of this.filling.values()) await file.fillTo(Infinity);
     // Half a model would only fill the quota.
     if (this.hasFailed) return this.filling.size > 0 ? this.drop() : undefined;
-    if (this.record.complete || Object.keys(this.record.files).length === 0) return;
+    if (this.record.complete || this.record.partial.some((name) => this.filling.has(name))) return;
+    if (Object.keys(this.record.files).length === 0) return;
     // What an interrupted load left, and this one did not open, may be of another commit.
     for (const name of [...Object.keys(this.record.files), ...this.record.partial]) {
       if (!this.confirmed.has(name)) await this.discard(name);
@@ -67,43 +81,81 @@ export class CachedFolder implements Folder {
     await this.save();
   }
 
+  /** After a load that failed with its download unfinished: damage in what came so far might fail the next one too. */
+  async dropUnfinished(): Promise<void> {
+    for (const file of this.filling.values()) await file.discard();
+  }
+
   /** After a load that failed for what was in the files: gives up those that no load has proved good. */
   async drop(): Promise<void> {
     if (this.isReadOnly) return;
-    const removals = this.record.complete
-      ? [...this.filling.keys()].map((name) => this.discard(name))
-      : [this.entry.remove()];
-    await Promise.allSettled(removals);
+    await this.dropUnfinished();
+    const dropWhole = async () => {
+      if (this.record.complete) for (const name of this.filling.keys()) await this.discard(name);
+      else if (!(await this.isCompletedByAnother()) && !(await this.entry.isInUse?.())) await this.entry.remove();
+    };
+    await dropWhole().catch(() => {});
   }
 
-  close(): void {
-    for (const file of this.filling.values()) file.close();
+  async close(): Promise<void> {
+    for (const file of this.filling.values()) await file.release();
+    await this.unlock?.();
+  }
+
+  private note(note: string): void {
+    this.access.options.onNote?.(note);
   }
 
   private async take(record: EntryRecord): Promise<void> {
+    const asStored = JSON.stringify(record);
+    this.wasComplete = record.complete;
+    if (record.complete) this.origin.pin?.(record.commit);
     for (const [name, file] of Object.entries(record.files)) {
-      if (await this.entry.holds(name, file)) continue;
-      this.options.onNote?.(`the cached ${name} is damaged or gone, and is fetched again`);
+      if ((await this.entry.holds(name, file)) && (await this.isSound(name, file))) continue;
+      this.note(`the cached ${name} is damaged or gone, and is fetched again`);
       delete record.files[name];
       record.complete = false;
     }
-    if (record.complete) this.origin.pin?.(record.commit);
-    else Object.assign(record, { absent: [], commit: undefined });
     this.record = record;
+    if (!record.complete) {
+      this.origin.pin?.(undefined);
+      Object.assign(record, { absent: [], commit: undefined });
+    } else if (!this.isReadOnly && JSON.stringify(record) !== asStored) {
+      // This only spares the next load some hashing, so a cache that cannot be written needs no note.
+      await this.entry.writeRecord(record).catch(() => {});
+    }
+  }
+
+  private async isSound(name: string, file: FileRecord): Promise<boolean> {
+    try {
+      if (!file.checked && this.origin.isOnHub && !(await isOldFileSound(this.entry, name, file, this.origin))) {
+        // Otherwise its download would go on from the damaged pieces.
+        await this.change(() => this.entry.removeFile(name));
+        return false;
+      }
+      file.checked = true;
+    } catch (error) {
+      this.passUnchecked(name, error);
+    }
+    return true;
+  }
+
+  /** What is cached still loads while the hub cannot be asked about it. */
+  private passUnchecked(name: string, error: unknown): void {
+    if (!(error instanceof SourceError)) throw error;
+    if (error.code !== 'offline') this.note(`using the cached ${name} unchecked: ${error.message}`);
   }
 
   private async takeOldEntry(): Promise<void> {
-    const { entry, options } = this;
+    const { entry } = this;
     const names = await entry.unrecordedFiles?.();
     if (!names) return;
     try {
       this.record = await checkOldEntry(entry, names, this.origin);
-      if (!this.record.complete)
-        options.onNote?.(`the cached ${entry.source} is not as on the hub, and is fetched again`);
+      if (!this.record.complete) this.note(`the cached ${entry.source} is not as on the hub, and is fetched again`);
       await this.save();
     } catch (error) {
-      if (!(error instanceof SourceError)) throw error;
-      if (error.code !== 'offline') options.onNote?.(`using the cached ${entry.source} unchecked: ${error.message}`);
+      this.passUnchecked(entry.source, error);
       for (const name of names) this.record.files[name] = await entry.describe!(name, 'unknown');
       this.isUnconfirmed = this.record.complete = true;
     }
@@ -139,16 +191,20 @@ export class CachedFolder implements Folder {
     await this.change(async () => {
       const file = new FillingFile(download, await this.entry.begin(name, version, source.size), {
         change: (step) => this.change(step),
-        discard: () => this.discard(name),
-        record: (whole) => {
+        record: async (whole) => {
           this.record.files[name] = whole;
           setPartial(false);
-          return this.save();
+          await this.save();
+          return this.entry.open(name, whole);
         },
       });
       this.filling.set(name, file);
     });
-    return this.filling.get(name) ?? source;
+    const file = this.filling.get(name);
+    const onVerdict = file && ((isSound: boolean) => (isSound ? file.finish() : file.discard()));
+    const checked = await this.access.checks.watch(file ?? source, download.hash, onVerdict);
+    this.downloads.set(name, checked);
+    return checked;
   }
 
   private async discard(name: string): Promise<void> {
@@ -160,7 +216,12 @@ export class CachedFolder implements Folder {
 
   private async save(): Promise<void> {
     this.record.commit ??= this.origin.commit?.();
+    if (!this.record.complete && (await this.isCompletedByAnother())) return;
     await this.change(() => this.entry.writeRecord(this.record));
+  }
+
+  private async isCompletedByAnother(): Promise<boolean> {
+    return !this.wasComplete && Boolean((await this.entry.readRecord())?.complete);
   }
 
   private async change(step: () => Promise<void>): Promise<boolean> {
@@ -169,7 +230,7 @@ export class CachedFolder implements Folder {
       await step();
     } catch (error) {
       this.hasFailed = true;
-      this.options.onNote?.(cacheFailureNote(error));
+      this.note(cacheFailureNote(error));
     }
     return !this.hasFailed;
   }

@@ -1,12 +1,13 @@
 // A cache in a folder. A hub model's files lie under OWNER/NAME or OWNER/NAME@REVISION as they do in its repository,
 // and those of a URL under .urls/HASH. Beside them are
 //   .record.json, or FILE.record.json for a model that is one file   the entry's record
-//   FILE.HASH.partial                                                the start of one version of a file
+//   FILE.*.partial                                                   the start of one version of a file
 //   .complete, or FILE.complete                                      all that nibblekit 0.1 wrote for a finished entry
-// Processes need no lock: those that share a partial file write the same bytes to the same places.
 import type { ByteSource } from '../byte-source.js';
-import { environment, fileSource, fileSystem, paths, statIfPresent, userCacheFolder } from '../disk.js';
+import { environment, fileSource, fileSystem, namesIn, paths, statIfPresent, userCacheFolder } from '../disk.js';
 import { parseHubName, WEIGHT_FILE } from '../hub/name.js';
+import { SourceError } from '../source-error.js';
+import { DiskPartial, partialsOf, removeIdlePartials } from './disk-partial.js';
 import { parseRecord, type Entry, type EntryRecord, type FileRecord, type PartialFile, type Store } from './store.js';
 
 const RECORD = '.record.json';
@@ -16,10 +17,6 @@ const OLD_FOLDER_FILE =
 
 const newHash = () => globalThis.process.getBuiltinModule('node:crypto').createHash('sha256');
 const shortHash = (text: string): string => newHash().update(text).digest('hex').slice(0, 24);
-const namesIn = (folder: string, recursive = false): Promise<string[]> =>
-  fileSystem()
-    .readdir(folder, { recursive })
-    .catch(() => []);
 const recordAt = (path: string): Promise<EntryRecord | undefined> =>
   fileSystem()
     .readFile(path, 'utf8')
@@ -33,19 +30,10 @@ async function hashOf(path: string): Promise<string> {
   return hash.digest('hex');
 }
 
-/** Never creates the file, which would then start with a hole. */
-async function writeAt(path: string, bytes: Uint8Array, offset: number): Promise<void> {
-  const file = await fileSystem().open(path, 'r+');
-  try {
-    for (let done = 0; done < bytes.length;) {
-      done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
-    }
-  } finally {
-    await file.close();
-  }
+async function describe(path: string, version: string, sha256?: string): Promise<FileRecord> {
+  const { size, mtimeMs } = await fileSystem().stat(path);
+  return { size, version, sha256: sha256 ?? (await hashOf(path)), modified: mtimeMs };
 }
-
-const isNotFound = (error: unknown): boolean => (error as { code?: string }).code === 'ENOENT';
 
 class DiskEntry implements Entry {
   private readonly folder: string;
@@ -76,59 +64,46 @@ class DiskEntry implements Entry {
     await fileSystem().rename(draft, path);
   }
 
-  async holds(name: string, { size, sha256, modified }: FileRecord): Promise<boolean> {
+  async holds(name: string, file: FileRecord): Promise<boolean> {
     const found = await statIfPresent(this.pathOf(name));
-    return found?.size === size && (found.mtimeMs === modified || (await hashOf(this.pathOf(name))) === sha256);
+    if (found?.size !== file.size) return false;
+    if (found.mtimeMs === file.modified) return true;
+    if ((await hashOf(this.pathOf(name)).catch(() => 'gone')) !== file.sha256) return false;
+    file.modified = found.mtimeMs;
+    return true;
   }
 
-  open(name: string, { size }: FileRecord): ByteSource {
-    return fileSource(this.pathOf(name), size);
+  open(name: string, file: FileRecord): ByteSource {
+    const source = fileSource(this.pathOf(name), file.size);
+    const checkIsHeld = async () => {
+      if (await this.holds(name, file)) return;
+      throw new SourceError('changed', source.label, `${source.label} was deleted or replaced during the load`);
+    };
+    return { ...source, readInto: (target, offset) => source.readInto(target, offset).finally(checkIsHeld) };
   }
 
-  async describe(name: string, version: string): Promise<FileRecord> {
-    const { size, mtimeMs } = await fileSystem().stat(this.pathOf(name));
-    return { size, version, sha256: await hashOf(this.pathOf(name)), modified: mtimeMs };
+  describe(name: string, version: string): Promise<FileRecord> {
+    return describe(this.pathOf(name), version);
   }
 
   async begin(name: string, version: string, size: number): Promise<PartialFile> {
-    const whole = this.pathOf(name);
-    const partial = `${whole}.${shortHash(version)}.partial`;
-    await fileSystem().mkdir(paths().dirname(whole), { recursive: true });
-    await this.removePaths((await this.partialsOf(name)).filter((path) => path !== partial));
-    const earlier = await statIfPresent(whole);
-    await fileSystem().appendFile(partial, '');
-    let isRenamed = false;
-    /** Once the partial file is gone, this process or another has finished it. */
-    async function whilePartial<T>(use: () => Promise<T>): Promise<T | undefined> {
-      try {
-        return isRenamed ? undefined : await use();
-      } catch (error) {
-        const now = await statIfPresent(whole);
-        if (!isNotFound(error) || now?.size !== size || now.mtimeMs === earlier?.mtimeMs) throw error;
-        isRenamed = true;
-      }
-    }
-    return {
-      resumesAt: (await statIfPresent(partial))?.size ?? 0,
-      write: (piece, offset) => whilePartial(() => writeAt(partial, piece, offset)),
-      readInto: async (target, offset) =>
-        (await whilePartial(() => fileSource(partial, size).readInto(target, offset))) ??
-        fileSource(whole, size).readInto(target, offset),
-      finish: async () => {
-        await whilePartial(() => fileSystem().rename(partial, whole));
-        isRenamed = true;
-        return this.describe(name, version);
-      },
-    };
+    const partial = await DiskPartial.begin(this.pathOf(name), shortHash(version), size);
+    const finish = (_: number, sha256?: string) => partial.moveIntoPlace((path) => describe(path, version, sha256));
+    return Object.assign(partial, { finish });
+  }
+
+  async isInUse(): Promise<boolean> {
+    return (await this.partials()).some(({ isInUse }) => isInUse);
   }
 
   async removeFile(name: string): Promise<void> {
-    await this.removePaths([this.pathOf(name), ...(await this.partialsOf(name))]);
+    await fileSystem().rm(this.pathOf(name), { force: true });
+    await removeIdlePartials(this.pathOf(name));
   }
 
   async remove(): Promise<void> {
     const own = [OLD_MARKER, RECORD].map((ending) => this.pathOf(this.fileName + ending));
-    await this.removePaths([...(await this.storedPaths()), ...own]);
+    for (const path of [...(await this.storedPaths()), ...own]) await fileSystem().rm(path, { force: true });
     // It stays if another entry shares it.
     await fileSystem()
       .rmdir(this.folder)
@@ -155,21 +130,19 @@ class DiskEntry implements Entry {
     return path;
   }
 
-  private async partialsOf(name: string): Promise<string[]> {
-    const path = this.pathOf(name);
-    const siblings = (await namesIn(paths().dirname(path))).map((other) => paths().join(path, '..', other));
-    return siblings.filter((other) => other.startsWith(path) && /^\.\w+\.partial$/.test(other.slice(path.length)));
+  /** Where each of its files lies once it is whole. */
+  private async wholePaths(): Promise<string[]> {
+    const { files = {}, partial = [] } = (await this.readRecord()) ?? {};
+    const names = new Set([...Object.keys(files), ...partial, ...((await this.unrecordedFiles()) ?? [])]);
+    return [...names].map((name) => this.pathOf(name));
+  }
+
+  private async partials() {
+    return (await Promise.all((await this.wholePaths()).map(partialsOf))).flat();
   }
 
   private async storedPaths(): Promise<string[]> {
-    const { files = {}, partial = [] } = (await this.readRecord()) ?? {};
-    const names = new Set([...Object.keys(files), ...partial, ...((await this.unrecordedFiles()) ?? [])]);
-    const lists = [...names].map(async (name) => [this.pathOf(name), ...(await this.partialsOf(name))]);
-    return (await Promise.all(lists)).flat();
-  }
-
-  private async removePaths(list: string[]): Promise<void> {
-    for (const path of list) await fileSystem().rm(path, { force: true });
+    return [...(await this.wholePaths()), ...(await this.partials()).map(({ path }) => path)];
   }
 }
 

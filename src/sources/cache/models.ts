@@ -6,7 +6,7 @@ import { findQuantization, formatHubName, hubNameOf, parseHubName, type HubName 
 import { checkCache } from '../source-options.js';
 import { browserStore } from './browser-store.js';
 import { diskStore } from './disk-store.js';
-import type { Store } from './store.js';
+import type { Entry, Store } from './store.js';
 
 export interface CachedModel {
   /** The hub name or URL, which `loadModel` and `deleteCachedModel` take. */
@@ -22,7 +22,14 @@ export async function openStore(cache: boolean | string): Promise<Store | undefi
   return (hasDisk() ? diskStore : browserStore)(cache === true ? undefined : cache);
 }
 
-export const urlKey = (url: URL): string => withoutPassword(url).replace(/#.*/, '');
+/** A folder has one entry, with or without the last slash of its address. */
+export async function urlEntry(store: Store, url: URL): Promise<Entry> {
+  const key = withoutPassword(url).replace(/#.*/, '');
+  const otherKey = key.replace(/\/?(?=\?|$)/, (slash) => (slash ? '' : '/'));
+  const [own, other] = [store.entry(key), store.entry(otherKey)];
+  if (await own.readRecord()) return own;
+  return (await other.readRecord())?.files['config.json'] ? other : own;
+}
 
 /** The path of the cached GGUF file that a name's quantization picks. */
 export async function cachedQuantization(store: Store, name: HubName): Promise<string | undefined> {
@@ -50,7 +57,7 @@ async function keyOf(store: Store, source: string): Promise<string | undefined> 
   const base = globalThis.location?.href;
   const url = URL.canParse(source, base) ? new URL(source, base) : undefined;
   const name = parseHubName(source) ?? (url && hubNameOf(url));
-  if (!name) return url && urlKey(url);
+  if (!name) return url && (await urlEntry(store, url)).source;
   const path = name.quantization ? await cachedQuantization(store, name) : name.path;
   return path === undefined ? undefined : formatHubName({ ...name, path });
 }
@@ -60,7 +67,7 @@ export async function deleteCachedModel(source: string | URL, cache: boolean | s
   if (typeof source !== 'string' && !(source instanceof URL)) throw wrongType('source', 'a hub name or URL', source);
   const store = await openStore(cache);
   const key = store && (await keyOf(store, String(source)));
-  if (!key || !(await store.sources()).includes(key)) return false;
+  if (!key || !((await store.entry(key).readRecord()) ?? (await store.sources()).includes(key))) return false;
   await store.entry(key).remove();
   return true;
 }

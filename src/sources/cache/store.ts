@@ -1,9 +1,6 @@
 // What a cache must do, on a disk or in a browser.
 import type { ByteSource } from '../byte-source.js';
 
-/** Files are stored in pieces of this size, front to back, so an interrupted download loses less than one. */
-export const PIECE_BYTES = 2 ** 20;
-
 /** A file that is whole. */
 export interface FileRecord {
   size: number;
@@ -12,6 +9,8 @@ export interface FileRecord {
   /** On a disk, where others can change a file: its hash, and the time of its last change when that was taken. */
   sha256?: string;
   modified?: number;
+  /** It has been held to the hub's hash, if there is one. Records from before 0.2 lack this. */
+  checked?: true;
 }
 
 export interface EntryRecord {
@@ -29,13 +28,18 @@ export interface EntryRecord {
   absent: string[];
 }
 
+/** The start of a file, which one load writes from front to back. */
 export interface PartialFile {
   /** The bytes that earlier downloads left. */
   readonly resumesAt: number;
   write(piece: Uint8Array<ArrayBuffer>, offset: number): Promise<void>;
-  /** Reads bytes that have been written, also after `finish`. */
+  /** Reads bytes that have been written. */
   readInto(target: Uint8Array, offset: number): Promise<number>;
-  finish(size: number): Promise<FileRecord>;
+  /** `sha256` spares hashing it again. */
+  finish(size: number, sha256?: string): Promise<FileRecord>;
+  discard(): Promise<void>;
+  /** Lets another load go on with it. */
+  release?(): Promise<void>;
 }
 
 /** The files of one model. */
@@ -44,14 +48,19 @@ export interface Entry {
   /** Undefined where there is none, or none that can be read. */
   readRecord(): Promise<EntryRecord | undefined>;
   writeRecord(record: EntryRecord): Promise<void>;
-  /** Whether the file is still as it was stored. */
+  /** Whether the file is still as it was stored. It brings `file.modified` up to date. */
   holds(name: string, file: FileRecord): Promise<boolean>;
+  /** A read rejects with the code `changed` if the file is deleted or replaced meanwhile. */
   open(name: string, file: FileRecord): ByteSource;
   /** Goes on with what there is of this version, and drops the parts of others. */
   begin(name: string, version: string, size: number): Promise<PartialFile>;
   removeFile(name: string): Promise<void>;
   remove(): Promise<void>;
   byteLength(): Promise<number>;
+  /** Where only one load at a time may write: resolves to the way to unlock, or to undefined if another has the lock. */
+  lock?(): Promise<(() => Promise<void>) | undefined>;
+  /** Where several may write: whether one does. */
+  isInUse?(): Promise<boolean>;
   /** The files of an entry from nibblekit 0.1, which has no record. */
   unrecordedFiles?(): Promise<string[] | undefined>;
   /** Describes such a file as it is now. */

@@ -1,16 +1,30 @@
+import { hasHash } from '../checked-source.js';
 import { hasDisk } from '../disk.js';
+import { hashIn, isSha256 } from '../hash.js';
 import { TransientError, urlLabel, type HttpClient } from '../http-client.js';
 import { HttpSource, type HttpFileOptions } from '../http.js';
 import { fileUrl, versionOf, type Download, type Origin } from '../origin.js';
 import { hasCode, MissingFileError, SourceError } from '../source-error.js';
 import { findQuantization, formatHubName, ggufModels, noSuchQuantization, type HubName } from './name.js';
+import { servedHash } from './served-hash.js';
 import { hubEndpoint, isOffline } from './settings.js';
 import { isCommit, Snapshots } from './snapshots.js';
+
+/** An inspection reads a larger file only for its header. */
+const MOST_INSPECTED_BYTES = 2 ** 25;
+
+interface Listing {
+  rfilename: string;
+  size?: number;
+  /** Of a file in LFS, this is the id of its pointer. */
+  blobId?: string;
+  lfs?: { sha256?: string } | null;
+}
 
 /** The part of the hub's model information that is used. A mirror may leave out any of it. */
 interface ModelInfo {
   sha?: string;
-  siblings?: { rfilename: string; size?: number; lfs?: { sha256?: string } }[];
+  siblings?: Listing[];
 }
 
 /** One revision of a model on the hub. All its files come from one commit, however long they take. */
@@ -23,10 +37,13 @@ export class Repository {
   private infoFailure?: SourceError;
   /** What the files' own responses name, on a mirror that gives no model information. */
   private servedCommit?: string;
+  /** Files in Hugging Face's cache that do not have their hash. */
+  private readonly damaged = new Set<string>();
 
   constructor(
     private readonly client: HttpClient,
     private readonly name: HubName,
+    private readonly isInspection: boolean,
   ) {
     if (hasDisk() && client.options.cache !== false) this.snapshots = new Snapshots(name.repository);
   }
@@ -48,9 +65,12 @@ export class Repository {
   origin(folder: string): Origin {
     return {
       label: urlLabel(this.urlOf(folder, this.name.revision)),
+      isOnHub: true,
       download: (name, options) => this.download(folder + name, options),
       commit: () => this.commit,
-      pin: (commit) => (this.commit = commit),
+      pin: (commit) => {
+        if (!this.settled) this.commit = commit;
+      },
     };
   }
 
@@ -96,15 +116,24 @@ export class Repository {
   }
 
   private async fromSnapshot(path: string): Promise<Download | undefined> {
-    if (!this.commit || !this.snapshots) return undefined;
+    if (!this.commit || !this.snapshots || this.damaged.has(path)) return undefined;
     if (await this.snapshots.knowsAbsent(this.commit, path)) throw this.absent(path);
     const source = await this.snapshots.open(this.commit, path);
-    const { size = source?.size } = this.listing(path);
-    return source && source.size === size ? { source, isLocal: true } : undefined;
+    if (!source) return undefined;
+    const { size = source.size, hash = await this.snapshots.hashOf(this.commit, path) } = this.listing(path);
+    const { signal, onNote } = this.client.options;
+    const isUnchecked = !hash || (this.isInspection && size > MOST_INSPECTED_BYTES);
+    if (source.size === size && (isUnchecked || (await hasHash(source, hash, signal)))) {
+      return { source, hash, isLocal: true };
+    }
+    this.damaged.add(path);
+    onNote?.(`${source.label} is not as on the hub, and is passed over`);
+    return undefined;
   }
 
-  private listing(path: string) {
-    return this.info.siblings?.find(({ rfilename }) => rfilename === path) ?? { size: undefined, lfs: undefined };
+  private listing(path: string): { size?: number; hash?: string } {
+    const { size, blobId, lfs } = this.info.siblings?.find(({ rfilename }) => rfilename === path) ?? {};
+    return { size, hash: hashIn(lfs ? lfs.sha256 : blobId) };
   }
 
   private absent(path: string, cause?: string): MissingFileError {
@@ -116,13 +145,14 @@ export class Repository {
   }
 
   private async download(path: string, options?: HttpFileOptions): Promise<Download> {
-    // A pinned commit whose file is on disk needs no request at all.
-    if (!(await this.fromSnapshot(path))) await this.settle();
+    // A pinned commit whose file is on disk, under its hash, needs no request at all.
+    if (!this.commit || !(await this.snapshots?.hashOf(this.commit, path))) await this.settle();
     const local = await this.fromSnapshot(path);
     if (local) return local;
+    await this.settle();
     if (this.isOutOfReach) throw this.outOfReach(path, this.infoFailure!);
 
-    const { size, lfs } = this.listing(path);
+    const { size, hash } = this.listing(path);
     const url = this.urlOf(path, this.commit ?? this.name.revision);
     const source = await HttpSource.open(this.client, url, { ...options, size }).catch((error: unknown) => {
       if (!(error instanceof MissingFileError)) throw error;
@@ -135,14 +165,21 @@ export class Repository {
       source.close();
       throw new SourceError('changed', source.label, `${this.name.repository} changed on the hub during the download`);
     }
-    const sha256 = /^[\da-f]{64}$/.exec(lfs?.sha256 ?? '')?.[0];
-    return { source, sha256, version: sha256 ?? versionOf(source, this.commit) };
+    const version = isSha256(hash) ? hash : versionOf(source, this.commit);
+    return { source, version, hash: hash ?? (await servedHash(this.client, source)) };
   }
 
   /** As in transformers, an optional file that a cached model lacks counts as absent while the hub cannot be asked. */
   private outOfReach(path: string, failure: SourceError): SourceError {
     const label = formatHubName({ ...this.name, path });
     const message = `${label} is not in a cache, and ${failure.message}`;
+    if (this.damaged.has(path)) {
+      return new SourceError(
+        failure.code,
+        label,
+        `${label} is damaged in Hugging Face's cache, and ${failure.message}`,
+      );
+    }
     if (this.commit) return new MissingFileError(label, message, { presumedFrom: failure });
     return failure.code === 'offline' ? new SourceError('offline', label, message) : failure;
   }

@@ -20,6 +20,13 @@ export function isOnHub({ origin, pathname }: URL): boolean {
 
 export const isOffline = (): boolean => isSet('HF_HUB_OFFLINE') || isSet('TRANSFORMERS_OFFLINE');
 
+/** In milliseconds. As in huggingface_hub, 0 leaves the default. */
+export function downloadTimeout(): number | undefined {
+  const text = environment('HF_HUB_DOWNLOAD_TIMEOUT') ?? '0';
+  if (!(Number(text) >= 0)) throw new Error(`HF_HUB_DOWNLOAD_TIMEOUT must be a number of seconds, got "${text}"`);
+  return 1000 * Number(text) || undefined;
+}
+
 export const hubCacheFolder = (): string =>
   pathFrom('HF_HUB_CACHE') ?? pathFrom('HUGGINGFACE_HUB_CACHE') ?? paths().join(hubHome(), 'hub');
 

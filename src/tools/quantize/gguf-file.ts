@@ -3,7 +3,7 @@ import { roundUp } from '../../common/multiples.js';
 import { encodedRowBytes } from '../../encodings/ggml-encodings.js';
 import type { Kernels } from '../../core/index.js';
 import { readBytes } from '../../sources/byte-source.js';
-import { locate } from '../../sources/locate.js';
+import { locate, withLocation } from '../../sources/locate.js';
 import type { SourceOptions } from '../../sources/source-options.js';
 import { cutOff, type StoredTensor } from '../../formats/tensors/stored-tensor.js';
 import type { Recipe } from '../../llm/index.js';
@@ -43,9 +43,13 @@ const SLAB_VALUES = 2 ** 20;
 
 async function withGguf<Result>(
   { source, options }: FloatFile,
+  reads: 'header' | 'weights',
   use: (model: OpenModel, metadata: Metadata) => Promise<Result> | Result,
 ) {
-  const model = await openModel(await locate(source, options));
+  // The weights are read once their hash is checked, since what has been written cannot be taken back.
+  const model = await (reads === 'header'
+    ? locate(source, options).then(openModel)
+    : withLocation(source, options, openModel));
   try {
     const { format, metadata } = model.file;
     if (format !== 'gguf') {
@@ -97,7 +101,7 @@ async function readRows(nk: Kernels, { stored, type, quantization }: PlannedTens
 }
 
 export const readLayout = (float: FloatFile): Promise<Layout> =>
-  withGguf(float, ({ file, tensors: { matrices } }, metadata) => {
+  withGguf(float, 'header', ({ file, tensors: { matrices } }, metadata) => {
     const tensorNames = new Map(matrices.map(({ info, tensor }) => [info.name, tensor.name]));
     const alignment = alignmentOf(metadata);
     const tensors = file.tensors.map(unchanged);
@@ -115,7 +119,7 @@ export const writeGguf = (
   write: (bytes: Uint8Array) => Promise<void>,
   onProgress: OnProgress | undefined,
 ): Promise<void> =>
-  withGguf(float, async (model, metadata) => {
+  withGguf(float, 'weights', async (model, metadata) => {
     const tensors = planTensors(model, recipe);
     await write(ggufHeader(metadata, tensors));
     const items = tensors.map((tensor) => ({

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { planRows } from '../../src/tools/bench/baseline.ts';
 import { WEIGHT_TYPES } from '../../src/tools/bench/choices.ts';
 import { dotFormOf } from '../../src/tools/bench/dot-form.ts';
-import { planCases } from '../../src/tools/bench/plan.ts';
+import { notesOn, planCases } from '../../src/tools/bench/plan.ts';
 import { parseSizes } from '../../src/tools/bench/size-list.ts';
 import { withCall } from '../../src/tools/bench/with-call.ts';
 import { nk } from '../llm/helpers.js';
@@ -45,6 +45,36 @@ test.each(WEIGHT_TYPES)('%s is timed as that type, on finite values', (type) => 
   });
 });
 
+test.each([
+  ['quantizeGgml', { rows: 16, cols: 256, ggmlType: 'Q6_K' }],
+  ['importGgml', { rows: 16, cols: 256, type: 'Q6_K' }],
+  ['matmulEach', { m: 1, activations: 'f32', matrices: Array(3).fill({ rows: 16, cols: 256, ggmlType: 'Q6_K' }) }],
+])('%s is timed on the type that its row names', (op, query) => {
+  const choices = { op: [op], m: [1], n: [16], k: [256], type: ['Q6_K'], activations: ['f32'] };
+  const [{ shape, prepare }, ...others] = planCases(choices);
+  expect([shape, others, notesOn(choices)]).toEqual([expect.stringMatching(/N=16 K=256 Q6_K$/), [], []]);
+  withCall(nk, prepare, (call) => {
+    const profile = nk.startProfile();
+    call();
+    expect(profile.stop().rows[0].bytes).toBe(nk.estimate(op, query).bytes);
+  });
+});
+
+test('no format is swapped or left out without a word', () => {
+  const choices = { op: ['quantizeBlocks', 'quantizeGgml', 'add'], m: [1], n: [16], k: [256], type: ['Q6_K', 'F16'] };
+  expect(planCases(choices).map(({ shape }) => shape)).toEqual(['N=16 K=256 Q6_K', 'M=1 K=256']);
+  expect(notesOn(choices)).toEqual([
+    'quantizeBlocks does not take Q6_K, F16, so it is left out',
+    'quantizeGgml does not take F16, so it is timed on Q6_K',
+  ]);
+  expect(notesOn({ op: ['quantizeGgml'], bits: [8] })).toEqual([
+    'quantizeGgml does not take int8/32, so it is timed on Q8_0',
+  ]);
+  expect(() => planCases({ ...choices, op: ['quantizeBlocks'] })).toThrow(
+    /nothing to time: quantizeBlocks does not take/,
+  );
+});
+
 test('a default K grows to whole blocks, and a given one is refused', () => {
   const choices = { op: ['pack'], bits: [4], type: ['Q4_K'] };
   expect(planCases(choices).map(({ shape }) => shape)).toEqual(['N=1536 K=768 int4/32', 'N=1536 K=768 Q4_K']);
@@ -82,3 +112,8 @@ test.each(['abc', '-5', '0', '1.5', '2k', '4, 096', '4,096', '16,384', '64, 8,19
   'the sizes %j are refused',
   (text) => expect(() => parseSizes(text)).toThrow(/is not a size|if it is one size/),
 );
+
+test('a strict field refuses a lone pair that may be one size, and takes a longer list', () => {
+  for (const text of ['128,256', '64, 32,128, 8']) expect(() => parseSizes(text, true)).toThrow(/if it is one size/);
+  expect(['128, 256', '64,128,256'].map((text) => parseSizes(text, true).length)).toEqual([2, 3]);
+});

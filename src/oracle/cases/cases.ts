@@ -100,8 +100,15 @@ export interface Cases<
   workDependsOnData?(shape: S): boolean;
   /** The logical count, from the operation's definition. The audit holds op.ts to it. */
   logical(shape: S, args: Args): { core: number; bias?: number };
-  /** The parts of a benchmark's size that matter, and the shape that they stand for. */
-  bench: { uses: readonly (keyof Size)[]; shape(size: Size): Partial<S> };
+  /**
+   * The parts of a benchmark's size that matter, and the shape that they stand for. An operation that takes only GGUF
+   * types lists them, and gets one of them as `type`.
+   */
+  bench: {
+    uses: readonly (keyof Size)[];
+    types?: readonly string[];
+    shape(size: Size & { type?: string }): Partial<S>;
+  };
 }
 
 /** Every case with every variant. */

@@ -2,6 +2,7 @@
 // route and shape, so those are all that is read.
 import type { Activations, Operation } from '../../core/index.js';
 import { ACTIVATIONS, type Choices, OPERATIONS, WEIGHT_TYPES } from './choices.js';
+import { weightFormatsOf } from './formats.js';
 import { type BenchCase, planCases } from './plan.js';
 import type { BenchReport, BenchRow } from './report.js';
 
@@ -20,7 +21,8 @@ export function withBaseline(rows: readonly BenchRow[], baseline: BenchReport | 
   const earlier = new Map(baseline?.rows.map((row) => [caseKeyOf(row), row]));
   return rows.map((row) => {
     const before = earlier.get(caseKeyOf(row));
-    if (!before) return { ...row, baseline: undefined };
+    // A stored time may be 0, from a clock that was too coarse.
+    if (!before?.ms || !row.ms) return { ...row, baseline: undefined };
     const change = row.ms / before.ms - 1;
     const overlap = row.msLow <= before.msHigh && before.msLow <= row.msHigh;
     return { ...row, baseline: { ms: before.ms, change, withinNoise: overlap || Math.abs(change) < LEAST_NOISE } };
@@ -48,7 +50,7 @@ export function planRows(rows: readonly BenchRow[]): { cases: BenchCase[]; notes
   const choices = rows.flatMap((row) => {
     if (row.tensor !== undefined || !OPERATIONS.includes(row.op as Operation)) return [];
     const own = choicesOf(row);
-    return planCases(own)[0].shape === row.shape ? [own] : [];
+    return weightFormatsOf(row.op as Operation, own).length > 0 && planCases(own)[0].shape === row.shape ? [own] : [];
   });
   if (choices.length === 0) {
     const isOfModel = rows.some(({ tensor }) => tensor !== undefined);

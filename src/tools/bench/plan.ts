@@ -4,6 +4,7 @@ import { roundUp } from '../../common/multiples.js';
 import { checkBlockSize } from '../../encodings/block-quantized.js';
 import { ggmlBlock, type Operation } from '../../core/index.js';
 import { ACTIVATIONS, type Choices, OPERATIONS } from './choices.js';
+import { describeFormat, formatNotes, weightFormatsOf } from './formats.js';
 import type { Prepare } from './with-call.js';
 import { type BenchSize, type Size, WORKLOADS } from './workloads.js';
 
@@ -27,8 +28,6 @@ export interface BenchCase {
   errorsOf?(result: unknown): Errors;
 }
 
-const TAKE_TYPES: Operation[] = ['matmul', 'gather', 'pack', 'dequantizeBlocks'];
-
 const MAX_CASES = 1000;
 const MAX_ELEMENTS = 2 ** 28;
 const MAX_PRODUCTS = 2 ** 35;
@@ -50,13 +49,7 @@ function defaultShapes(op: Operation, m: number): number[][] {
 type Format = Omit<BenchSize, 'm' | 'n' | 'k'>;
 
 function formatsOf(op: Operation, choices: Choices, defaultBits: Size['bits'][]): Format[] {
-  const types = TAKE_TYPES.includes(op) ? (choices.type ?? []) : [];
-  const widths = choices.bits?.length ? choices.bits : types.length > 0 ? [] : defaultBits;
-  const weights: Omit<Format, 'activations'>[] = [
-    ...widths.flatMap((bits) => (choices.blockSize ?? [32]).map((blockSize) => ({ bits, blockSize }))),
-    ...types.map((type) => ({ type, bits: 4 as const, blockSize: 32 })),
-  ];
-  return weights.flatMap((format) => {
+  return weightFormatsOf(op, choices, defaultBits).flatMap((format) => {
     const isDense = format.type ? !ggmlBlock(format.type) : format.bits === 32;
     return (isDense ? (['f32'] as const) : (choices.activations ?? ACTIVATIONS)).map((activations) => ({
       ...format,
@@ -74,7 +67,7 @@ function* sizesOf(op: Operation, choices: Choices): Generator<BenchSize> {
     for (const [defaultN, defaultK] of defaultShapes(op, m)) {
       const formats = formatsOf(op, choices, op === 'matmul' && defaultN === defaultK ? [4, 32] : [4]);
       // All formats share one K, so that they can be compared.
-      const fittingK = roundUp(defaultK, Math.max(...formats.map(columnStep)));
+      const fittingK = roundUp(defaultK, Math.max(1, ...formats.map(columnStep)));
       for (const n of choices.n ?? [defaultN]) {
         for (const k of choices.k ?? [fittingK]) yield* formats.map((format) => ({ m, n, k, ...format }));
       }
@@ -84,10 +77,9 @@ function* sizesOf(op: Operation, choices: Choices): Generator<BenchSize> {
 
 export function describeSize(size: BenchSize, uses: readonly (keyof Size)[]): string {
   const dimensions = (['m', 'n', 'k'] as const).filter((key) => uses.includes(key));
-  const format = size.type ?? (size.bits === 32 ? 'dense' : `int${size.bits}/${size.blockSize}`);
   return [
     ...dimensions.map((key) => `${key.toUpperCase()}=${size[key]}`),
-    ...(uses.includes('bits') ? [format] : []),
+    ...(uses.includes('bits') ? [describeFormat(size)] : []),
   ].join(' ');
 }
 
@@ -102,6 +94,9 @@ export function checkSize(size: BenchSize, uses: readonly (keyof Size)[]): void 
   }
 }
 
+/** What the cases of these choices leave out. */
+export const notesOn = (choices: Choices): string[] => formatNotes(choices, choices.op ?? OPERATIONS);
+
 /** The cases of each set of choices, and each of them once. */
 export function planCases(...choiceSets: Choices[]): BenchCase[] {
   const cases = new Map<string, BenchCase>();
@@ -109,7 +104,6 @@ export function planCases(...choiceSets: Choices[]): BenchCase[] {
     for (const op of choices.op ?? OPERATIONS) {
       const workload = WORKLOADS[op];
       for (const size of sizesOf(op, choices)) {
-        if (op === 'quantizeBlocks' && size.bits === 32) continue;
         checkSize(size, workload.uses);
         const shape = describeSize(size, workload.uses);
         const product = workload.uses.includes('activations') ? size : undefined;
@@ -119,6 +113,8 @@ export function planCases(...choiceSets: Choices[]): BenchCase[] {
       }
     }
   }
-  if (cases.size === 0) throw new RangeError('these choices leave nothing to time');
+  if (cases.size === 0) {
+    throw new RangeError(['these choices leave nothing to time', ...choiceSets.flatMap(notesOn)].join(': '));
+  }
   return [...cases.values()];
 }

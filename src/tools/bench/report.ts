@@ -11,6 +11,7 @@ import { type Column, csvTable, figure } from '../../common/table.js';
 import type { Kernels, Simd } from '../../core/index.js';
 import type { DotFormName } from './dot-form.js';
 import type { Limits } from './limits.js';
+import { withTrueShape } from './old-rows.js';
 import type { Errors } from './plan.js';
 import { issueOf } from './roofs.js';
 
@@ -38,6 +39,8 @@ export interface Device {
   description: string;
   simd: Simd;
   threads: number;
+  /** As the browser counts them. Only the page records it. */
+  cores?: number;
   /** What the kernels chose for this CPU at start-up. The first release did not record it. */
   forms?: Record<string, string>;
 }
@@ -80,6 +83,10 @@ function checkText(name: string, value: unknown): void {
   if (typeof value !== 'string') throw wrongType(name, 'a string', value);
 }
 
+/** JSON has null for the infinite limit that a time of 0 once gave. */
+const checkLimit = (name: string, limit: unknown) => limit === null || checkPositive(name, limit);
+
+/** Returns it as today's reports are. */
 export function checkBenchReport(report: BenchReport): BenchReport {
   checkObject('the report', report);
   checkChoice('format', report.format, ['nibblekit-bench']);
@@ -88,19 +95,20 @@ export function checkBenchReport(report: BenchReport): BenchReport {
   checkObject('device', device);
   for (const key of ['description', 'simd'] as const) checkText(`device.${key}`, device[key]);
   checkInteger('device.threads', device.threads, 1);
+  if (device.cores !== undefined) checkInteger('device.cores', device.cores, 1);
   if (device.forms !== undefined) checkObject('device.forms', device.forms);
   if (limits !== undefined) {
     for (const key of ['float', 'wideDot', 'narrowDot', 'cache', 'memory'] as const)
-      checkPositive(`limits.${key}`, limits?.[key]);
+      checkLimit(`limits.${key}`, limits?.[key]);
   }
   if (!Array.isArray(rows)) throw wrongType('rows', 'an array', rows);
   rows.forEach((row, i) => {
-    for (const key of ['ms', 'msLow', 'msHigh'] as const) checkPositive(`rows[${i}].${key}`, row?.[key]);
-    for (const key of ['logicalOps', 'bytes'] as const) checkFinite(`rows[${i}].${key}`, row[key], 0);
-    if (limits && row.dot) checkPositive(`limits.${issueOf(row)}`, limits[issueOf(row)]);
+    for (const key of ['ms', 'msLow', 'msHigh', 'logicalOps', 'bytes'] as const)
+      checkFinite(`rows[${i}].${key}`, row?.[key], 0);
+    if (limits && row.dot) checkLimit(`limits.${issueOf(row)}`, limits[issueOf(row)]);
     for (const key of ['op', 'route', 'shape'] as const) checkText(`rows[${i}].${key}`, row[key]);
   });
-  return report;
+  return { ...report, rows: rows.map(withTrueShape) };
 }
 
 export const gigaOpsOf = ({ logicalOps, ms }: BenchRow): number => logicalOps / ms / 1e6;
@@ -117,7 +125,7 @@ export function describeChange({ baseline }: BenchRow): string {
 const numeric = (title: string, value: (row: BenchRow) => number, show = figure): Column<BenchRow> => ({
   title,
   value,
-  display: (row) => show(value(row)),
+  display: (row) => (row.ms > 0 || Number.isFinite(value(row)) ? show(value(row)) : ''),
 });
 
 export function columnsFor(rows: readonly BenchRow[]): Column<BenchRow>[] {

@@ -1,7 +1,7 @@
 // Which of a device's limits is over each case.
 import { activationsOf } from './baseline.js';
 import type { Limits } from './limits.js';
-import type { BenchRow } from './report.js';
+import type { BenchRow, Device } from './report.js';
 
 /** The instructions that an inner loop may multiply with. */
 export const ISSUES = {
@@ -26,11 +26,11 @@ export function issueOf(row: BenchRow): keyof typeof ISSUES {
   return activations === 'int8-block' && /int[24]\//.test(row.shape) ? 'narrowDot' : 'wideDot';
 }
 
-/** Limits are measured on one thread. Each thread has its own arithmetic and cache, but all share the memory. */
-export function roofsOf(limits: Limits, threads: number): Roofs {
+/** Limits are measured on one thread. Each core has its own arithmetic and cache, but all share the memory. */
+export function roofsOf(limits: Limits, { threads, cores = threads }: Device): Roofs {
   const scaled = Object.entries(limits).map(([name, rate]: [string, number]) => [
     name,
-    name === 'memory' ? rate : threads * rate,
+    name === 'memory' ? rate : Math.min(threads, cores) * rate,
   ]);
   return Object.fromEntries(scaled) as Roofs;
 }

@@ -1,22 +1,42 @@
-import { Bench } from 'tinybench';
-
+/** A sample lasts this many ticks of the clock, which browsers round to 0.1 ms or more, within these bounds. */
+const SAMPLE_TICKS = 20;
 const LEAST_SAMPLE_MS = 1;
+const MOST_SAMPLE_MS = 10;
+/** The calls between two looks at the clock are at most this share of a sample. */
+const BATCH_SHARE = 1 / 8;
 
-/** The median time of a call, over about `ms` of calls. They are timed in batches, since browsers round their clocks. */
-export function timeCall(call: () => unknown, ms: number): number {
-  let batch = 1;
-  const runBatch = () => {
-    for (let i = 0; i < batch; i++) call();
-  };
-  for (; ; batch *= 2) {
-    const started = performance.now();
-    runBatch();
-    if (performance.now() - started >= LEAST_SAMPLE_MS) break;
+function clockTick(): number {
+  const first = performance.now();
+  for (;;) {
+    const tick = performance.now() - first;
+    if (tick > 0) return tick;
   }
-  const bench = new Bench({ time: ms, iterations: 1, warmup: false, throws: true });
-  const [{ result }] = bench.add('call', runBatch, { async: false }).runSync();
-  if (result.state !== 'completed') throw new Error(`timing ended as ${result.state}`);
-  return result.latency.p50 / batch;
+}
+
+/**
+ * The median time of a call, over about `ms` of calls. A sample ends when enough time has passed, not after a set
+ * number of calls, so no clock and no stall can make it 0.
+ */
+export function timeCall(call: () => unknown, ms: number): number {
+  const sampleMs = Math.min(Math.max(SAMPLE_TICKS * clockTick(), LEAST_SAMPLE_MS), MOST_SAMPLE_MS);
+  let batch = 1;
+  function sample(): number {
+    const started = performance.now();
+    for (let calls = 0; ;) {
+      for (let i = 0; i < batch; i++) call();
+      calls += batch;
+      const elapsed = performance.now() - started;
+      if (elapsed >= sampleMs) return elapsed / calls;
+      batch = Math.max(batch, Math.floor(calls * BATCH_SHARE));
+    }
+  }
+  // The first finds the batch, and may meet cold caches.
+  sample();
+  const times = [];
+  const end = performance.now() + ms;
+  do times.push(sample());
+  while (performance.now() < end);
+  return quantile(times, 0.5);
 }
 
 export const quantile = (values: readonly number[], share: number): number =>

@@ -14,6 +14,8 @@ export type BenchSize = Size & { type?: WeightType };
 interface Workload {
   /** The parts of a size that matter to it. */
   uses: readonly (keyof Size)[];
+  /** Where it takes GGUF types and nothing else: which. */
+  types?: readonly string[];
   prepare(nk: Kernels, size: BenchSize, keep: Keep): () => unknown;
 }
 
@@ -118,8 +120,10 @@ function workloadOf(op: Operation): Workload {
   const { bench } = casesOf(op);
   return {
     uses: bench.uses,
+    types: bench.types,
     prepare(nk, size, keep) {
       const sample = benchSample(op, bench.shape(size));
+      if (bench.types) return residentCall(nk, sample, keep);
       const { type, n, k } = size;
       const args = sample.args.map((arg) => (type && 'rows' in Object(arg) ? storedWeights(type, n, k) : arg));
       return residentCall(nk, { ...sample, args }, keep);

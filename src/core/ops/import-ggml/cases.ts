@@ -37,5 +37,9 @@ export const importGgmlCases: Cases<GgmlShape, Args, typeof importGgml> = {
   takesOut: false,
   query: ({ type, rows, blocks }) => ({ type, rows, cols: blocks * GGML_TYPES[type].values }),
   logical: ({ type, rows, blocks }) => ({ core: (PRODUCTS[type] ?? 0) * rows * blocks }),
-  bench: { uses: ['n', 'k'], shape: ({ n, k }) => ({ rows: n, blocks: Math.ceil(k / GGML_TYPES.Q4_0.values) }) },
+  bench: {
+    uses: ['n', 'k', 'bits'],
+    types: Object.keys(GGML_TYPES),
+    shape: ({ n, k, type }) => ({ type: type as GgmlType, rows: n, blocks: k / GGML_TYPES[type as GgmlType].values }),
+  },
 };

@@ -8,7 +8,6 @@ type GgmlShape = { ggmlType: QuantizerType; rows: number; blocks: number; weight
 
 const colsOf = ({ ggmlType, blocks }: GgmlShape): number => blocks * ENCODINGS[ggmlType].values;
 const TYPES = QUANTIZER_TYPES.map((ggmlType) => ({ ggmlType }));
-const TYPE_FOR_BITS = { 2: 'Q2_K', 4: 'Q4_0', 8: 'Q8_0', 32: 'Q8_0' } as const;
 
 /**
  * Weights that Q4_0 holds exactly, with its lowest level and a 1 in each block, so that no search can have a tie. Only those of
@@ -63,9 +62,10 @@ export const quantizeGgmlCases: Cases<GgmlShape, Args, typeof quantizeGgml> = {
   logical: (shape) => ({ core: 2 * shape.rows * colsOf(shape) }),
   bench: {
     uses: ['n', 'k', 'bits'],
-    shape({ n, k, bits }) {
-      const ggmlType = TYPE_FOR_BITS[bits];
-      return { ggmlType, rows: n, blocks: Math.ceil(k / ENCODINGS[ggmlType].values), weighted: true };
+    types: QUANTIZER_TYPES,
+    shape({ n, k, type }) {
+      const ggmlType = type as QuantizerType;
+      return { ggmlType, rows: n, blocks: k / ENCODINGS[ggmlType].values, weighted: true };
     },
   },
 };

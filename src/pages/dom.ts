@@ -21,6 +21,25 @@ export function showStatus(text: string, failed = false): void {
   status.classList.toggle('failed', failed);
 }
 
+const DOUBLE_TAP_MS = 350;
+
+/** A click may put another button under the pointer, as Send does Stop, which the rest of a double click must not press. */
+export function ignoreDoubleClicks(): void {
+  let last: { at: number; x: number; y: number } | undefined;
+  const onClick = (event: MouseEvent) => {
+    const { detail, timeStamp: at, clientX: x, clientY: y, target } = event;
+    if (detail === 0 || !(target as Element).closest('button')) return;
+    // Some phones count every tap as a first click.
+    const isTap = (event as PointerEvent).pointerType === 'touch';
+    const isSecondTap = isTap && last && at - last.at < DOUBLE_TAP_MS && Math.hypot(x - last.x, y - last.y) < 20;
+    last = { at, x, y };
+    if (detail === 1 && !isSecondTap) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener('click', onClick, { capture: true });
+}
+
 export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): HTMLTableElement {
   const table = document.createElement('table');
   const head = table.createTHead().insertRow();

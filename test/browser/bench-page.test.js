@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { temporaryFolder } from '../llm/helpers.js';
 import { nibblekit } from '../support/cli.js';
 import { BROWSERS, openTab, PHONE, servePages } from '../support/pages.js';
+import { serveFolder } from '../support/site.js';
 
 const STORED = join(import.meta.dirname, '../cli/report-v1.json');
 const SMALL = { m: '1', n: '256', k: '256' };
@@ -34,6 +35,8 @@ test('keeps labelled runs side by side across a reload, and its downloads say ho
   await run(page, { ...SMALL, simd: 'simd128' }, 1);
   await run(page, { simd: 'relaxed', threads: '2' }, 2);
   await page.reload();
+  expect([await page.field('n'), await page.field('simd')]).toEqual(['256', 'relaxed']);
+  expect(await page.texts('#weights label:has(:checked)')).toEqual(['int4', 'Q8_0']);
   expect((await page.texts('#comparison thead th')).slice(1)).toEqual([
     'Run 2 relaxed, 2 threads',
     'Run 1, baseline simd128, one thread',
@@ -94,11 +97,50 @@ test('opens a version 1 file as the baseline, repeats its cases, and adds nothin
   const shown = await page.texts('#results');
   await page.click('#run');
   await page.status(/Timing/);
+  await page.click('[aria-label="Repeat: Run 1"]');
+  expect(await page.$$('[name=repeat]:enabled')).toEqual([]);
+  expect(await Promise.all(['[role=status]', 'progress', '#cancel'].map(page.isOnScreen))).toEqual([true, true, true]);
+  const asked = new Promise((resolve) =>
+    page.once('dialog', (dialog) => dialog.dismiss().then(() => resolve(dialog.type()))),
+  );
+  await page.click('header a');
+  expect(await asked).toBe('beforeunload');
   await page.click('#cancel');
   await page.status(/^Cancelled. No run was added/);
   expect(await page.texts('#results')).toEqual(shown);
-  await page.click('[aria-label="Remove: Run 1"]');
-  expect(await page.texts('#runs strong')).toEqual([expect.stringMatching(/^Run 2/)]);
+  expect([await page.focused(), (await page.$$('[name=repeat]:enabled')).length]).toEqual(['run', 2]);
+  await page.doubleClick('[aria-label="Remove: Run 2"]', async () => {});
+  expect(await page.texts('#runs strong')).toEqual([expect.stringMatching(/^Run 1/)]);
+});
+
+test('a bad stored run costs no other, and new runs get a baseline that has their cases', async () => {
+  const plain = await serveFolder(join(import.meta.dirname, '../../dist/page'));
+  onTestFinished(plain.close);
+  const page = await openTab(browser, plain.url);
+  const limits = { float: 1, wideDot: 1, narrowDot: 1, cache: null, memory: 1 };
+  const report = { ...JSON.parse(readFileSync(STORED, 'utf8')), limits };
+  const items = [{ number: 'bad' }, { number: 1, origin: 'Then', isBaseline: true, report }];
+  await page.evaluate(
+    (text) => localStorage.setItem('nibblekit-bench-runs', text),
+    JSON.stringify({ version: 1, items }),
+  );
+  await page.reload();
+  await page.status(/cannot read 1 of the stored runs/);
+  expect(await page.texts('#roofline')).toEqual([expect.stringMatching(/one of its limits was not measured/)]);
+
+  await tick(page, 'operations', ['quantizeGgml', 'quantizeBlocks']);
+  await tick(page, 'weights', ['Q6_K']);
+  expect(await run(page, { ...SMALL, n: '16' }, 2)).toMatch(/uantizeBlocks does not take Q6_K, so it is left out/);
+  expect(await run(page, {}, 3)).toContain('Run 2 is now the baseline');
+  expect((await page.texts('#comparison tbody th'))[0]).toBe('quantizeGgml N=16 K=256 Q6_K');
+  expect(await page.texts('#comparison td small')).toHaveLength(1);
+
+  // This host sends no isolation headers, so the clock is coarse.
+  const kept = JSON.parse(await page.evaluate(() => localStorage.getItem('nibblekit-bench-runs'))).items;
+  expect(kept.map(({ number }) => number)).toEqual(['bad', 1, 2, 3]);
+  for (const { report } of kept.slice(2)) {
+    expect(Math.min(...Object.values(report.limits), report.rows[0].msLow, report.device.cores)).toBeGreaterThan(0);
+  }
 });
 
 test('names the field that is wrong', async () => {
@@ -107,6 +149,7 @@ test('names the field that is wrong', async () => {
     [{ m: 'abc' }, /^M \(rows\): "abc" is not a size/],
     [{ n: '-5' }, /^N \(outputs\): "-5" is not a size/],
     [{ k: '4,096' }, /^K \(columns\): write "4,096" as 4096/],
+    [{ n: '128,256' }, /^N \(outputs\): write "128,256" as 128256/],
     [{ blockSize: '24' }, /^Block size: .*16/],
     [{ threads: '0' }, /^Threads: "0"/],
     [{ n: '999999999' }, /N=999999999 .* too large/],
@@ -114,6 +157,7 @@ test('names the field that is wrong', async () => {
     await page.fill({ ...SMALL, blockSize: '32', threads: '1', ...fields });
     await page.click('#run');
     await page.status(message);
+    expect(await page.isOnScreen('[role=status]')).toBe(true);
   }
   expect(await page.$('#results[hidden]')).not.toBeNull();
 });

@@ -174,7 +174,90 @@ describe.each(Object.keys(BROWSERS))('the chat page in %s', (name) => {
     await page.waitForSelector('[aria-label="Remove m.gguf"]', { hidden: true });
   });
 
-  test.runIf(name === 'Chromium')('a full quota is a note, and the model loads', async () => {
+  const inChromium = test.runIf(name === 'Chromium');
+
+  inChromium('a reply keeps its signs, is copied raw, and outlives a reload with the settings', async () => {
+    const page = await openWith(parrot('# a\\*_&'), { maxTokens: 20, system: 'Be brief.' });
+    await page.browserContext().overridePermissions(site.url, ['clipboard-read', 'clipboard-sanitized-write']);
+    await ask(page, 'hello');
+    expect(await page.texts('.reply')).toEqual(['a\\*_&']);
+    await page.click('.ending button');
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe('# a\\*_&');
+    expect(await page.$eval('a[href="./"]', ({ target }) => target)).toBe('_blank');
+
+    await page.reload();
+    await page.click('#toggle');
+    expect([await page.texts('.prompt, .reply'), await page.field('system')]).toEqual([
+      ['hello', 'a\\*_&'],
+      'Be brief.',
+    ]);
+    await page.click('#new');
+    await page.reload();
+    expect(await page.texts('.turn')).toEqual([]);
+  });
+
+  inChromium('a reply outlasts a double click, stops at Escape anywhere, and leaves a load error in view', async () => {
+    const page = await openWith(babbler({ num_hidden_layers: 48 }), { maxTokens: 1900 });
+    await page.fill({ prompt: 'hello' });
+    await page.doubleClick('#send', () => page.waitForSelector('#stop:not([hidden])'));
+    await page.waitForSelector('.reply p');
+    await loadUrl(page, 'slip');
+    expect(await page.$('#stop:not([hidden])')).not.toBeNull();
+    await page.keyboard.press('Escape');
+    await idle(page);
+    expect((await page.texts('.turn .note'))[0]).toMatch(/^Stopped/);
+    expect(await page.status(/Context/)).toMatch(/^"slip" is neither/);
+  });
+
+  inChromium('Remove takes one model and stops its download, and the focus is not lost', async () => {
+    const bytes = ggufBytes(ggufContents(babbler({ num_hidden_layers: 24 })));
+    const sending = new Set();
+    const stall = (_, response) => {
+      sending.add(response.on('close', () => sending.delete(response)));
+      response.writeHead(200, { ...CORS, 'Content-Length': bytes.length }).write(bytes.subarray(0, bytes.length * 0.9));
+    };
+    const host = await serve({ 'a.gguf': stall, 'b.gguf': stall });
+    const page = await open();
+    for (const file of ['a.gguf', 'b.gguf']) {
+      await loadUrl(page, `${host.url}/${file}`);
+      await page.status(new RegExp(`${file}: [\\d.]+ of`));
+      await page.click('#cancel');
+      expect(await page.focused()).toBe('load');
+      await page.waitForSelector(`[aria-label="Resume ${file}"]`);
+    }
+    await page.press('[aria-label="Resume a.gguf"]');
+    await page.status(/a.gguf: [\d.]+ of/);
+    const remove = '[aria-label="Remove a.gguf"]';
+    await page.doubleClick(remove, () => page.waitForSelector(remove, { hidden: true }));
+    await page.status(/Stopped the download of a.gguf/);
+    await expect.poll(() => sending.size, { timeout: 60_000 }).toBe(0);
+    await page.waitForSelector('[aria-label="Resume b.gguf"]');
+    await page.press('[aria-label="Remove b.gguf"]');
+    await page.waitForSelector('[aria-label^=Remove]', { hidden: true });
+    expect(await page.focused()).toMatch(/^Download SmolLM2/);
+  });
+
+  inChromium('a pick of files, and a server whose 404s lack CORS, get what they need or are told why not', async () => {
+    const [files, gguf] = [hubFiles(babbler()), ggufBytes(ggufContents(babbler()))];
+    const page = await open();
+    await loadFiles(page, { 'b.gguf': gguf, 'a.gguf': gguf });
+    await page.status(/hold 2 models, a.gguf and b.gguf/);
+    await page.reload();
+    await loadFiles(page, { 'config.json': files['config.json'], 'b.gguf': gguf });
+    await page.status(/Loaded b.gguf/);
+
+    const host = await serve({
+      'f/config.json': (_, response) => response.writeHead(200, CORS).end(files['config.json']),
+    });
+    await loadUrl(page, `${host.url}/f`);
+    await page.status(
+      /generation_config.json .* Access-Control-Allow-Origin with errors too.* "always".* still loaded/,
+    );
+    const tries = host.requests.filter(({ path, headers }) => path.includes('generation') && headers.range);
+    expect(tries).toHaveLength(3);
+  });
+
+  inChromium('a full quota is a note, and the model loads', async () => {
     const bytes = ggufBytes(ggufContents(babbler()));
     const host = await serve({ 'm.gguf': (_, response) => response.writeHead(200, CORS).end(bytes) });
     const page = await open();

@@ -53,9 +53,26 @@ export async function openTab(browser, url, { viewport = PHONE, downloadBehavior
       await expect.poll(async () => (text = await read()), { timeout: 180_000, interval: 20 }).toMatch(pattern);
       return text;
     },
+    focused: () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.id),
+    isOnScreen: (selector) =>
+      page.$eval(selector, (node) => {
+        const { top, bottom, height } = node.getBoundingClientRect();
+        return height > 0 && top >= 0 && bottom <= innerHeight;
+      }),
+    /** The second click lands on whatever the first has put there. */
+    async doubleClick(selector, between) {
+      await page.hover(selector);
+      const [session, point] = [await page.createCDPSession(), await (await page.$(selector)).clickablePoint()];
+      for (const clickCount of [1, 2]) {
+        for (const type of ['mousePressed', 'mouseReleased']) {
+          await session.send('Input.dispatchMouseEvent', { type, ...point, button: 'left', clickCount });
+        }
+        if (clickCount === 1) await between();
+      }
+    },
     overflowsSideways: () =>
       page.evaluate(() =>
-        [document.documentElement, ...document.querySelectorAll('main > *')].some(
+        [document.documentElement, ...document.querySelectorAll('main, main > *')].some(
           (box) => box.scrollWidth > box.clientWidth,
         ),
       ),

@@ -14,7 +14,7 @@ export const MEASURES: Record<string, (row: BenchRow) => number> = {
 export const titleOf = ({ op, route }: BenchRow): string => (route === 'simd' ? op : `${op} ${route}`);
 
 function cellOf(row: BenchRow | undefined, measure: string): HTMLElement {
-  const cell = element('td', { className: 'number' }, row ? figure(MEASURES[measure](row)) : '–');
+  const cell = element('td', { className: 'number' }, row?.ms ? figure(MEASURES[measure](row)) : '–');
   if (row?.baseline) {
     const { change, withinNoise } = row.baseline;
     cell.append(

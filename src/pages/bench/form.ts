@@ -4,6 +4,7 @@ import { parseSizes } from '../../tools/bench/size-list.js';
 import { checkBlockSize } from '../../encodings/block-quantized.js';
 import type { KernelOptions, Simd } from '../../core/index.js';
 import { element, fieldOf, find } from '../dom.js';
+import { keepForm } from '../kept-form.js';
 
 const MOST_THREADS = 256;
 const WIDTHS = { int2: 2, int4: 4, int8: 8, F32: 32 } as const;
@@ -18,6 +19,7 @@ function addBoxes(name: string, values: readonly string[], checked: readonly str
 addBoxes('operations', OPERATIONS, ['matmul', 'attention', 'rmsNorm']);
 addBoxes('weights', [...Object.keys(WIDTHS), ...WEIGHT_TYPES], ['Q4_0', 'Q4_K', 'Q8_0']);
 addBoxes('activations', ACTIVATIONS, ACTIVATIONS);
+keepForm(form, 'nibblekit-bench-form');
 
 form.oninput = () => form.querySelectorAll('[aria-invalid]').forEach((field) => (field.ariaInvalid = null));
 
@@ -42,7 +44,7 @@ const ticked = <Value extends string>(name: string) =>
 
 const sizes = (name: string, check?: (size: number) => void) =>
   read(name, () => {
-    const values = parseSizes(fieldOf(form, name));
+    const values = parseSizes(fieldOf(form, name), name === 'n' || name === 'k');
     values.forEach((size) => check?.(size));
     return values.length > 0 ? values : undefined;
   });

@@ -1,10 +1,20 @@
 import { checkBenchReport, type BenchReport, describeBuild } from '../../tools/bench/report.js';
 import { decodeText } from '../../common/text.js';
-import { find, showStatus } from '../dom.js';
+import { find, ignoreDoubleClicks, showStatus } from '../dom.js';
 import { asSentence } from '../sentence.js';
 import { form, readChoices, readKernelOptions } from './form.js';
-import { results, showResults } from './results.js';
-import { addRun, areKept, nameOf, onChangeElsewhere, runs, setBaseline } from './runs.js';
+import { results, setRunning, showResults } from './results.js';
+import {
+  addRun,
+  areKept,
+  baselineRun,
+  fitBaselineTo,
+  nameOf,
+  onChangeElsewhere,
+  runs,
+  setBaseline,
+  stored,
+} from './runs.js';
 import type { Reply, Request } from './worker.js';
 
 /** A thousand cases take under 1 MB. */
@@ -18,10 +28,15 @@ function setWorker(next?: Worker): void {
   if (worker) worker.onmessage = null;
   worker?.terminate();
   worker = next;
-  find<HTMLButtonElement>('#run').disabled = next !== undefined;
-  find<HTMLButtonElement>('#cancel').disabled = progress.hidden = next === undefined;
+  const isRunning = next !== undefined;
+  const hadFocus = document.activeElement === find('#cancel');
+  find<HTMLButtonElement>('#run').disabled = isRunning;
+  find('#running').hidden = !isRunning;
   progress.value = 0;
-  find('#results').classList.toggle('earlier', next !== undefined);
+  setRunning(isRunning);
+  // The browser then asks before it leaves the page.
+  window.onbeforeunload = isRunning ? (event) => event.preventDefault() : null;
+  if (isRunning || hadFocus) find(isRunning ? '#cancel' : '#run').focus({ preventScroll: true });
 }
 
 function endWithNoRun(reason: string, failed = true): void {
@@ -44,9 +59,14 @@ function onReply({ data }: MessageEvent<Reply>): void {
     return showStatus(`Timing ${data.label}`);
   }
   setWorker();
+  const earlier = runs.length > 0 ? baselineRun().number : undefined;
   const run = addRun(data.report, new Date().toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' }));
+  fitBaselineTo(run);
   showResults(run);
-  announce(`Done: ${nameOf(run)}, ${describeBuild(run.report.device)}`, ...data.notes);
+  const baseline = baselineRun();
+  const moved =
+    earlier && baseline.number !== earlier ? [`${nameOf(baseline)} is now the baseline, as it has these cases`] : [];
+  announce(`Done: ${nameOf(run)}, ${describeBuild(run.report.device)}`, ...moved, ...data.notes);
 }
 
 function start(readCases: () => Request['cases']): void {
@@ -58,7 +78,6 @@ function start(readCases: () => Request['cases']): void {
     next.onerror = ({ message }) => endWithNoRun(`The worker failed: ${message ?? 'it did not load'}`);
     next.postMessage(request);
     showStatus('Starting');
-    find('#cancel').focus();
   } catch (error) {
     endWithNoRun((error as Error).message);
   }
@@ -80,7 +99,7 @@ form.onsubmit = (event) => {
 results.onRepeat = ({ report }) => start(() => report.rows);
 find('#cancel').onclick = () => {
   endWithNoRun('Cancelled', false);
-  find('#run').focus();
+  find('#run').focus({ preventScroll: true });
 };
 find('#open').onclick = () => saved.click();
 saved.onchange = () => {
@@ -90,5 +109,9 @@ saved.onchange = () => {
   openSaved(file).catch(({ message }: Error) => showStatus(`${file.name} is not a benchmark's JSON: ${message}`, true));
 };
 
+ignoreDoubleClicks();
 onChangeElsewhere(showResults);
 showResults();
+if (stored.unreadable.length > 0) {
+  showStatus(`This page cannot read ${stored.unreadable.length} of the stored runs. Nothing was erased.`);
+}

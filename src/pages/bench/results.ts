@@ -10,6 +10,7 @@ const measure = find<HTMLSelectElement>('[name=measure]');
 const detailed = find<HTMLSelectElement>('[name=detailed]');
 const chartFrame = find('#roofline');
 let drawnWidth = 0;
+let isRunning = false;
 
 /** What the page does when asked to time a run's cases again. */
 export const results: { onRepeat?: (run: Run) => void } = {};
@@ -67,7 +68,11 @@ function itemOf(run: Run): HTMLElement {
       'div',
       { className: 'actions' },
       button('Baseline', thenShow(setBaseline), { ariaPressed: String(run === baselineRun()) }),
-      button('Repeat', () => results.onRepeat!(run), { title: 'Time its cases with the build and threads above' }),
+      button('Repeat', () => results.onRepeat!(run), {
+        name: 'repeat',
+        title: 'Time its cases with the build and threads above',
+        disabled: isRunning,
+      }),
       button('JSON', () => download(`nibblekit-bench-${run.number}.json`, JSON.stringify(compared(run), undefined, 2))),
       button('Remove', thenShow(removeRun)),
     ),
@@ -77,9 +82,13 @@ function itemOf(run: Run): HTMLElement {
 function showDetails(): void {
   const run = runs.find((candidate) => nameOf(candidate) === detailed.value);
   if (!run) return;
-  const { rows, limits, device } = compared(run);
+  const report = compared(run);
+  const { rows, device } = report;
+  // A run that did not record its cores has this device's, if it was timed here.
+  const cores =
+    device.cores ?? (device.description === navigator.userAgent ? navigator.hardwareConcurrency : undefined);
   drawnWidth = chartFrame.clientWidth;
-  chartFrame.replaceChildren(...roofline(rows, limits, device.threads, drawnWidth));
+  chartFrame.replaceChildren(...roofline({ ...report, device: { ...device, cores } }, drawnWidth));
   find('#table').replaceChildren(tableOf(columnsFor(rows), rows));
 }
 
@@ -98,6 +107,13 @@ export function showResults(inDetail = runs.find((run) => nameOf(run) === detail
   );
   showComparison();
   showDetails();
+}
+
+/** While a run is timed, no other may start. */
+export function setRunning(running: boolean): void {
+  isRunning = running;
+  find('#results').classList.toggle('earlier', running);
+  for (const button of document.querySelectorAll<HTMLButtonElement>('[name=repeat]')) button.disabled = running;
 }
 
 measure.onchange = showComparison;

@@ -1,9 +1,8 @@
 // Each case of a run by its operations per byte, in the colour of the roof that it is under.
 import { dot, line, plot, text } from '@observablehq/plot';
 import { activationsOf } from '../../tools/bench/baseline.js';
-import type { Limits } from '../../tools/bench/limits.js';
 import { figure } from '../../common/table.js';
-import { type BenchRow, gigaOpsOf } from '../../tools/bench/report.js';
+import { type BenchReport, type BenchRow, gigaOpsOf } from '../../tools/bench/report.js';
 import { intensityOf, ISSUES, issueOf, type Roofs, roofsOf } from '../../tools/bench/roofs.js';
 import { element } from '../dom.js';
 import { titleOf } from './comparison.js';
@@ -94,14 +93,19 @@ function keyOf(rows: readonly BenchRow[], roofs: Roofs): HTMLElement {
   return key;
 }
 
+const noRoofline = (reason: string) => [
+  element('p', { className: 'note' }, `This run has no roofline, since ${reason}.`),
+];
+
 /** A point is chosen by focus, by a tap or pointer near it, or from a list, which also reaches those that overlap. */
-export function roofline(all: readonly BenchRow[], limits: Limits | undefined, threads: number, width: number): Node[] {
-  const rows = all.filter(({ logicalOps }) => logicalOps > 0);
-  if (!limits || rows.length === 0) {
-    const reason = limits ? 'its cases do no arithmetic' : 'only this page measures the limits of a device';
-    return [element('p', { className: 'note' }, `This run has no roofline, since ${reason}.`)];
+export function roofline({ rows: all, limits, device }: BenchReport, width: number): Node[] {
+  const rows = all.filter(({ logicalOps, ms }) => logicalOps > 0 && ms > 0);
+  if (!limits) return noRoofline('only this page measures the limits of a device');
+  if (rows.length === 0) return noRoofline('its cases do no arithmetic');
+  const roofs = roofsOf(limits, device);
+  if (!(['cache', 'memory', ...rows.map(issueOf)] as const).every((name) => roofs[name] > 0)) {
+    return noRoofline('one of its limits was not measured. Its Repeat button measures them again');
   }
-  const roofs = roofsOf(limits, threads);
   const chart = chartOf(rows, roofs, width);
   const points = [...chart.querySelectorAll<SVGElement>('[aria-label=dot] path')];
   const label = element('p', { id: 'point' });

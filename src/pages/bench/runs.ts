@@ -1,7 +1,8 @@
 // The runs that the page keeps, oldest first. They outlive a reload where the browser allows.
 import { type BenchReport, checkBenchReport } from '../../tools/bench/report.js';
 import { checkInteger } from '../../common/arguments.js';
-import { readList, writeList } from '../storage.js';
+import { StoredList } from '../storage.js';
+import { baselineAmong, bestMatch, countShared } from './baseline-run.js';
 
 export interface Run {
   number: number;
@@ -11,27 +12,24 @@ export interface Run {
   report: BenchReport;
 }
 
-const KEY = 'nibblekit-bench-runs';
+export const stored = new StoredList<Run>('nibblekit-bench-runs', (run) => ({
+  ...run,
+  number: checkInteger('number', run.number, 1),
+  report: checkBenchReport(run.report),
+}));
 
-const stored = () =>
-  readList<Run>(KEY, ({ number, report }) => {
-    checkInteger('number', number, 1);
-    checkBenchReport(report);
-  });
-
-export let runs = stored();
+export let runs = stored.read();
 /** False once the browser has refused to store them. */
 export let areKept = true;
 
 function change(next: Run[]): void {
   runs = next;
-  areKept = writeList(KEY, runs);
+  areKept = stored.write(runs);
 }
 
 export const nameOf = ({ number }: Run): string => `Run ${number}`;
 
-/** The one that was chosen, or else the oldest. */
-export const baselineRun = (): Run => runs.find(({ isBaseline }) => isBaseline) ?? runs[0];
+export const baselineRun = (): Run => baselineAmong(runs);
 
 export const setBaseline = ({ number }: Run): void =>
   change(runs.map((run) => ({ ...run, isBaseline: run.number === number })));
@@ -44,11 +42,17 @@ export function addRun(report: BenchReport, origin: string): Run {
   return run;
 }
 
+/** Gives up a chosen baseline that shares no case with `run`, if another run does. */
+export function fitBaselineTo(run: Run): void {
+  if (countShared(baselineRun(), run) > 0 || !bestMatch(runs, run)) return;
+  change(runs.map((each) => ({ ...each, isBaseline: false })));
+}
+
 /** Follows other tabs, whose runs the next change here would otherwise overwrite. */
 export function onChangeElsewhere(show: () => void): void {
   addEventListener('storage', ({ key }) => {
-    if (key !== KEY) return;
-    runs = stored();
+    if (key !== stored.key) return;
+    runs = stored.read();
     show();
   });
 }

@@ -22,6 +22,9 @@ export function nameOf(source: string | File[]): string {
       .replace(/[?#].*/, '')
       .replace(/(\/(tree|resolve)\/main)?\/*$/, '')
       .replace(/.*\//, '');
-  const { name } = source.find((file) => /\.(gguf|safetensors)$/i.test(file.name)) ?? source[0];
-  return name;
+  // In the order in which the loader prefers them.
+  const names = source.map(({ name }) => name).sort();
+  const ofFolder = names.includes('config.json') ? [/\.safetensors$/i] : [];
+  const patterns = [...ofFolder, /^(?!.*(mmproj|imatrix)).*\.gguf$/i, /\.(gguf|safetensors)$/i];
+  return patterns.flatMap((pattern) => names.filter((name) => pattern.test(name)))[0] ?? names[0];
 }

@@ -1,11 +1,21 @@
 import type { Bits } from '../../core/index.js';
 import { SUMMARY_COLUMNS } from '../../core/profile/report.js';
-import { fieldOf, find, showStatus, tableOf } from '../dom.js';
+import { fieldOf, find, ignoreDoubleClicks, tableOf } from '../dom.js';
+import { keepForm } from '../kept-form.js';
 import { checkAddress, nameOf } from './address.js';
-import { megabytes, showLibrary } from './library.js';
+import { type LibraryUser, megabytes, showLibrary } from './library.js';
 import type { LoadRequest, Outcome, ReplyRequest, Update } from './messages.js';
 import { RunningModel } from './running-model.js';
-import { clearTranscript, forgetOldest, rememberedTurns, ShownTurn } from './transcript.js';
+import { setStatus } from './status.js';
+import {
+  beginTurn,
+  clearTranscript,
+  forgetOldest,
+  hasTurns,
+  rememberedTurns,
+  restoreTranscript,
+  storeTranscript,
+} from './transcript.js';
 
 /** Decoding waits on memory, so more threads than this seldom help, and a phone's other cores are its slow ones. */
 const MOST_DEFAULT_THREADS = 4;
@@ -26,11 +36,22 @@ const input = (name: string) => find<HTMLInputElement>(`[name=${name}]`);
 const [files, url, message] = ['files', 'url', 'prompt'].map(input);
 const progress = find<HTMLProgressElement>('progress');
 
+interface Held {
+  model: RunningModel;
+  source: LoadRequest['source'];
+}
+
 /** The model in use, and the one that is loading to take its place. */
-let current: { model: RunningModel; source: LoadRequest['source'] } | undefined;
-let incoming: RunningModel | undefined;
+let current: Held | undefined;
+let incoming: Held | undefined;
 /** Settles when the reply being written has ended. */
 let answering: Promise<void> | undefined;
+
+const library: LibraryUser = {
+  inUse: () => current?.source,
+  choose: load,
+  onRemove: (source) => source === incoming?.source && endLoad(`Stopped the download of ${nameOf(source)}.`),
+};
 
 const numberIn = (form: HTMLFormElement, name: string) =>
   fieldOf(form, name) === '' ? undefined : Number(fieldOf(form, name));
@@ -39,7 +60,12 @@ function updateControls(): void {
   Object.assign(find('#send'), { disabled: !current, hidden: answering !== undefined });
   find('#stop').hidden = !answering;
   find('#transfer').hidden = !incoming;
-  find('#toggle').hidden = find('#new').hidden = !current;
+  find('#toggle').hidden = find('#new').hidden = !current && !hasTurns();
+}
+
+function clearStatus(): void {
+  if (!incoming) setStatus('load', '');
+  setStatus('reply', '');
 }
 
 function showSetup(isOpen: boolean): void {
@@ -67,36 +93,40 @@ async function stopReply(): Promise<void> {
   await answering;
 }
 
-async function switchTo(model: RunningModel, source: LoadRequest['source']): Promise<void> {
+async function switchTo({ model, source }: Held): Promise<void> {
   const { summary, notes, hasChatTemplate, sampling } = model.description;
   current?.model.close();
   current = { model, source };
   await answering;
-  void showLibrary(source, load);
+  void showLibrary(library);
   find('#model').textContent = find('#model').title = nameOf(source);
   find<HTMLOptionElement>('[value=chat]').disabled = !hasChatTemplate;
   input('form').value = hasChatTemplate ? 'chat' : 'text';
   for (const name of SAMPLING_FIELDS) input(name).placeholder = String(sampling[name]);
   showForm();
   showSetup(false);
-  showStatus([`Loaded ${nameOf(source)}: ${summary}.`, ...notes].join(' '));
+  setStatus('reply', '');
+  setStatus('load', [`Loaded ${nameOf(source)}: ${summary}.`, ...notes].join(' '));
   message.focus();
 }
 
-function cancelLoad(): void {
-  incoming?.close();
+/** Ends a load that brought no model. */
+function endLoad(reason: string, failed = false): void {
+  incoming?.model.close();
   incoming = undefined;
+  if (document.activeElement === find('#cancel')) leaveCancel();
   updateControls();
+  setStatus('load', current ? `${reason} ${nameOf(current.source)} is still loaded.` : reason, failed);
   // What has come so far is kept, and listed to be resumed or removed.
-  void showLibrary(current?.source, load);
+  void showLibrary(library);
 }
 
-const withModelKept = (text: string) => (current ? `${text} ${nameOf(current.source)} is still loaded.` : text);
+const leaveCancel = () => (find('#setup').hidden ? message : find('#load')).focus();
 
 function load(source: LoadRequest['source']): void {
   if (!checkSettings(loading)) return;
-  incoming?.close();
-  const model = (incoming = new RunningModel());
+  incoming?.model.close();
+  const { model } = (incoming = { model: new RunningModel(), source });
   const label = `Loading ${nameOf(source)}`;
   const request: LoadRequest = {
     kind: 'load',
@@ -112,23 +142,21 @@ function load(source: LoadRequest['source']): void {
       progress.value = update.loaded / update.total;
       state = `${label}: ${megabytes(update.loaded)} of ${megabytes(update.total)} MB`;
     }
-    showStatus(update.kind === 'note' ? `${state}. ${update.message}` : state);
+    setStatus('load', update.kind === 'note' ? `${state}. ${update.message}` : state);
   };
   progress.removeAttribute('value');
-  showStatus(label);
+  setStatus('reply', '');
+  setStatus('load', label);
   updateControls();
   model
     .load(request, onUpdate)
     .then(async (isLoaded) => {
       if (!isLoaded) return;
       incoming = undefined;
-      await switchTo(model, source);
+      await switchTo({ model, source });
       updateControls();
     })
-    .catch((error: Error) => {
-      cancelLoad();
-      showStatus(withModelKept(error.message), true);
-    });
+    .catch((error: Error) => endLoad(error.message, true));
 }
 
 function footnoteOf({ stats, reused }: Outcome): string {
@@ -150,9 +178,9 @@ async function answer(model: RunningModel, prompt: string): Promise<void> {
     sampling: { ...sampling },
   };
   for (const name of SAMPLING_FIELDS) request.sampling[name] = numberIn(replying, name) ?? sampling[name];
-  const turn = new ShownTurn(prompt, form === 'chat');
+  const turn = beginTurn(prompt, form === 'chat');
   let footnote = 'Stopped.';
-  showStatus('');
+  clearStatus();
   try {
     const outcome = await model.reply(request, (update) => {
       if (update.kind !== 'text') return;
@@ -164,14 +192,17 @@ async function answer(model: RunningModel, prompt: string): Promise<void> {
       find('#routes').hidden = false;
       find('#table').replaceChildren(tableOf(ROUTE_COLUMNS, outcome.routes));
       const noReply = NO_REPLY[outcome.stats.stopped ?? 'byHand'] ?? 'The model ended without a word.';
-      showStatus(turn.reply ? `Context: ${outcome.position} of ${contextLength} tokens` : noReply);
+      setStatus('reply', turn.reply ? `Context: ${outcome.position} of ${contextLength} tokens` : noReply);
     }
   } catch (error) {
     footnote = 'Cut short by an error.';
-    showStatus((error as Error).message, true);
+    setStatus('reply', (error as Error).message, true);
   }
-  if (turn.reply) return turn.keep(footnote);
-  turn.node.remove();
+  if (turn.reply) {
+    turn.keep(footnote);
+    return storeTranscript();
+  }
+  turn.remove();
   message.value = [prompt, message.value].filter(Boolean).join('\n');
 }
 
@@ -188,7 +219,7 @@ loading.onsubmit = (event) => {
     else if (files.files!.length === 0) throw new Error('Give a hub name or URL, or choose a file.');
     load(address || [...files.files!]);
   } catch (error) {
-    showStatus((error as Error).message, true);
+    setStatus('load', (error as Error).message, true);
   }
 };
 
@@ -197,7 +228,7 @@ input('form').onchange = showForm;
 
 prompting.onsubmit = (event) => {
   event.preventDefault();
-  if (!current) return showStatus('Choose a model first.', true);
+  if (!current) return setStatus('reply', 'Choose a model first.', true);
   if (answering || message.value.trim() === '' || !checkSettings(replying)) return;
   const prompt = message.value.trimEnd();
   message.value = '';
@@ -212,27 +243,36 @@ prompting.onsubmit = (event) => {
 };
 
 message.onkeydown = (event) => {
-  if (event.key === 'Escape') void stopReply();
   // Enter also confirms a word in Chinese and Japanese input, which Safari marks only by the key code.
   if (event.key !== 'Enter' || event.shiftKey || event.isComposing || event.keyCode === 229) return;
   event.preventDefault();
   prompting.requestSubmit();
 };
 
+// In Chinese and Japanese input, Escape gives up a word.
+addEventListener('keydown', ({ key, isComposing }) => key === 'Escape' && !isComposing && void stopReply());
 find('#stop').onclick = stopReply;
 find('#toggle').onclick = () => showSetup(find('#setup').hidden);
 find('#cancel').onclick = () => {
-  cancelLoad();
-  showStatus(withModelKept('Cancelled.'));
+  leaveCancel();
+  endLoad('Cancelled.');
 };
 find('#new').onclick = async () => {
   await stopReply();
   clearTranscript();
-  showSetup(false);
-  showStatus('');
+  showSetup(!current);
+  clearStatus();
   updateControls();
   message.focus();
 };
 
 if (crossOriginIsolated) input('threads').value = String(Math.min(navigator.hardwareConcurrency, MOST_DEFAULT_THREADS));
-void showLibrary(undefined, load);
+// An address may hold a password, and each model sets the form anew.
+keepForm(loading, 'nibblekit-chat-loading', ['url']);
+keepForm(replying, 'nibblekit-chat-replying', ['form']);
+ignoreDoubleClicks();
+addEventListener('pagehide', storeTranscript);
+restoreTranscript();
+if (hasTurns()) setStatus('reply', 'Your conversation is kept. Load a model to go on with it.');
+updateControls();
+void showLibrary(library);

@@ -20,7 +20,11 @@ const defaultSampling = () => ({ ...SAMPLING, ...model.samplingDefaults });
 async function load({ source, bits, threads, contextLength, cacheBits }: LoadRequest): Promise<Description> {
   const options = { contextLength, cacheBits, quantize: bits && { bits }, cache: true };
   const notes = new Set<string>();
+  const removal = new AbortController();
   const onNote = (note: string) => {
+    // As by Remove in another tab.
+    if (note.includes('deleted during its download'))
+      removal.abort(new Error('the model was removed, so its download stopped'));
     post({ kind: 'note', message: asSentence(note) });
     // Of all that a load survives, only a download that was not kept still matters afterwards.
     if (note.includes('cannot be cached')) notes.add(asSentence(note));
@@ -30,7 +34,7 @@ async function load({ source, bits, threads, contextLength, cacheBits }: LoadReq
   if (tokenizerProblem) throw new Error(explainNoTokenizer(tokenizerProblem, source));
   const kernels = await createKernels({ threads });
   const onProgress = ({ loaded, total }: LoadProgress) => post({ kind: 'progress', loaded, total });
-  model = await loadModel(source, { ...options, kernels, onNote, onProgress });
+  model = await loadModel(source, { ...options, kernels, onNote, onProgress, signal: removal.signal });
   // The tokenizer is built on first use, which would delay the first reply.
   model.encode('');
   session = model.session();
@@ -79,6 +83,7 @@ onmessage = ({ data }: MessageEvent<Request>) => {
   if (data.kind === 'stop') return running.abort();
   (data.kind === 'load' ? load(data) : reply(data)).then(
     (result) => post({ kind: 'done', result }),
-    (error: Error) => post({ kind: 'failed', message: explainFailure(error) }),
+    (error: Error) =>
+      post({ kind: 'failed', message: explainFailure(error, data.kind === 'load' ? data.source : undefined) }),
   );
 };

@@ -166,3 +166,16 @@ test.each([
   for (const { cache } of live) cache.dispose();
   expect(used(nk)).toBe(before);
 });
+
+test('a run of a plan that is refused before its append leaves a sliding cache as it was', async () => {
+  const nk = await createKernels();
+  const cache = append(nk, nk.kvCache({ ...SIZES, capacity: 100, sliding: true, grows: true }), 130);
+  const [x, best] = [nk.tensor(filled(40 * WIDTH, NaN)), nk.tensor(Int32Array.of(0))];
+  const plan = nk.record(() => {
+    nk.argmax(x, { cols: x.length, out: best });
+    nk.appendCache(cache, x, x);
+  });
+  expect(() => plan.run()).toThrow(/NaN/);
+  expect([cache.start, cache.length]).toEqual([30, 130]);
+  expectSameBits(cache.read().k, filled(100 * WIDTH, 1));
+});

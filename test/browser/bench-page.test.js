@@ -114,9 +114,9 @@ test('opens a version 1 file as the baseline, repeats its cases, and adds nothin
 });
 
 test('a bad stored run costs no other, and new runs get a baseline that has their cases', async () => {
-  const plain = await serveFolder(join(import.meta.dirname, '../../dist/page'));
+  const plain = await serveFolder(join(import.meta.dirname, '../../dist'));
   onTestFinished(plain.close);
-  const page = await openTab(browser, plain.url);
+  const page = await openTab(browser, `${plain.url}page/`);
   const limits = { float: 1, wideDot: 1, narrowDot: 1, cache: null, memory: 1 };
   const report = { ...JSON.parse(readFileSync(STORED, 'utf8')), limits };
   const items = [{ number: 'bad' }, { number: 1, origin: 'Then', isBaseline: true, report }];

@@ -85,7 +85,7 @@ function feedsOf({ inputs }: LoadedModel, feeds: Readonly<Record<string, OnnxTen
 }
 
 function sessionOf(nk: Kernels, model: LoadedModel, ownsKernels: boolean): Session {
-  let live: { model: LoadedModel; executor: Executor } | undefined = { model, executor: new Executor(nk) };
+  let live: { model: LoadedModel; executor: Executor } | undefined = { model, executor: new Executor(nk, model.graph) };
   const state = () => {
     if (!live) throw new TypeError('this session was disposed');
     return live;
@@ -105,7 +105,7 @@ function sessionOf(nk: Kernels, model: LoadedModel, ownsKernels: boolean): Sessi
     run: (feeds) =>
       new Promise((resolve) => {
         const { model, executor } = state();
-        executor.run(model.graph, feedsOf(model, feeds));
+        executor.run(feedsOf(model, feeds));
         resolve(Object.fromEntries(model.outputs.map((port) => [port.name, outputOf(nk, port)])));
       }),
     startProfile() {

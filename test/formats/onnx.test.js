@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { importMatMulNBits, listCachedModels, openOnnx } from '../../src/llm/index.js';
+import { importMatMulNBits, listCachedModels, loadModel, openOnnx } from '../../src/llm/index.js';
+import { readOnnx } from '../../src/formats/onnx/open.js';
+import { locate } from '../../src/sources/locate.js';
 import { asFiles, seededNumbers } from '../support/models.js';
 import { joinGraphs, matMulNBits, onnxBytes, withExternalData } from '../support/onnx.js';
 import { nk, serve, temporaryFolder } from '../llm/helpers.js';
@@ -97,4 +99,43 @@ it('refuses a file that is cut off anywhere, or is something else', async () => 
     await expect(openOnnx(new Blob([bytes.subarray(0, length)]))).rejects.toThrow(/cut off, damaged or no ONNX model/);
   }
   await expect(openOnnx(new Blob(['{"a": "text"}']))).rejects.toThrow(/no ONNX model/);
+});
+
+it('counts matmuls in QDQ form, unless their blocks cross outputs', async () => {
+  const attributes = (values) => Object.entries(values).map(([name, int]) => ({ name, int }));
+  const qdq = (name, type, scaleDims, settings, op = 'MatMul', own = {}) => ({
+    initializers: [
+      { name: `${name}.codes`, type, dims: [96, 24] },
+      { name: `${name}.scales`, type: 1, dims: scaleDims },
+    ],
+    nodes: [
+      {
+        op: 'DequantizeLinear',
+        inputs: [`${name}.codes`, `${name}.scales`],
+        outputs: [`${name}.w`],
+        attributes: attributes(settings),
+      },
+      { name, op, inputs: ['x', `${name}.w`], attributes: attributes(own) },
+    ],
+  });
+  const graph = joinGraphs(
+    qdq('int4', 22, [3, 24], { axis: 0, block_size: 32 }),
+    qdq('uint8', 2, [96], { axis: 0 }, 'Gemm', { transB: 1 }),
+    qdq('across', 22, [96, 2], { block_size: 16 }),
+  );
+  const { nodes, otherOperators } = await readOnnx(await locate(new Blob([onnxBytes(graph)])), true);
+  expect(nodes).toMatchObject([
+    { name: 'int4', rows: 24, cols: 96, bits: 4, blockSize: 32, zeroPoints: undefined },
+    { name: 'uint8', rows: 96, cols: 24, bits: 8, blockSize: 32, zeroPoints: 'packed' },
+  ]);
+  expect(otherOperators.MatMul).toBe(1);
+});
+
+it.each([
+  ['', { 'config.json': '{"model_type": "gpt2"}' }],
+  ['', {}],
+  ['onnx/model_q4.onnx', {}],
+])('loadModel points to nibblekit/onnx for a folder with only such a model: %#', async (path, files) => {
+  const { url } = await serve({ ...files, 'onnx/model_q4.onnx': onnxBytes(plain) });
+  await expect(loadModel(`${url}/${path}`)).rejects.toThrow("createSession from 'nibblekit/onnx'");
 });

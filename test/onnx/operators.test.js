@@ -39,6 +39,12 @@ describe('weights are packed', () => {
     expect(routes).toEqual(['matmul f32-tile']);
   });
 
+  test('from the transpose of a quantized table, as Optimum ties a head', async () => {
+    const weights = (g) =>
+      g.op('DequantizeLinear', [g.op('Transpose', [g.bytes([23, 40])]), g.noise([23]), g.bytes([23])]);
+    expect((await check(40, (g, x) => g.op('MatMul', [x, weights(g)]))).routes).toEqual(['matmul f32-tile']);
+  });
+
   test('but not from codes whose blocks cross outputs, which still give the right answer', async () => {
     const { routes } = await check(8, (g, x) =>
       g.op('MatMul', [

@@ -146,7 +146,7 @@ function randomCase(seed) {
 
 test('random graphs agree with ONNX Runtime, and reach every fusion of floats', async () => {
   const seen = new Set();
-  for (let seed = 1; seed <= Number(process.env.NIBBLEKIT_GRAPHS ?? 120); seed++) {
+  for (let seed = 1; seed <= 120; seed++) {
     const { model, feedSets } = randomCase(seed);
     const { operators, routes } = await expectAsPeer(model, feedSets, { tolerance: 1e-4, label: `seed ${seed}` });
     for (const name of [...operators, ...routes]) seen.add(name.split(' ')[0]);

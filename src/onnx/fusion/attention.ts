@@ -1,6 +1,6 @@
 // Attention that a graph spells out: softmax(q · kᵀ · factors + terms) · v, and the concatenations that are its KV cache.
 import { numbersOf, scalarOf, uncast } from '../graph/constants.js';
-import { ancestorsOf, type Edge, type Node } from '../graph/graph.js';
+import { ancestorsOf, type Edge, newEdge, type Node } from '../graph/graph.js';
 import { appended, attend } from '../operators/attention.js';
 import { ELEMENTWISE } from '../operators/elementwise.js';
 import { MASK_INPUT } from '../operators/group-query.js';
@@ -70,8 +70,8 @@ function withoutFactors(edge: Edge, factors: Factor[]): Edge {
 /** Where(condition, scores, very low) does what adding Where(condition, 0, very low) does. */
 function hidingTerm(node: Node, side: number): Edge {
   const { type } = node.inputs[side]!;
-  const zero: Edge = { name: 'zero', type, constant: { name: 'zero', type: 1, dims: [], values: [0] }, uses: 0 };
-  const term: Edge = { name: node.name, type, uses: 0 };
+  const zero = newEdge('zero', type, { name: 'zero', type: 1, dims: [], values: [0] });
+  const term = newEdge(node.name, type);
   term.producer = { ...node, operator: ELEMENTWISE.Where, inputs: node.inputs.with(side, zero), outputs: [term] };
   return term;
 }

@@ -5,7 +5,7 @@ import { OPERATORS } from '../operators/table.js';
 import { type DataType, isFloat, isKnownType, typeOfCode, TYPES } from '../types.js';
 import type { Matrices } from '../weights/matrices.js';
 import { numbersOf } from './constants.js';
-import { type Edge, type Graph, type Node, present, schedule } from './graph.js';
+import { type Edge, type Graph, newEdge, type Node, present, schedule } from './graph.js';
 import { Refusals } from './refusals.js';
 
 /** Before the first, broadcasting had other rules. */
@@ -88,7 +88,7 @@ class Builder {
         scope,
         twins,
       );
-      outputNames.forEach((name, i) => name && scope.set(name, edges?.[i] ?? { name, type: UNKNOWN, uses: 0 }));
+      outputNames.forEach((name, i) => name && scope.set(name, edges?.[i] ?? newEdge(name, UNKNOWN)));
     }
     graph.outputs = outputs.map(({ name }) => this.find(scope, name));
     return graph;
@@ -96,11 +96,11 @@ class Builder {
 
   private find(scope: Scope, name: string): Edge {
     if (!scope.has(name)) this.refusals.add('a tensor that is sparse, or that nothing makes before it is read', name);
-    return scope.get(name) ?? { name, type: UNKNOWN, uses: 0 };
+    return scope.get(name) ?? newEdge(name, UNKNOWN);
   }
 
   private constant(tensor: TensorProto): Edge {
-    const edge = { name: tensor.name, type: this.typeOf(tensor.type, tensor.name), constant: tensor, uses: 0 };
+    const edge = newEdge(tensor.name, this.typeOf(tensor.type, tensor.name), tensor);
     const numbers = numbersOf(edge);
     if (!numbers) return edge;
     const key = `${edge.type} ${tensor.dims.join()} ${numbers.map((x) => (Object.is(x, -0) ? '-0' : x)).join()}`;
@@ -122,7 +122,7 @@ class Builder {
 
     const given = Object.fromEntries(proto.attributes.map((attribute) => [attribute.name, valueOf(attribute)]));
     const attributes = { ...operator.attributes, ...given };
-    const outputs = proto.outputs.map((output) => (output ? { name: output, type: UNKNOWN, uses: 0 } : undefined));
+    const outputs = proto.outputs.map((output) => (output ? newEdge(output, UNKNOWN) : undefined));
     const node: Node = {
       name,
       op,
@@ -133,6 +133,10 @@ class Builder {
       outputs,
       graph,
       proto,
+      matrices: undefined,
+      branches: undefined,
+      unfused: undefined,
+      memo: undefined,
       lastUses: [],
     };
     const problems = [
@@ -191,7 +195,7 @@ export function buildGraph({ graph: proto, opsets }: ModelProto, matrices: Matri
     refusals.add(`opset ${opset}, as we know ${FIRST_OPSET} to ${LAST_OPSET}`, label);
   const initialized = new Set(proto!.initializers.map(({ name }) => name));
   const declared = proto!.inputs.filter(({ name }) => !initialized.has(name));
-  const inputs = declared.map(({ name, type }): Edge => ({ name, type: builder.typeOf(type, name), uses: 0 }));
+  const inputs = declared.map(({ name, type }) => newEdge(name, builder.typeOf(type, name)));
   const graph = builder.graph(proto!, new Map(inputs.map((edge) => [edge.name, edge])));
   for (const { name, type } of [...inputs, ...graph.outputs]) {
     if (TYPES[type]?.bits === 4) refusals.add(`an input or output of the type ${type}`, name);

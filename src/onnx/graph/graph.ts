@@ -1,6 +1,7 @@
 // A graph as it is fused and run: nodes, joined by edges.
 import type { NodeProto, TensorProto } from '../../formats/onnx/proto.js';
 import type { Operator } from '../operators/operator.js';
+import type { Memo } from '../run/executor.js';
 import type { Value } from '../run/value.js';
 import type { DataType } from '../types.js';
 import type { Matrix } from '../weights/matrices.js';
@@ -37,6 +38,8 @@ export interface Node {
   branches?: Graph[];
   /** What a fused node stands for, in order. These run where the shapes turn out not to suit it. */
   unfused?: Node[];
+  /** Its last step. */
+  memo?: Memo;
   /** The edges of its graph that nothing after it reads. */
   lastUses: Edge[];
 }
@@ -47,6 +50,16 @@ export interface Graph {
   /** The edges that it reads and does not make. */
   captures: Edge[];
 }
+
+/** Every edge has every field from the start, since a run's walk over the graph is quick only if all have one shape. */
+export const newEdge = (name: string, type: DataType, constant?: TensorProto): Edge => ({
+  name,
+  type,
+  producer: undefined,
+  constant,
+  uses: 0,
+  value: undefined,
+});
 
 export const present = <Item>(items: readonly (Item | undefined)[]): Item[] =>
   items.filter((item) => item !== undefined);

@@ -33,6 +33,8 @@ export function attend(step: Step, q: Value, k: Value, v: Value, scoring: Scorin
   const isCached = spans?.every(
     ({ sequence, start, end }) => start === 0 && end === keys && sequence.cache!.length === keys,
   );
+  // By the next run the cache may have grown, or moved out.
+  if (isCached) step.isVolatile = true;
   const isHeadMajor = !k.walk && !v.walk;
   const plain = isCached ? [] : [k, v].map((value) => inOrder(isHeadMajor ? value : swapTokensAndHeads(step, value)));
   const byToken = inOrder(swapTokensAndHeads(step, q));

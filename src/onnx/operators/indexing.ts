@@ -60,7 +60,7 @@ export const INDEXING: Record<string, Operator> = {
       const [size, dims] = [x.dims[axis], x.dims.toSpliced(axis, 1, ...indices.dims)];
       const places = step.numbers(indices).map((index) => within('an index', index, size));
       if (places.length === 1) return reshaped(sliced(step, x, axis, places[0], 1), dims);
-      const [data, width, { length }] = [step.read(x), countOf(x.dims.slice(axis + 1)), places];
+      const [data, width, { length }] = [step.peek(x), countOf(x.dims.slice(axis + 1)), places];
       return step.host(dims, (out) =>
         copyStretches(out, data, width, (i) => (Math.floor(i / length) * size + places[i % length]) * width),
       );

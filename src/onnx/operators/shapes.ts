@@ -1,6 +1,7 @@
 // Operators that read a shape, or give the same elements another one. Most make views, and move nothing.
 import type { TensorProto } from '../../formats/onnx/proto.js';
 import { numbersOf } from '../graph/constants.js';
+import { newEdge } from '../graph/graph.js';
 import type { Step } from '../run/step.js';
 import { isSettled, reshaped, type Value, viewOf } from '../run/value.js';
 import { broadcast, commonDims, permuted, sliced } from '../run/views.js';
@@ -60,7 +61,7 @@ export function concatenated(step: Step, parts: Value[], axis: number): Value {
 }
 
 const DEFAULT_FILL: TensorProto = { name: '', type: 1, dims: [1], values: [0] };
-const fillOf = (constant: TensorProto) => numbersOf({ name: '', type: typeOfCode(constant.type), constant, uses: 0 });
+const fillOf = (constant: TensorProto) => numbersOf(newEdge('', typeOfCode(constant.type), constant));
 
 export const SHAPES: Record<string, Operator> = {
   Shape: operator({

@@ -135,7 +135,12 @@ export class Caches {
 
   /** What callers still hold stays readable. */
   dispose(): void {
-    for (const sequence of this.resident) this.moveOut(sequence);
+    try {
+      for (const sequence of this.resident) this.moveOut(sequence);
+    } catch (error) {
+      // The kernels were disposed first, and took the caches with them.
+      if (!(error instanceof TypeError)) throw error;
+    }
   }
 
   private adopt(cache: KvCache): Sequence {

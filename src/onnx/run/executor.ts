@@ -5,7 +5,7 @@
 // again, and is not looked at. Its arithmetic on shapes is thereby folded, and its calls join those of its neighbours in a plan.
 // In decoding, only the nodes that see the token, its position or the cache are worked out anew.
 import type { Kernels, Plan } from '../../core/index.js';
-import type { Edge, Graph, Node } from '../graph/graph.js';
+import { allNodes, type Edge, type Graph, type Node } from '../graph/graph.js';
 import { sameItems } from '../types.js';
 import { Buffers, Uploads } from './buffers.js';
 import { Caches } from './caches.js';
@@ -13,7 +13,7 @@ import type { Profiler } from './profile.js';
 import { type Machine, Step } from './step.js';
 import { isEquivalent, type Value } from './value.js';
 
-interface Memo {
+export interface Memo {
   inputs: Value[];
   outputs: (Value | undefined)[];
   step: Step;
@@ -37,23 +37,25 @@ export class Executor implements Machine {
   readonly uploads: Uploads;
   readonly caches: Caches;
   readonly profilers = new Set<Profiler>();
-  private readonly memos = new Map<Node, Memo>();
   /** Those whose calls are due. */
   private queue: Memo[] = [];
 
-  constructor(readonly nk: Kernels) {
+  constructor(
+    readonly nk: Kernels,
+    private readonly graph: Graph,
+  ) {
     this.buffers = new Buffers(nk);
     this.uploads = new Uploads(nk);
     this.caches = new Caches(nk);
   }
 
   /** Leaves the values of the graph's outputs on their edges. */
-  run(graph: Graph, feeds: [Edge, Value][]): void {
+  run(feeds: [Edge, Value][]): void {
     this.queue = [];
     this.buffers.startRun();
     this.caches.startRun(feeds.map(([, value]) => value));
     for (const [edge, value] of feeds) if (!edge.value || !isEquivalent(edge.value, value)) edge.value = value;
-    this.runNodes(graph);
+    this.runNodes(this.graph);
     this.flush();
     this.buffers.dropStale();
   }
@@ -72,8 +74,7 @@ export class Executor implements Machine {
   }
 
   dispose(): void {
-    this.memos.forEach((memo) => this.forget(memo));
-    this.memos.clear();
+    for (const { memo } of allNodes(this.graph)) if (memo) this.forget(memo);
     this.buffers.dispose();
     this.caches.dispose();
   }
@@ -106,7 +107,7 @@ export class Executor implements Machine {
   }
 
   private outputsOf(node: Node): Memo['outputs'] {
-    const last = this.memos.get(node);
+    const last = node.memo;
     if (this.profilers.size > 0) return this.profile(node, last);
     if (!last || !canReplay(last, node)) return this.workOut(node, last);
     for (const buffer of last.step.buffers) buffer.isFresh = true;
@@ -129,7 +130,7 @@ export class Executor implements Machine {
       last.outputs.forEach((old, i) => old && outputs[i] && isEquivalent(old, outputs[i]) && (outputs[i] = old));
       this.forget(last);
     }
-    this.memos.set(node, { inputs, outputs, step });
+    node.memo = { inputs, outputs, step, replay: undefined };
     return outputs;
   }
 

@@ -62,8 +62,14 @@ export class Step {
     for (const buffer of this.buffers) buffer.users--;
   }
 
-  /** A value's elements in order, to read before the next call of any method. */
+  /** A value's elements in order, which must not be changed. */
   read(value: Value): Numbers {
+    const elements = this.peek(value);
+    return value.storage.kind === 'wasm' && !value.walk ? elements.slice() : elements;
+  }
+
+  /** The same without a copy out of wasm memory, so they last only until that grows. */
+  peek(value: Value): Numbers {
     const { storage } = value;
     if (storage.kind === 'wasm' && !storage.isConstant) {
       this.machine.flush();
@@ -74,7 +80,12 @@ export class Step {
   }
 
   numbers(value: Value): number[] {
-    return Array.from(this.read(value));
+    const elements = this.peek(value);
+    const numbers = new Array<number>(elements.length);
+    // An integer in a Float64Array would otherwise stay a double, in every shape that it reaches.
+    for (let i = 0; i < numbers.length; i++)
+      numbers[i] = (elements[i] | 0) === elements[i] ? elements[i] | 0 : elements[i];
+    return numbers;
   }
 
   scalar(value: Value): number {

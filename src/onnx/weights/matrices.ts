@@ -43,6 +43,12 @@ function constantOf(edge: Edge | undefined): { tensor: TensorProto; dims: number
   return dims && { tensor: source.tensor, dims };
 }
 
+/** The matrix that an edge is the transpose of. */
+function untransposed({ producer }: Edge): Edge | undefined {
+  const swaps = producer?.op === 'Transpose' && sameItems((producer.attributes.perm as number[]) ?? [1, 0], [1, 0]);
+  return swaps ? producer.inputs[0] : undefined;
+}
+
 const CODE_TYPES = ['int4', 'uint4', 'int8', 'uint8'];
 
 export class Matrices {
@@ -64,14 +70,15 @@ export class Matrices {
     if (!edge.producer || !isFloat(edge.type)) return undefined;
     const { op, inputs, attributes } = edge.producer;
     if (op === 'Cast' && inputs[0]!.type === 'float16') return this.ofEdge(inputs[0]!, isTransposed);
-    if (op === 'Transpose' && sameItems((attributes.perm as number[]) ?? [1, 0], [1, 0]))
-      return this.ofEdge(inputs[0]!, !isTransposed);
+    if (untransposed(edge)) return this.ofEdge(inputs[0]!, !isTransposed);
     if (op !== 'DequantizeLinear') return undefined;
     return this.ofCodes(inputs, isTransposed, attributes.axis as number, attributes.block_size as number);
   }
 
   /** The inputs and attributes are DequantizeLinear's. No scale may be shared between rows, unless all are. */
   ofCodes(inputs: (Edge | undefined)[], isTransposed: boolean, axis: number, blockSize: number): Matrix | undefined {
+    const transposed = blockSize ? undefined : untransposed(inputs[0]!);
+    if (transposed) return this.ofCodes(inputs.with(0, transposed), !isTransposed, (axis + 3) % 2, 0);
     const [codes, scales, zeroPoints] = [0, 1, 2].map((i) => constantOf(inputs[i]));
     if (codes?.dims.length !== 2 || !scales || !zeroPoints !== !inputs[2] || !isFloat(inputs[1]!.type))
       return undefined;

@@ -30,6 +30,7 @@ export { argmax, softmax } from './softmax';
 export { dequantizeRows, dequantizeScratchBytes } from './weights/dequantize';
 export { importGgml } from './weights/ggml/import';
 export { packGgml } from './weights/ggml/pack';
+export { sortByGroup } from './weights/groups';
 export { noteOddHalves } from './weights/halves';
 export { interleave, splitZeroPoints, spreadHalves, spreadZeroPoints } from './weights/pack';
 export { widenScales } from './weights/scales';

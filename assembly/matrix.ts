@@ -67,8 +67,25 @@ export class Matrix {
   offsetBytes: u32;
   zeros: usize;
   fractions: usize;
-  /** For each column, the block that it belongs to, as an i32. */
+  /** The columns of a row as it is stored. Only uneven groups make them more than `cols`. */
+  storedCols: u32;
+  /** Where columns are sorted by group, as weights/groups.ts tells: the place and the block of each, then the group of each block. */
   groupIndex: usize;
+
+  // @inline
+  placeOf(column: u32): u32 {
+    return load<u32>(this.groupIndex + column * 8);
+  }
+
+  // @inline
+  blockOf(column: u32): u32 {
+    return load<u32>(this.groupIndex + column * 8, 4);
+  }
+
+  // @inline
+  groupOf(block: u32): u32 {
+    return load<u32>(this.groupIndex + this.cols * 8 + block * 4);
+  }
 
   /** `column` is a multiple of 16, and of 32 for codes of 3 or 5 bits. */
   // @inline

@@ -14,7 +14,9 @@ function repeat<Form>(areFloats: bool, rounds: u32, at: usize): void {
   for (; rounds > 0; rounds--) {
     for (let step: u32 = 0; step < unrolled(4); step++) {
       for (let i: u32 = 0; i < unrolled(12); i++) {
-        sums[i] = areFloats ? multiplyAdd(sums[i], factor, factor) : dotAdd(formOf<Form>(), sums[i], factor, sums[i], false);
+        sums[i] = areFloats
+          ? multiplyAdd(sums[i], factor, factor)
+          : dotAdd(formOf<Form>(), sums[i], factor, sums[i], false);
       }
       if (fence(at, step)) break;
     }

@@ -42,7 +42,7 @@ function localsOfArray(func, operand) {
   const first = getExpressionId(operand) === ExpressionId.LocalGet && func.localsByIndex[getLocalGetIndex(operand)];
   if (!first || !first.name.endsWith('$0')) throw new Error(`${func.name} passes no vectors(N) for a v128[]`);
   const locals = [];
-  for (let local = first; local?.name === first.name.replace(/0$/, locals.length); ) {
+  for (let local = first; local?.name === first.name.replace(/0$/, locals.length);) {
     locals.push(local);
     local = func.localsByIndex[local.index + 1];
   }

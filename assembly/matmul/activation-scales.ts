@@ -30,9 +30,24 @@ function findLargest(x: usize, columns: u32, blockSize: u32, to: usize): void {
   }
 }
 
+/** Gives the blocks of a large group the same magnitudes: their largest gather in the last one, and then spread back. */
+function joinGroups(w: Matrix, partials: usize): void {
+  const last = w.blocks - 1;
+  for (let turn: u32 = 0; turn < 2 * last; turn++) {
+    const block = turn < last ? turn : 2 * last - 1 - turn;
+    if (w.groupOf(block) != w.groupOf(block + 1)) continue;
+    for (let at = partials + block * PARTIAL, end = at + PARTIAL; at < end; at += 16) {
+      const larger = i32x4.max_u(v128.load(at), v128.load(at, PARTIAL));
+      v128.store(at, larger);
+      v128.store(at, larger, PARTIAL);
+    }
+  }
+}
+
 /** Leaves the pairs at the start of `scratch`. `columns` is a multiple of 16. */
 export function findScales(w: Matrix, x: usize, columns: u32, scratch: usize): void {
   findLargest(x, columns, w.blockSize, scratch);
+  if (w.groupIndex) joinGroups(w, scratch);
   const infinity = f32x4.splat(Infinity);
   const top = f32x4.splat(127);
   const blocks = vectors(4);

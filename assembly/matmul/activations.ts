@@ -7,7 +7,8 @@
 // a header and then the codes of 16 or 32 columns, which stand for 0 past the last column. The byte forms get a byte for each.
 // The others get 16 bits, with the zero point already subtracted, in the order 0, 2, 1, 3 of each quad. The magnitudes
 // form gets four magnitudes and then four signs for each quad.
-import { clamp, loadSplat, lookUp, ROUNDER, swapHalves } from '../lanes';
+import { clamp, clear, loadSplat, lookUp, ROUNDER, swapHalves } from '../lanes';
+import { Matrix } from '../matrix';
 import { chooseQParams } from '../qparams';
 import { fieldBits } from '../weights/codes';
 import { findScales, scalesScratchBytes } from './activation-scales';
@@ -106,7 +107,15 @@ function eightCodes(byRow: bool, x: usize, inverse: v128, least: v128, most: v12
  * activation-scales.ts, or at the row's. `zeroPoint` is the row's.
  */
 // @inline
-function prepareRun(byRow: bool, product: IntegerProduct, x: usize, left: i32, to: usize, scales: usize, zeroPoint: i32): void {
+function prepareRun(
+  byRow: bool,
+  product: IntegerProduct,
+  x: usize,
+  left: i32,
+  to: usize,
+  scales: usize,
+  zeroPoint: i32,
+): void {
   const w = product.w;
   const form = product.form;
   const blockSize: i32 = w.blockSize;
@@ -178,14 +187,18 @@ export function preparingScratchBytes(product: IntegerProduct): u32 {
   return scalesScratchBytes(product.w) + product.columnOf(product.w.blocks) * 4;
 }
 
-/** A row in whole slices: the row itself, or a copy at `room` that ends in zeros. */
+/** A row as the weights are stored, in whole slices: the row itself, or a copy at `room`. The copy leaves all other places alone. */
 // @inline
-function inWholeSlices(product: IntegerProduct, row: u32, columns: u32, room: usize): usize {
-  const cols = product.w.cols;
-  const x = product.x + row * cols * 4;
-  if (columns == cols) return x;
-  memory.copy(room, x, cols * 4);
-  memory.fill(room + cols * 4, 0, (columns - cols) * 4);
+function arrangeRow(w: Matrix, x: usize, columns: u32, room: usize): usize {
+  const cols = w.cols;
+  if (w.groupIndex) {
+    for (let to = w.groupIndex, end = x + cols * 4; x < end; x += 4, to += 8)
+      store<u32>(room + load<u32>(to) * 4, load<u32>(x));
+  } else if (columns == cols) {
+    return x;
+  } else {
+    memory.copy(room, x, cols * 4);
+  }
   return room;
 }
 
@@ -195,8 +208,10 @@ export function prepareActivations(begin: u32, end: u32, scales: usize, product:
   const columns = product.columnOf(w.blocks);
   const runBlocks = product.runBlocks;
   const byRow = product.dialect >= 0;
+  const room = scales + scalesScratchBytes(w);
+  if (columns != w.cols) clear(room, columns * 4);
   for (let row = begin; row < end; row++) {
-    const x = inWholeSlices(product, row, columns, scales + scalesScratchBytes(w));
+    const x = arrangeRow(w, product.x + row * w.cols * 4, columns, room);
     if (byRow) {
       chooseQParams(1, columns, product.dialect, -128, 127, 255, x, scales, scales + 8);
       store<f32>(scales, 1 / load<f32>(scales), 4);

@@ -21,7 +21,9 @@ const OFFSETS: u32 = Trait.halvesAndOffsets | Trait.factorsAndOffsets | Trait.fl
 // @inline
 function floatsAt(way: Trait, at: usize, superblock: usize, line: u32, part: u32): v128 {
   if (has(way, HALVES)) return halvesAt(at, part, false);
-  return has(way, FACTORS) ? f32x4.mul(factorsAt(at, part), v128.load(superblock, line * LINE + part * 16)) : v128.load(at, part * 16);
+  return has(way, FACTORS)
+    ? f32x4.mul(factorsAt(at, part), v128.load(superblock, line * LINE + part * 16))
+    : v128.load(at, part * 16);
 }
 
 /** `block` counts from the start of the run, and `x` is at its last slice. */

@@ -9,7 +9,18 @@ import { twiceEach } from '../weights/unpack';
 import { CONTINUES, ROW_ZERO, SIGN_TERM, UNFINISHED, ZERO_TERM } from './activations';
 import { DotForm, isNarrow, takesBytes, widen } from './dot';
 import { flips, has, isTile, Kind, Trait } from './kinds';
-import { accumulators, inTurn, opensRow, opensWeights, panelOf, PARKED, Pass, rowOf, Source, sourceAfter } from './pass';
+import {
+  accumulators,
+  inTurn,
+  opensRow,
+  opensWeights,
+  panelOf,
+  PARKED,
+  Pass,
+  rowOf,
+  Source,
+  sourceAfter,
+} from './pass';
 
 // @inline
 export function hasTerm(form: DotForm, kind: Kind): bool {
@@ -75,7 +86,18 @@ function takeTermOf(
 
 /** Starts the accumulators with the term or adds it to them, as the form wants. `block` counts from the start of the run. */
 // @inline
-export function takeTerm(form: DotForm, kind: Kind, rows: u32, sums: v128[], traits: u32, pass: Pass, source: Source, block: u32, x: usize, rowStep: u32): void {
+export function takeTerm(
+  form: DotForm,
+  kind: Kind,
+  rows: u32,
+  sums: v128[],
+  traits: u32,
+  pass: Pass,
+  source: Source,
+  block: u32,
+  x: usize,
+  rowStep: u32,
+): void {
   if (hasTerm(form, kind) && has(kind, Trait.zeros) && has(traits, Trait.zeros)) {
     takeTermOf(form, kind, rows, sums, true, pass, source, block, x, rowStep);
   } else {

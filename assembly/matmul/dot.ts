@@ -59,8 +59,7 @@ export function isNarrow(form: DotForm): bool {
 /** One step. With `isFirst` it starts the accumulator instead of adding to it, which byte32 has no way to do. */
 // @inline
 export function dotAdd(form: DotForm, x: v128, codes: v128, sum: v128, isFirst: bool): v128 {
-  if (form == DotForm.wide)
-    return isFirst ? i32x4.dot_i16x8_s(x, codes) : i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
+  if (form == DotForm.wide) return isFirst ? i32x4.dot_i16x8_s(x, codes) : i32x4.add(sum, i32x4.dot_i16x8_s(x, codes));
   if (ASC_FEATURE_RELAXED_SIMD) {
     if (form == DotForm.byte32) return i32x4.relaxed_dot_i8x16_i7x16_add_s(x, codes, sum);
     const products = i16x8.relaxed_dot_i8x16_i7x16_s(x, codes);

@@ -30,7 +30,7 @@ export class IntegerProduct extends Product {
   /** Where the blocks before `block` end, in whole slices. */
   // @inline
   columnOf(block: u32): u32 {
-    return min(block * this.w.blockSize, ceilDiv(this.w.cols, this.sliceColumns) * this.sliceColumns);
+    return min(block * this.w.blockSize, ceilDiv(this.w.storedCols, this.sliceColumns) * this.sliceColumns);
   }
 
   /** The bytes of a row in the run that begins `before` bytes into it. */

@@ -114,9 +114,7 @@ function runs<Form, Bits, Variant, Rows>(kind: Kind, pass: Pass): bool {
 // @inline
 function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
   if (tiles) {
-    return (
-      runs<Form, Tile, Plain, Rows>(kind, pass) || runs<Form, Tile, Long, Rows>(kind, pass)
-    );
+    return runs<Form, Tile, Plain, Rows>(kind, pass) || runs<Form, Tile, Long, Rows>(kind, pass);
   }
   return (
     runs<Form, Four, Plain, Rows>(kind, pass) ||
@@ -133,12 +131,7 @@ function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
 
 /** One pass of `Rows` activation rows, on a tile or on a stream. */
 // @inline
-export function multiplyPass<Rows>(
-  tiles: bool,
-  form: DotForm,
-  kind: Kind,
-  pass: Pass,
-): void {
+export function multiplyPass<Rows>(tiles: bool, form: DotForm, kind: Kind, pass: Pass): void {
   let hasRun: bool;
   if (form == DotForm.wide) hasRun = runsKind<Wide, Rows>(tiles, kind, pass);
   else if (!ASC_FEATURE_RELAXED_SIMD) hasRun = runsKind<Short, Rows>(tiles, kind, pass);

@@ -115,7 +115,8 @@ export function addSteps(
       const isFirst = first + step == 0 && !startsWithTerm(form, kind);
       if (joinsSteps(form, kind)) sums[i] = widenAndAdd(activations[word], codes[slot], sums[i], isFirst);
       else if (form != DotForm.magnitudes) sums[i] = dotAdd(form, activations[word], codes[slot], sums[i], isFirst);
-      else if (step % 2 == 1) sums[i] = dotAddMagnitudes(activations[word - 1], activations[word], codes[slot], sums[i]);
+      else if (step % 2 == 1)
+        sums[i] = dotAddMagnitudes(activations[word - 1], activations[word], codes[slot], sums[i]);
     }
   }
 }

@@ -55,7 +55,15 @@ export function streamScratchBytes(product: IntegerProduct): u32 {
 
 /** Opens `count` blocks of a panel as source 0 or 1 of a pass. */
 // @inline
-function openSource(product: IntegerProduct, pass: Pass, index: u32, run: Run, panel: u32, block: u32, count: u32): void {
+function openSource(
+  product: IntegerProduct,
+  pass: Pass,
+  index: u32,
+  run: Run,
+  panel: u32,
+  block: u32,
+  count: u32,
+): void {
   const w = product.w;
   const source = sourceOf(pass, index);
   if (readsStoredScales(product)) openStoredRun(run, w, panel, block, count);
@@ -72,7 +80,15 @@ function openSource(product: IntegerProduct, pass: Pass, index: u32, run: Run, p
 }
 
 /** `rows` activation rows from `firstRow` on, by two panels or by one that is named twice. */
-function streamPanels(product: IntegerProduct, pass: Pass, runBlocks: u32, near: u32, far: u32, firstRow: u32, rows: u32): void {
+function streamPanels(
+  product: IntegerProduct,
+  pass: Pass,
+  runBlocks: u32,
+  near: u32,
+  far: u32,
+  firstRow: u32,
+  rows: u32,
+): void {
   const w = product.w;
   const form = product.form;
   const kind = product.kind;
@@ -80,7 +96,8 @@ function streamPanels(product: IntegerProduct, pass: Pass, runBlocks: u32, near:
   const sources: u32 = rows == 1 || far != near ? 2 : 1;
   const runs = changetype<usize>(pass) + RUNS;
   const runStep = bytesOfRun(product, runBlocks);
-  const activationStep = ((runBlocks * w.blockSize) >> ctz(product.sliceColumns)) * sliceBytes(form, product.sliceColumns);
+  const activationStep =
+    ((runBlocks * w.blockSize) >> ctz(product.sliceColumns)) * sliceBytes(form, product.sliceColumns);
   let x = product.prepared + firstRow * product.rowBytes;
   const rowEnd = x + product.rowBytes;
   clear(totals, 2 * rows * LINE);

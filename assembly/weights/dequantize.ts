@@ -61,10 +61,11 @@ function tableRow(w: Matrix, run: Run, row: u32, out: usize): void {
 function groupedRow(w: Matrix, run: Run, row: u32, out: usize): void {
   const bits = w.bits;
   for (let column: u32 = 0; column < w.cols; column++) {
-    const block = load<u32>(w.groupIndex + column * 4);
+    const block = w.blockOf(column);
+    const place = w.placeOf(column);
     const item = block * LINE + row * 4;
-    const word = load<u32>(run.codes + ((column * bits) / 32) * LINE + row * 4);
-    const code = (word >> bitOfColumn(bits, column)) & onesOf(bits);
+    const word = load<u32>(run.codes + ((place * bits) / 32) * LINE + row * 4);
+    const code = (word >> bitOfColumn(bits, place)) & onesOf(bits);
     const value = (<f32>code - zeroPointOf(w, run, row, block)) * load<f32>(run.scales + item);
     store<f32>(out + column * 4, run.offsets ? value + load<f32>(run.offsets + item) : value);
   }

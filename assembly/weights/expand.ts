@@ -169,11 +169,12 @@ function expandGrouped(w: Matrix, panel: u32, run: Run, column: u32, end: u32, t
   const mask = i32x4.splat(onesOf(bits));
   const shared = f32x4.splat(<f32>w.zeroPoint);
   for (; column < end; column++, to += LINE) {
-    const block = load<u32>(w.groupIndex + column * 4);
-    const words = run.codes + ((column * bits) / 32) * LINE;
+    const block = w.blockOf(column);
+    const place = w.placeOf(column);
+    const words = run.codes + ((place * bits) / 32) * LINE;
     for (let part: u32 = 0; part < LINE; part += 16) {
       const item = block * LINE + part;
-      const codes = v128.and(i32x4.shr_u(v128.load(words + part), bitOfColumn(bits, column)), mask);
+      const codes = v128.and(i32x4.shr_u(v128.load(words + part), bitOfColumn(bits, place)), mask);
       let zeroPoints = run.zeros ? zeroPointsOf(v128.load8x8_u(run.zeros + block * PANEL + part / 4), false) : shared;
       if (run.fractions) zeroPoints = f32x4.add(zeroPoints, v128.load(run.fractions + item));
       const weights = f32x4.mul(f32x4.sub(f32x4.convert_i32x4_s(codes), zeroPoints), v128.load(run.scales + item));

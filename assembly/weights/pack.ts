@@ -57,10 +57,12 @@ export function interleave(begin: u32, end: u32, _scratch: usize, job: Packing):
 /** Half floats of [rows][blocks] become a plane in the f16 coding. */
 export function spreadHalves(begin: u32, end: u32, _scratch: usize, job: Packing): void {
   const blocks = job.count;
-  for (let row = begin * PANEL; row < min(end * PANEL, job.rows); row++) {
+  for (let row = begin * PANEL; row < end * PANEL; row++) {
+    const isPresent = row < job.rows;
     let from = job.source + row * job.rowBytes;
     let to = job.target + (row / PANEL) * blocks * HALVES_BYTES + halfPlaceOf(row);
-    for (const last = from + blocks * 2; from < last; from += 2, to += HALVES_BYTES) store<u16>(to, load<u16>(from));
+    for (const last = from + blocks * 2; from < last; from += 2, to += HALVES_BYTES)
+      store<u16>(to, isPresent ? load<u16>(from) : 0);
   }
 }
 

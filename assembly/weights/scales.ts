@@ -84,7 +84,8 @@ function decodePowers(from: usize, to: usize, end: usize): void {
 /** Widens the halves of one superblock into a line. */
 // @inline
 function widenSuperblock(from: usize, to: usize): void {
-  if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16))))) widenLine(true, from, to);
+  if (v128.any_true(v128.or(oddHalvesOf(v128.load(from)), oddHalvesOf(v128.load(from + 16)))))
+    widenLine(true, from, to);
   else widenLine(false, from, to);
 }
 

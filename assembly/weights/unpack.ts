@@ -64,7 +64,8 @@ function unpackColumns<Bits>(
         const target = to + part;
         for (let i: u32 = 0; i < unrolled(2); i++) {
           loadLines(lines, linesOfQuads(bits, half * 4, 4), source, i);
-          for (let quad: u32 = 0; quad < unrolled(4); quad++) codes[quad * 2 + i] = decodeQuad(bits, lines, half * 4 + quad);
+          for (let quad: u32 = 0; quad < unrolled(4); quad++)
+            codes[quad * 2 + i] = decodeQuad(bits, lines, half * 4 + quad);
         }
         for (let quad: u32 = 0; quad < unrolled(4); quad++) {
           for (let i: u32 = 0; i < unrolled(2); i++) {

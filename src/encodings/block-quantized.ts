@@ -97,12 +97,14 @@ export function checkBlockQuantized(name: string, q: BlockQuantized): void {
     checkClass(`${name}.offsets`, q.offsets, ['Float32Array']);
     checkPerBlock('offsets', q.offsets);
   }
-  if (q.groupIndex !== undefined) {
-    checkClass(`${name}.groupIndex`, q.groupIndex, ['Int32Array']);
-    if (q.groupIndex.length !== blocks * q.blockSize) {
-      checkLength(`${name}.groupIndex`, q.groupIndex.length, q.cols, 'cols, or blocks × blockSize');
-    }
-    const stray = q.groupIndex.subarray(0, q.cols).findIndex((group) => group < 0 || group >= blocks);
-    if (stray >= 0) throw outOfRange(`${name}.groupIndex[${stray}]`, `from 0 to ${blocks - 1}`, q.groupIndex[stray]);
-  }
+  if (q.groupIndex !== undefined) checkGroupIndex(`${name}.groupIndex`, q.groupIndex, q.cols, q.blockSize);
+}
+
+export function checkGroupIndex(name: string, groupIndex: Int32Array, cols: number, blockSize: number): void {
+  const blocks = Math.ceil(cols / blockSize);
+  checkClass(name, groupIndex, ['Int32Array']);
+  if (groupIndex.length !== blocks * blockSize)
+    checkLength(name, groupIndex.length, cols, 'cols, or blocks × blockSize');
+  const stray = groupIndex.subarray(0, cols).findIndex((group) => group < 0 || group >= blocks);
+  if (stray >= 0) throw outOfRange(`${name}[${stray}]`, `from 0 to ${blocks - 1}`, groupIndex[stray]);
 }

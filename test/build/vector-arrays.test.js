@@ -53,6 +53,8 @@ test('an inlined function reads and writes the array that it is given, and may p
       return i32x4.extract_lane(a[1], 0) * 1000 + i32x4.extract_lane(b[1], 0);
     }`;
   expect(instantiate((await compileSources({ lanes, entry })).bytes).f(3)).toBe(3106);
-  await expect(compileSources({ lanes, entry: entry.replace('second, 1,', 'second, 2,') })).rejects.toThrow(/values\$2/);
+  await expect(compileSources({ lanes, entry: entry.replace('second, 1,', 'second, 2,') })).rejects.toThrow(
+    /values\$2/,
+  );
   await expect(compileSources({ lanes, entry: entry.replace('// @inline', '') })).rejects.toThrow(/only an inlined/);
 });

@@ -58,7 +58,7 @@ describe.each(BUILDS)('$name', ({ nk }) => {
     expectSameProducts(w, whole);
   });
 
-  // The one-row kernel decodes scales as it goes, and the tiles have them decoded beforehand. The masks keep halves finite.
+  // A stream decodes scales as it goes, and the tiles have them decoded beforehand. The masks keep halves finite.
   test.each(GGML_TYPES)('%s gives one row the bits of a tile, over several runs', (ggmlType) => {
     const [rows, cols] = [37, 8960];
     const x = floats(7 * cols);

@@ -35,8 +35,7 @@ export const ALL_FORMATS = [
   { bits: 32 },
 ];
 
-export const activationsFor = ({ bits, groupIndex }) =>
-  bits === 32 || groupIndex ? ['f32'] : ['f32', 'int8-block', 'int8-row'];
+export const activationsFor = ({ bits }) => (bits === 32 ? ['f32'] : ['f32', 'int8-block', 'int8-row']);
 
 export const DIALECTS = ['executorch-cpu', 'executorch', 'pytorch', 'torchao'];
 

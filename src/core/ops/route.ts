@@ -43,7 +43,11 @@ export interface OperationModel<Query, Shape, Operands> {
 /** For an operation with one way to compute it. */
 export const ONLY_ROUTE = { name: 'simd', condition: 'always' };
 
-function chooseRoute<Shape, Operands>(routes: Route<Shape, Operands>[], shape: Shape, forms: Forms): Route<Shape, Operands> {
+function chooseRoute<Shape, Operands>(
+  routes: Route<Shape, Operands>[],
+  shape: Shape,
+  forms: Forms,
+): Route<Shape, Operands> {
   let index = 0;
   while (routes[index].applies?.(shape, forms) === false) index++;
   return routes[index];

@@ -5,6 +5,7 @@ import {
   type BlockQuantized,
   checkBlockQuantized,
   checkBlockSize,
+  checkGroupIndex,
 } from '../../encodings/block-quantized.js';
 import { Coding, conversionRecord, ElementCode, LINE, STRETCH } from '../../generated/kernels.js';
 import { IMPLIED_TYPES } from '../runtime/elements.js';
@@ -12,6 +13,7 @@ import { type Operand, operand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { ResidentTensor } from '../runtime/tensor.js';
 import type { Placed, WeightFormat, WeightSource } from './format.js';
+import { groupingOf, packSorted } from './groups.js';
 import { PackedLayout } from './layout.js';
 import { packPanels } from './packing.js';
 
@@ -23,6 +25,12 @@ interface Arrays {
   scales: Operand;
   zeroPoints: Operand | undefined;
   offsets: Operand | undefined;
+}
+
+function storedColsOf(cols: number, blockSize: number, groupIndex: boolean | Int32Array): number | undefined {
+  if (!ArrayBuffer.isView(groupIndex)) return void checkBoolean('groupIndex', groupIndex);
+  checkGroupIndex('groupIndex', groupIndex, cols, blockSize);
+  return groupingOf(groupIndex, cols, blockSize).storedCols;
 }
 
 export function blocksLayout(rows: number, format: WeightFormat): PackedLayout {
@@ -46,7 +54,8 @@ export function blocksLayout(rows: number, format: WeightFormat): PackedLayout {
     centre: middle,
     zeroPoints:
       zeroPoints === undefined ? undefined : checkChoice('zeroPoints', zeroPoints, ['packed', 'float'] as const),
-    groupIndex: checkBoolean('groupIndex', groupIndex),
+    groupIndex: !!groupIndex,
+    storedCols: storedColsOf(cols, blockSize, groupIndex),
   });
 }
 
@@ -114,20 +123,26 @@ export function checkBlocks(runtime: Runtime, name: string, weights: BlockQuanti
   const { rows, cols, bits, blockSize } = q;
   return {
     layout: blocksLayout(rows, {
-      ...{ cols, bits, blockSize, offsets: !!offsets, groupIndex: !!groupIndex },
+      ...{ cols, bits, blockSize, offsets: !!offsets, groupIndex: q.groupIndex },
       halfScales: arrays.scales.type === 'f16',
       zeroPoints: zeroPoints && (zeroPoints.type === 'u8' ? 'packed' : 'float'),
     }),
     arrays: [data, scales, zeroPoints, offsets, groupIndex].filter((array) => array !== undefined),
     halfZeroPoints: zeroPoints?.type === 'f16',
-    groupIndex: groupIndex?.part(0, cols),
-    packRows: (runtime, first, count, target, panel) =>
-      packBlocks(runtime, arrays, (array) => runtime.read(array.rows(rows, first, count)), count, target, panel),
+    groupTable: q.groupIndex && groupingOf(q.groupIndex, cols, blockSize).table,
+    packRows(runtime, first, count, target, panel) {
+      const read = (array: Operand) => runtime.read(array.rows(rows, first, count));
+      if (!groupIndex) packBlocks(runtime, arrays, read, count, target, panel);
+      else packSorted(runtime, count, target, panel, (to) => packBlocks(runtime, arrays, read, count, to, 0));
+    },
   };
 }
 
 /** The bytes of a BlockQuantized. */
-export function blocksBytes({ rows, cols, blocks, format }: PackedLayout, halfZeroPoints: boolean): number {
+export function blocksBytes(
+  { rows, cols, givenBlocks: blocks, format }: PackedLayout,
+  halfZeroPoints: boolean,
+): number {
   const { bits, blockSize, coding, offsetCoding, zeroPoints, groupIndex } = format;
   const floatZeroPoint = zeroPoints !== 'float' ? 0 : halfZeroPoints ? 2 : 4;
   const perBlock =

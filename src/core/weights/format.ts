@@ -20,7 +20,8 @@ export interface WeightFormat {
   halfScales?: boolean;
   zeroPoints?: 'packed' | 'float';
   offsets?: boolean;
-  groupIndex?: boolean;
+  /** `true` stands for even groups, as large as the blocks would be. Others take more room, so give their index itself. */
+  groupIndex?: boolean | Int32Array;
 }
 
 export interface WeightShape extends WeightFormat {
@@ -51,6 +52,8 @@ export interface Format {
   centre: number;
   zeroPoints?: 'packed' | 'float';
   groupIndex?: boolean;
+  /** Where uneven groups leave gaps: the columns of a row as it is stored. */
+  storedCols?: number;
 }
 
 /** A matrix in wasm memory, by the address of its allocation. */
@@ -65,7 +68,8 @@ export interface WeightSource {
   /** The codes come first. */
   arrays: Operand[];
   halfZeroPoints?: boolean;
-  groupIndex?: Operand;
+  /** The table of a Grouping. */
+  groupTable?: Uint32Array;
   /** Packs `count` rows, from `first` on, into the target's panels from `panel` on. */
   packRows(runtime: Runtime, first: number, count: number, target: Placed, panel: number): void;
 }

@@ -19,6 +19,8 @@ const BYTES_PER_BLOCK: Record<Coding, number> = {
 
 export class PackedLayout {
   readonly panels: number;
+  /** Of a row as it is stored. Only uneven groups make them more than `cols`. */
+  readonly storedCols: number;
   /** In a row; 0 for dense weights. */
   readonly blocks: number;
   /** The integer kernels take this many columns at a time, and a row of codes is padded to a multiple of it. */
@@ -41,13 +43,14 @@ export class PackedLayout {
     if ((bits === 3 || bits === 5) && blockSize % 32 !== 0 && !isTwoLevel(coding)) {
       throw outOfRange('blockSize', `a multiple of 32 for codes of ${bits} bits`, blockSize);
     }
-    const blocks = (this.blocks = type ? 0 : Math.ceil(cols / blockSize));
+    const storedCols = (this.storedCols = format.storedCols ?? cols);
+    const blocks = (this.blocks = type ? 0 : Math.ceil(storedCols / blockSize));
     this.panels = Math.ceil(rows / PANEL);
     this.sliceColumns = blockSize % 32 === 0 && bits !== 6 ? 32 : 16;
     const planeBytes = (of: Coding) =>
       PANEL * (blocks * BYTES_PER_BLOCK[of] + (isTwoLevel(of) ? (2 * cols) / SUPERBLOCK : 0));
     this.panelBytes = {
-      codes: LINE * Math.ceil(((type ? cols : roundUp(cols, this.sliceColumns)) * bits) / 32),
+      codes: LINE * Math.ceil(((type ? cols : roundUp(storedCols, this.sliceColumns)) * bits) / 32),
       scales: planeBytes(coding),
       offsets: offsetCoding === undefined ? 0 : planeBytes(offsetCoding),
       zeros: zeroPoints ? PANEL * blocks : 0,
@@ -62,10 +65,15 @@ export class PackedLayout {
     for (const [plane, bytes] of Object.entries(this.panelBytes))
       place(plane as keyof typeof this.panelBytes, this.panels * bytes);
     this.rowBytes = Object.values(this.panelBytes).reduce((sum, bytes) => sum + bytes) / PANEL;
-    place('groupIndex', groupIndex ? cols * 4 : 0);
+    place('groupIndex', groupIndex ? (2 * cols + blocks) * 4 : 0);
     place('table', table?.length ?? 0);
     place('record', MATRIX_RECORD_BYTES);
     this.byteLength = end;
+  }
+
+  /** The blocks of a row as the caller holds it. */
+  get givenBlocks(): number {
+    return this.blocks && Math.ceil(this.cols / this.format.blockSize);
   }
 
   withRows(rows: number): PackedLayout {
@@ -77,13 +85,13 @@ export class PackedLayout {
     return start + this.places[plane] + panel * this.panelBytes[plane];
   }
 
-  /** Writes the record that the kernels read, and the table. */
-  writeRecord(heap: Heap, start: number): void {
-    const { rows, cols, blocks, places, panelBytes } = this;
-    const { bits, blockSize, zeroPoint, centre, coding, offsetCoding = coding, table = [] } = this.format;
+  /** The record that the kernels read, for a matrix that begins at `start`. */
+  recordAt(start: number): Uint32Array {
+    const { rows, cols, storedCols, blocks, places, panelBytes } = this;
+    const { bits, blockSize, zeroPoint, centre, coding, offsetCoding = coding } = this.format;
     const at = (part: keyof typeof places) => places[part] && start + places[part];
-    const record = matrixRecord({
-      ...{ rows, cols, bits, blockSize, blocks, zeroPoint, centre, coding, offsetCoding },
+    return matrixRecord({
+      ...{ rows, cols, storedCols, bits, blockSize, blocks, zeroPoint, centre, coding, offsetCoding },
       hasOddHalves: 0,
       lines: panelBytes.codes / LINE,
       codes: start,
@@ -96,7 +104,11 @@ export class PackedLayout {
       fractions: at('fractions'),
       groupIndex: at('groupIndex'),
     });
-    heap.words.set(record, (start + places.record) / 4);
-    heap.bytes.set(table, start + places.table);
+  }
+
+  /** Writes that record, and the table of levels. */
+  writeRecord(heap: Heap, start: number): void {
+    heap.words.set(this.recordAt(start), (start + this.places.record) / 4);
+    heap.bytes.set(this.format.table ?? [], start + this.places.table);
   }
 }

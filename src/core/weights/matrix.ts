@@ -32,9 +32,9 @@ export interface PackedMatrix extends Disposable {
 export const recordOf = ({ layout, start }: Placed): number => start + layout.places.record;
 
 /** Writes all of a matrix but its rows. */
-export function startMatrix(runtime: Runtime, { layout, start }: Placed, { groupIndex }: WeightSource): void {
+export function startMatrix(runtime: Runtime, { layout, start }: Placed, { groupTable }: WeightSource): void {
   layout.writeRecord(runtime.heap, start);
-  if (groupIndex) runtime.heap.words.set(groupIndex.view(runtime), (start + layout.places.groupIndex) / 4);
+  if (groupTable) runtime.heap.words.set(groupTable, (start + layout.places.groupIndex) / 4);
 }
 
 /** Packs `count` rows of a source, from `first` on, as the rows from `firstRow` on. */

@@ -1,4 +1,5 @@
 // Sample weights in every format. All operations that take weights draw their cases from the lists here.
+import { Random } from '../../common/random.js';
 import {
   type Bits,
   type BlockQuantized,
@@ -113,7 +114,9 @@ export const LARGE_FORMATS: Partial<WeightShape>[] = [
 
 export const isDense = ({ bits }: WeightShape): boolean => bits === 32;
 
-export const takesInt8Activations = (shape: WeightShape): boolean => !isDense(shape) && !shape.groupIndex;
+/** Other kernels take a groupIndex with floats alone, and are never given irregular weights. */
+export const takesInt8Activations = (shape: WeightShape): boolean =>
+  !isDense(shape) && (!shape.groupIndex || shape.weights === 'irregular');
 
 export function isValidFormat(shape: WeightShape): boolean {
   const { ggmlType, weights } = shape;
@@ -123,9 +126,16 @@ export function isValidFormat(shape: WeightShape): boolean {
   return weights !== 'non-finite-scales' && !(isDense(shape) && (hasPlanes || weights));
 }
 
+/** They decide how much work there is, so they follow from the shape alone. */
+function unevenGroups({ cols, blockSize }: WeightShape): Int32Array {
+  const random = new Random(cols);
+  return Int32Array.from({ length: cols }, () => Math.floor(random.integer(0, cols - 1) / blockSize));
+}
+
 /** The format as `estimate` takes it. */
 export function formatQuery(shape: WeightShape) {
-  const { cols, ggmlType, type, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex } = shape;
+  const { cols, ggmlType, type, bits, blockSize, halfScales, zeroPoints, offsets } = shape;
+  const groupIndex = shape.groupIndex && (shape.weights !== 'irregular' || unevenGroups(shape));
   return ggmlType || type
     ? { cols, ggmlType, type }
     : { cols, bits, blockSize, halfScales, zeroPoints, offsets, groupIndex };
@@ -161,9 +171,7 @@ function scalesOf({ bits, weights, halfScales }: WeightShape, count: number, dat
 }
 
 /** Each block's number as often as it has columns, shuffled. */
-function shuffledGroups({ cols, blockSize, weights }: WeightShape, data: CaseData): Int32Array {
-  if (weights === 'irregular')
-    return Int32Array.from({ length: cols }, () => Math.floor(data.integer(0, cols - 1) / blockSize));
+function shuffledGroups({ cols, blockSize }: WeightShape, data: CaseData): Int32Array {
   const draws = Array.from({ length: cols }, (_, col) => ({ group: Math.floor(col / blockSize), key: data.next() }));
   draws.sort((a, b) => a.key - b.key);
   return Int32Array.from(draws, ({ group }) => group);
@@ -208,7 +216,8 @@ export function buildWeights(shape: WeightShape, data: CaseData): Weights {
   if (shape.zeroPoints === 'float')
     q.zeroPoints = shape.halfZeroPoints ? data.halves(count, zeroPoint) : data.array(count, zeroPoint);
   if (shape.offsets) q.offsets = data.uniform(count);
-  if (shape.groupIndex) q.groupIndex = shuffledGroups(shape, data);
+  if (shape.groupIndex)
+    q.groupIndex = shape.weights === 'irregular' ? unevenGroups(shape) : shuffledGroups(shape, data);
   return q;
 }
 

@@ -88,7 +88,10 @@ const EDGES = [
       { ...format, rows: 19, m: 1 },
     ]),
   ),
-  ...FORMAT_EDGES.map(([name, format]): Named<MatmulShape> => [name, { ...format, rows: 35, m: 3, activations: 'int8-block' }]),
+  ...FORMAT_EDGES.map(([name, format]): Named<MatmulShape> => [
+    name,
+    { ...format, rows: 35, m: 3, activations: 'int8-block' },
+  ]),
   ...products('bit widths', each('bits', [2, 8])),
   ...products('block sizes', each('blockSize', [16, 48, 128, 1024], { cols: 1024 })),
   ...products('bias and tails', [

@@ -10,7 +10,7 @@ import { lanes } from '../shapes.js';
 import { bitsOf, isNarrow, type Plan, planOf, takesBytes } from './plan.js';
 import { batchRows, biasFlops, type MatmulShape } from './product.js';
 
-const paddedColumns = ({ layout }: MatmulShape): number => roundUp(layout.cols, layout.sliceColumns);
+const paddedColumns = ({ layout }: MatmulShape): number => roundUp(layout.storedCols, layout.sliceColumns);
 
 /** Quantizing x and laying it out. */
 export function preparingWork(shape: MatmulShape, forms: Forms): Work {

@@ -112,13 +112,7 @@ export function matmulShapeOf(
   bias: boolean,
 ): MatmulShape {
   const form = checkChoice('activations', activations, ACTIVATIONS);
-  if (form !== 'f32' && (layout.format.type || layout.format.groupIndex)) {
-    throw outOfRange(
-      'activations',
-      `"f32" for ${layout.format.groupIndex ? 'weights with a groupIndex' : 'dense weights'}`,
-      form,
-    );
-  }
+  if (form !== 'f32' && layout.format.type) throw outOfRange('activations', '"f32" for dense weights', form);
   return { m, layout, activations: form, dialect: checkDialect(dialect), bias };
 }
 

@@ -1,7 +1,16 @@
 // How an int8 matmul runs on this device: in which form of assembly/matmul/dot.ts, on which micro-kernel of kinds.ts there, and in
 // what pieces.
 import { roundUp } from '../../../common/multiples.js';
-import { Coding, DotForm, HighCodes, Kind, KIND_BITS, SLICE_HEADER, SUPERBLOCK, Trait } from '../../../generated/kernels.js';
+import {
+  Coding,
+  DotForm,
+  HighCodes,
+  Kind,
+  KIND_BITS,
+  SLICE_HEADER,
+  SUPERBLOCK,
+  Trait,
+} from '../../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
 import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
 import { hasOffsets, isCentred } from '../../weights/work.js';
@@ -105,7 +114,7 @@ function mostStreamedRows(layout: PackedLayout, form: DotForm, kind: Kind, forms
 }
 
 function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
-  const { cols, blocks, sliceColumns, format } = layout;
+  const { storedCols: cols, blocks, sliceColumns, format } = layout;
   const form = formOf(layout, byRow, onTiles, forms);
   const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0;
   const { kind, traits } = onTiles ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)! : streamOf(layout, flip);
@@ -147,6 +156,9 @@ export function preparesAlike(a: MatmulShape, b: MatmulShape, forms: Forms): boo
   const [first, second] = [a.layout.format, b.layout.format];
   const [firstPlan, secondPlan] = [planOf(a, forms), planOf(b, forms)];
   return (
+    // Each sorts them by groups of its own.
+    !first.groupIndex &&
+    !second.groupIndex &&
     first.blockSize === second.blockSize &&
     first.centre === second.centre &&
     !first.zeroPoints === !second.zeroPoints &&

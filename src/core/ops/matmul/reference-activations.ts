@@ -65,24 +65,28 @@ export function seenRows(rows: Float64Array[], w: Weights, options: ActivationOp
     if (options.codes ?? qparams) throw new TypeError('codes and qparams need int8 activations, got "f32"');
     return rows.map((values) => ({ values, shift: 0 }));
   }
-  if (!isQuantized(w) || w.groupIndex) {
-    throw new RangeError(`activations must be "f32" for dense weights and for groupIndex, got "${activations}"`);
-  }
+  if (!isQuantized(w)) throw new RangeError(`activations must be "f32" for dense weights, got "${activations}"`);
   if (qparams !== undefined) checkOptions(qparams, ['scales', 'zeroPoints'], 'qparams');
 
   const perRow = activations === 'int8-row';
   const width = perRow ? w.cols : w.blockSize;
   const groups = Math.ceil(w.cols / width);
+  // The columns that share a weight scale share an activation scale, wherever a groupIndex puts them.
+  const groupOf = (col: number) => (!perRow && w.groupIndex ? w.groupIndex[col] : Math.floor(col / width));
+  const members = Array.from({ length: groups }, (): number[] => []);
+  for (let col = 0; col < w.cols; col++) members[groupOf(col)].push(col);
   const codes = readOwn('codes', options.codes, rows.length * w.cols, 'M × cols');
   const scales = readOwn('qparams.scales', qparams?.scales, rows.length * groups, perRow ? 'M' : 'M × blocks');
   const zeroPoints = readOwn('qparams.zeroPoints', qparams?.zeroPoints, perRow ? rows.length : 0, 'M, for "int8-row"');
   return rows.map((row, m) => {
-    const fits = Array.from({ length: groups }, (_, group) => {
-      const [values, scale] = [row.subarray(group * width, (group + 1) * width), scales?.[m * groups + group]];
+    const fits = members.map((columns, group) => {
+      const values = new Float64Array(columns.length);
+      columns.forEach((col, i) => (values[i] = row[col]));
+      const scale = scales?.[m * groups + group];
       return perRow ? asymmetricGroup(values, dialect, scale, zeroPoints?.[m]) : symmetricGroup(values, scale);
     });
     const values = row.map((value, col) => {
-      const { scale, zeroPoint, code } = fits[Math.floor(col / width)];
+      const { scale, zeroPoint, code } = fits[groupOf(col)];
       return ((codes?.[m * w.cols + col] ?? code(value)) - zeroPoint) * scale;
     });
     return { values, shift: perRow ? Math.abs(fits[0].zeroPoint * fits[0].scale) : 0 };

@@ -126,9 +126,9 @@ export const mistakes: Mistakes<Args> = {
   },
   'the activations are not quantized': (x, w, { activations, bias }) => activations !== 'f32' && matmul(x, w, { bias }),
   'the activations are quantized per block': (x, w, { bias }) =>
-    isQuantized(w) && !w.groupIndex && matmul(x, w, { bias, activations: 'int8-block' }),
+    isQuantized(w) && matmul(x, w, { bias, activations: 'int8-block' }),
   'the activations are quantized per row': (x, w, { activations, bias }) =>
-    activations !== 'int8-row' && isQuantized(w) && !w.groupIndex && matmul(x, w, { bias, activations: 'int8-row' }),
+    activations !== 'int8-row' && isQuantized(w) && matmul(x, w, { bias, activations: 'int8-row' }),
   ...otherDialects<Args>(
     (dialect, x, w, options) => options.activations === 'int8-row' && matmul(x, w, { ...options, dialect }),
   ),

@@ -36,7 +36,7 @@ export const packingShapeFrom = (query: PackQuery): PackingShape => ({
 });
 
 export function packingWork({
-  layout: { rows, panels, blocks, format },
+  layout: { rows, panels, givenBlocks: blocks, format },
   halfZeroPoints,
   widensScales,
 }: PackingShape): Work {
@@ -99,7 +99,7 @@ function setRows(runtime: Runtime, matrix: ResidentMatrix, weights: Weights, fir
     if (given[key] !== value) throw outOfRange(`weights.${key}`, `as in the matrix (${describe(value)})`, given[key]);
   }
   const groups = (matrix.start + matrix.layout.places.groupIndex) / 4;
-  if (source.groupIndex?.view(runtime).some((group, column) => group !== runtime.heap.words[groups + column])) {
+  if (source.groupTable?.some((word, i) => word !== runtime.heap.words[groups + i])) {
     throw new RangeError('weights.groupIndex must be as in the matrix, got other groups');
   }
   fill(runtime, matrix, 'weights', source, firstRow);

@@ -1,5 +1,6 @@
 import type { Json } from '../sources/sniff.js';
 import { Bpe, type WordModel } from './library.js';
+import { SPACE } from './vocabulary.js';
 
 /** The lower the rank, the sooner two neighbours merge. Undefined if they never do. */
 type Ranking = (left: string, right: string) => number | undefined;
@@ -57,6 +58,23 @@ function mergeInWindows(word: string, merge: (text: string) => string[]): string
   return pieces;
 }
 
+/** SentencePiece's BPE takes a whole text as one word. No token has a space after any but a few characters. */
+function cutterAtSpaces(tokens: Iterable<string>): (word: string) => string[] {
+  const joined = new Set<string>();
+  for (const token of tokens) {
+    for (let at = token.indexOf(SPACE, 1); at > 0; at = token.indexOf(SPACE, at + 1)) joined.add(token[at - 1]);
+  }
+  return (word) => {
+    const parts: string[] = [];
+    let start = 0;
+    for (let at = word.indexOf(SPACE, 1); at > 0; at = word.indexOf(SPACE, at + 1)) {
+      if (!joined.has(word[at - 1])) parts.push(word.slice(start, (start = at)));
+    }
+    parts.push(word.slice(start));
+    return parts;
+  };
+}
+
 /** The library's BPE with ranks of ours. No merge makes a special token, so that plain text cannot spell one. */
 export function bpeModel({ merges = [], scores, ...config }: Json, specialTokens: ReadonlySet<string>): WordModel {
   const model = new Bpe({ ...config, merges: [] });
@@ -71,5 +89,7 @@ export function bpeModel({ merges = [], scores, ...config }: Json, specialTokens
   };
   const merge = model.bpe.bind(model);
   model.bpe = (word) => (word.length > WINDOW ? mergeInWindows(word, merge) : merge(word));
+  if (model.tokens_to_ids.has(SPACE) && !config.ignore_merges)
+    model.partsOf = cutterAtSpaces(model.tokens_to_ids.keys());
   return model;
 }

@@ -126,7 +126,14 @@ const TABLE: [names: string, patterns: string[], traits?: Omit<Splitting, 'patte
 
   [
     'deepseek-llm',
-    [r`[\r\n]`, r`\s?${DEEPSEEK_LETTERS}+`, r`\s?[!-/:-~！-／：-～‘-‟、。]+`, r`\s+\z`, DEEPSEEK_SCRIPTS, r`\p{N}+`],
+    [
+      r`[\r\n]`,
+      r`\s?${DEEPSEEK_LETTERS}+`,
+      r`\s?[!-/:-~！-／：-～‘-‟、。]+`,
+      r`(?<!\s)\s+\z`,
+      DEEPSEEK_SCRIPTS,
+      r`\p{N}+`,
+    ],
   ],
   ['deepseek-coder', [r`[\r\n]`, r`\s?\p{L}+`, r`\s?\p{P}+`, DEEPSEEK_SCRIPTS, DIGIT]],
   ['deepseek-v3 hunyuan-dense hy_v4 joyai-llm', [TRIPLES, CJK, DEEPSEEK_WORDS]],

@@ -7,6 +7,8 @@ export interface WordModel {
   tokens_to_ids: Map<string, number>;
   vocab: (string | undefined)[];
   unk_token_id: number | undefined;
+  /** Cuts a word where no token can span, so that its parts can be looked up by themselves. */
+  partsOf?: (word: string) => string[];
 }
 
 export interface Pipeline {

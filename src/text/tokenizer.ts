@@ -23,6 +23,10 @@ const MODEL_TYPES = new Map<string, ModelType>([
 
 /** In UTF-8. A text has at most about as many tokens, whose ids then fit a small heap. */
 const MAX_TEXT_BYTES = 2 ** 24;
+/** A pattern that groups digits from the right reads the rest of a number again for each group. */
+const GROUPS_FROM_RIGHT = /\{3\}\)[*+]/;
+const MAX_DIGITS = 1000;
+const TOO_MANY_DIGITS = new RegExp(`(?<!\\p{N})\\p{N}{${MAX_DIGITS + 1}}`, 'u');
 /** How many words' ids are kept while a text is encoded. */
 const KEPT_WORDS = 2 ** 16;
 
@@ -73,6 +77,7 @@ export class Tokenizer {
   readonly size: number;
   private readonly normalize: Normalizer;
   private readonly spell: Pipeline['pre_tokenizer'];
+  private readonly groupsDigits: boolean;
   private readonly pipeline: Pipeline;
   private readonly inRawText: AddedTokenFinder;
   private readonly inNormalizedText: AddedTokenFinder;
@@ -86,6 +91,7 @@ export class Tokenizer {
     this.size = pipeline.model.vocab.findLastIndex((token, id) => token !== undefined && !this.addedTokens.has(id)) + 1;
     this.normalize = normalize;
     this.spell = spell;
+    this.groupsDigits = GROUPS_FROM_RIGHT.test(JSON.stringify(definition.pre_tokenizer ?? null));
     this.pipeline = pipeline;
 
     const [raw, normalized] = [new Map<string, AddedToken>(), new Map<string, AddedToken>()];
@@ -117,7 +123,7 @@ export class Tokenizer {
       if (typeof part === 'number') ids.push(part);
       else {
         const plain = shield ? part.replaceAll(shield, '') : part;
-        for (const word of this.pipeline.pre_tokenizer!(plain, { section_index: section })) {
+        for (const word of this.wordsOf(plain, section)) {
           if (ids.length >= limit) return ids;
           let ofWord = known.get(word);
           if (!ofWord) {
@@ -130,6 +136,21 @@ export class Tokenizer {
       section++;
     }
     return ids;
+  }
+
+  private wordsOf(text: string, section: number): string[] {
+    const { pre_tokenizer: cut, model } = this.pipeline;
+    if (this.groupsDigits && TOO_MANY_DIGITS.test(text)) {
+      throw new RangeError(`the text has a number of more than ${MAX_DIGITS} digits, which is this tokenizer's limit`);
+    }
+    try {
+      const words = cut!(text, { section_index: section });
+      return model.partsOf && !this.spell ? words.flatMap(model.partsOf) : words;
+    } catch (cause) {
+      // A regular expression keeps a place to go back to for each character of a word.
+      if (!(cause instanceof RangeError)) throw cause;
+      throw new RangeError('the text has a word of millions of characters, which the tokenizer cannot cut', { cause });
+    }
   }
 
   private idsOf(word: string): number[] {

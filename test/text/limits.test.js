@@ -6,8 +6,11 @@ import { describe, expect, it } from 'vitest';
 import { readTextFile } from '../../src/cli/text-file.js';
 import { bpeModel } from '../../src/text/bpe.js';
 import { ChatTemplate } from '../../src/text/chat/templates.js';
+import { TextCodec } from '../../src/text/codec.js';
+import { ggufVocabulary } from '../../src/text/gguf-vocabulary.js';
 import { Bpe } from '../../src/text/library.js';
 import { collect, folderOf, load, temporaryFolder } from '../llm/helpers.js';
+import { ggufMetadata } from '../support/models-gguf.js';
 import { asFiles, CHAT_TEMPLATE, hubFiles, tinyModel } from '../support/models.js';
 
 const render = (source, messages = [{ role: 'user', content: 'a' }]) =>
@@ -99,6 +102,14 @@ describe('a huge text', () => {
   it('is refused past 16 MiB of UTF-8', async () => {
     const model = await load(folderOf());
     expect(() => model.encode('語'.repeat(6e6))).toThrow(/at most 16777216 bytes/);
+  });
+
+  it('of digits is refused by a tokenizer that groups them from the right', () => {
+    const codecOf = (name) =>
+      new TextCodec(ggufVocabulary({ ...ggufMetadata(tinyModel().config), 'tokenizer.ggml.pre': name }));
+    expect(codecOf('superbpe').encode('1'.repeat(1000))).toHaveLength(1000);
+    expect(() => codecOf('superbpe').encode('1'.repeat(1001))).toThrow(/more than 1000 digits/);
+    expect(codecOf('llama3').encode('1'.repeat(1001), { bos: false })).toHaveLength(1001);
   });
 
   it('in a file is refused by its size', () => {

@@ -1,5 +1,5 @@
 import type { CacheBits, RopeScaling } from '../core/index.js';
-import type { LayerGroup } from './weights.js';
+import type { HeadGroup, LayerGroup } from './weights.js';
 
 export interface Rope {
   base: number;
@@ -8,6 +8,8 @@ export interface Rope {
   scaling?: RopeScaling;
   /** Multiplies cos and sin, on top of what the scaling does. */
   gain?: number;
+  /** From position `after` on, the base grows with each position, as in transformers' dynamic NTK scaling. */
+  dynamic?: { factor: number; after: number };
 }
 
 /** For a family that learns its positions instead. */
@@ -34,18 +36,24 @@ export interface Design {
   unrotatedLayers?: number[];
   /** Multiplies the attention scores; 1 / √headDim by default. */
   attentionScale?: number;
+  /** Multiplies the query at a position p by 1 + beta · ln(1 + ⌊p / every⌋). */
+  queryScaling?: { beta: number; every: number };
   /** Multiplies the embedding. */
   embeddingScale?: number;
   /** Each token attends to the whole text, and not only to what came before. */
   isEncoder?: boolean;
   /** The rows of an encoder's table of token types. */
   tokenTypes?: number;
+  /** Where it is set, positions count from one past it, and this token has its own id as its position. */
+  paddingToken?: number;
+  /** What is loaded of an encoder's head. A classifier follows a pooler. */
+  head?: HeadGroup;
   /** The matrices to which a folder's config gives a bias. */
   biases: LayerGroup[];
   tiedEmbeddings: boolean;
   /** The longest context that the model was made for. */
   maxContextLength: number;
-  /** How many of the latest keys a query sees, its own included, in `slidingLayers`. */
+  /** How many of the latest keys a query sees, its own included, in `slidingLayers`. An encoder's sees as far ahead. */
   slidingWindow?: number;
   slidingLayers?: number[];
 }

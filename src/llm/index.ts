@@ -3,6 +3,7 @@ export { deleteCachedModel, listCachedModels, type CachedModel } from '../source
 export { SourceError, type SourceErrorCode } from '../sources/source-error.js';
 export { TextTooLongError } from './embed/input.js';
 export { loadEmbedder, type EmbedderOptions } from './embed/load-embedder.js';
+export { loadReranker, type RerankerOptions } from './embed/load-reranker.js';
 export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 export { importMatMulNBits, type ImportedMatMul, type MatMulNBitsNode } from '../formats/onnx/matmul-nbits.js';
@@ -10,7 +11,9 @@ export { openOnnx, type OnnxModel } from '../formats/onnx/open.js';
 export { traceModel } from './trace.js';
 
 export type { ModelConfig } from './config.js';
-export type { Embedder, EmbedOptions, EmbedProgress } from './embed/embedder.js';
+export type { Embedder } from './embed/embedder.js';
+export type { EmbedOptions, EmbedProgress } from './embed/pipeline.js';
+export type { Reranker } from './embed/reranker.js';
 export type { ModelSource } from '../sources/locate.js';
 export type { DownloadProgress, SourceOptions } from '../sources/source-options.js';
 export type { LoadOptions, LoadProgress } from './load/options.js';

@@ -6,8 +6,9 @@ export const WEIGHT_GROUPS = ['embedding', ...LAYER_GROUPS, 'lm_head'] as const;
 
 export type LayerGroup = (typeof LAYER_GROUPS)[number];
 export type WeightGroup = (typeof WEIGHT_GROUPS)[number];
-/** An encoder's learnt tables, whose rows are added to the embedding. */
-export type PlaceGroup = 'position_embedding' | 'type_embedding';
+/** An encoder's learnt tables, whose rows are added to the embedding, or for distances to the attention scores. */
+export type PlaceGroup = 'position_embedding' | 'type_embedding' | 'distance_embedding';
+export type HeadGroup = 'pooler' | 'classifier';
 export type NormGroup =
   | 'embedding_norm'
   | 'attention_norm'
@@ -17,7 +18,7 @@ export type NormGroup =
   | 'post_attention_norm'
   | 'post_ffn_norm'
   | 'final_norm';
-export type VectorGroup = NormGroup | `${LayerGroup | NormGroup | 'lm_head'}_bias`;
+export type VectorGroup = NormGroup | `${LayerGroup | NormGroup | HeadGroup | 'lm_head'}_bias`;
 
 export interface WeightInfo<Group = WeightGroup> {
   /** The group, with its layer where it has one: "embedding", "layers.3.q". The same in every file format. */
@@ -30,9 +31,6 @@ export interface WeightInfo<Group = WeightGroup> {
 
 /** `handle` is the very object that the runner passes to the kernels. Tied weights share one. */
 export type Weight = (WeightInfo & { handle: PackedMatrix }) | (WeightInfo<VectorGroup> & { handle: Tensor });
-
-export const isPlaceGroup = (group: string): group is PlaceGroup =>
-  ['position_embedding', 'type_embedding'].includes(group);
 
 export const isMatrix = (weight: Weight): weight is WeightInfo & { handle: PackedMatrix } => 'rows' in weight.handle;
 

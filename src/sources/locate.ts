@@ -51,9 +51,9 @@ async function locateText(source: string, access: Access): Promise<Location> {
   return hasDisk() ? locatePath(source) : locateAddress(new URL(source, location.href), access);
 }
 
-/** An embedder's folder has a second config.json in 1_Pooling, which only its path tells apart. */
+/** An embedder's folder has modules such as 2_Dense, whose files only their paths tell from the model's own. */
 const nameOf = ({ name = 'the Blob', webkitRelativePath: path }: File): string =>
-  /(?<=\/)\d+_\w+\/config\.json$/.exec(path ?? '')?.[0] ?? name;
+  /(?<=\/)\d+_\w+\/(config\.json|model\.safetensors)$/.exec(path ?? '')?.[0] ?? name;
 
 function locateBlobs(blobs: Blob[]): Location {
   const named = new Map(blobs.map((blob) => [nameOf(blob as File), blob]));

@@ -2,6 +2,7 @@ import { describe } from '../common/arguments.js';
 import type { ChatMessage } from './chat/messages.js';
 import { renderShielded } from './chat/shield.js';
 import { ChatTemplates, type Variables } from './chat/templates.js';
+import { type PairFrame, PLAIN_PAIR } from './pair-frame.js';
 import { TextStream } from './stream.js';
 import { Tokenizer } from './tokenizer.js';
 import type { Vocabulary } from './vocabulary.js';
@@ -35,6 +36,8 @@ export class TextCodec {
   readonly hasChatTemplate: boolean;
   /** The default of `parseSpecial` for a text. */
   readonly parsesSpecial: boolean;
+  readonly pairFrame: PairFrame;
+  readonly truncatesStart: boolean;
   private readonly templates: ChatTemplates;
   private built?: Tokenizer;
 
@@ -46,6 +49,8 @@ export class TextCodec {
     this.templates = new ChatTemplates(vocabulary.chatTemplates, vocabulary.namedTokens);
     this.hasTokenizer = vocabulary.definition !== undefined;
     this.parsesSpecial = !vocabulary.splitsSpecial;
+    this.pairFrame = vocabulary.pairFrame ?? PLAIN_PAIR;
+    this.truncatesStart = vocabulary.truncatesStart ?? false;
     this.hasChatTemplate = this.hasTokenizer && Boolean(vocabulary.chatTemplates?.size);
   }
 

@@ -2,6 +2,7 @@
 // themselves, from tokenizer_config.json.
 import type { Json } from '../sources/sniff.js';
 import { hasStep } from './corrected-steps.js';
+import type { PAIR_STYLES } from './pair-frame.js';
 import { inSequence, isolate, modelType, replace, sentencePieceDecoder, SPACE, type Definition } from './vocabulary.js';
 import { QWEN2_WORDS } from './word-patterns.js';
 
@@ -14,6 +15,10 @@ export interface TokenizerClass {
   namedTokens: Record<string, string>;
   /** The names of the tokens around a text, where these replace the file's post-processor. */
   frame?: [string, string];
+  /** How those go around two texts. */
+  pairs?: keyof typeof PAIR_STYLES;
+  /** It tells the model which of the two each token belongs to. */
+  givesTypes?: boolean;
   /** `settings` have the named tokens as text. */
   steps: (saved: Definition, settings: Json) => Omit<Definition, 'added_tokens' | 'post_processor'>;
 }
@@ -83,6 +88,8 @@ const BERT: TokenizerClass = {
   scheme: 'WordPiece',
   namedTokens: { unk_token: '[UNK]', sep_token: '[SEP]', pad_token: '[PAD]', cls_token: '[CLS]', mask_token: '[MASK]' },
   frame: ['cls_token', 'sep_token'],
+  pairs: 'BertProcessing',
+  givesTypes: true,
   steps: ({ model }, { unk_token, do_lower_case = true, tokenize_chinese_chars = true, strip_accents }) => ({
     model: { type: 'WordPiece', vocab: model.vocab, unk_token, continuing_subword_prefix: '##' },
     normalizer: {
@@ -97,9 +104,24 @@ const BERT: TokenizerClass = {
   }),
 };
 
-const XLM_ROBERTA: TokenizerClass = {
-  scheme: 'Unigram',
+const ROBERTA: TokenizerClass = {
+  scheme: 'byte-level BPE',
   namedTokens: { ...LLAMA.namedTokens, sep_token: '</s>', cls_token: '<s>', pad_token: '<pad>', mask_token: '<mask>' },
+  frame: ['cls_token', 'sep_token'],
+  pairs: 'RobertaProcessing',
+  steps: (saved, settings) => GPT2.steps({ model: saved.model }, settings),
+};
+
+const MPNET: TokenizerClass = {
+  ...ROBERTA,
+  scheme: 'WordPiece',
+  namedTokens: { ...ROBERTA.namedTokens, unk_token: '[UNK]' },
+  steps: BERT.steps,
+};
+
+const XLM_ROBERTA: TokenizerClass = {
+  ...ROBERTA,
+  scheme: 'Unigram',
   frame: ['bos_token', 'eos_token'],
   steps({ model, normalizer }, { add_prefix_space: addsSpace = true }) {
     const spaces = metaspace(addsSpace ? 'always' : 'never', true);
@@ -121,7 +143,9 @@ const CLASSES = new Map<unknown, TokenizerClass>([
   ['GPT2Tokenizer', GPT2],
   ['Qwen2Tokenizer', QWEN2],
   ['BertTokenizer', BERT],
-  ['DistilBertTokenizer', BERT],
+  ['DistilBertTokenizer', { ...BERT, givesTypes: false }],
+  ['RobertaTokenizer', ROBERTA],
+  ['MPNetTokenizer', MPNET],
   ['XLMRobertaTokenizer', XLM_ROBERTA],
 ]);
 
@@ -131,6 +155,8 @@ const IMPOSED_CLASSES = new Map<unknown, TokenizerClass | undefined>([
   ['phi3', undefined],
   ['mistral', undefined],
   ['ministral', undefined],
+  ['ministral3', undefined],
+  ['mistral3', undefined],
 ]);
 
 /** By model_type: the class where the files declare none. */
@@ -139,6 +165,8 @@ const DEFAULT_CLASSES = new Map<unknown, TokenizerClass>([
   ['gemma3', GEMMA],
   ['gemma3_text', GEMMA],
   ['bert', BERT],
+  ['roberta', ROBERTA],
+  ['mpnet', MPNET],
   ['xlm-roberta', XLM_ROBERTA],
 ]);
 

@@ -3,6 +3,7 @@ import { ifPresent, type Folder } from '../sources/byte-source.js';
 import { readOptionalJson, readText, type Json } from '../sources/sniff.js';
 import { suits, tokenizerClass, type Scheme, type TokenizerClass } from './hub-classes.js';
 import { allAddedTokens, namedTokens } from './hub-tokens.js';
+import { PAIR_STYLES, pairFrameOf, PLAIN_PAIR } from './pair-frame.js';
 import { checkDefinition } from './tokenizer.js';
 import type { Definition, Vocabulary } from './vocabulary.js';
 
@@ -57,8 +58,14 @@ function assemble(saved: Definition, hasJson: boolean, declared: TokenizerClass 
   const frame = (kind?.frame ?? (hasJson ? undefined : asked))?.map((name) =>
     added.filter(({ content }) => content === named[name]).map(({ id }) => id),
   );
+  const pairs = kind?.pairs && frame ? PAIR_STYLES[kind.pairs](frame[0][0], frame[1][0]) : pairFrameOf(post_processor);
+  // A model is given the types only if its tokenizer names them as an input.
+  const inputs = settings.model_input_names;
+  const hasTypes = Array.isArray(inputs) ? inputs.includes('token_type_ids') : kind?.givesTypes;
   return {
     definition: () => definition,
+    pairFrame: (pairs ?? PLAIN_PAIR).map(({ part, type }) => ({ part, type: hasTypes ? type : 0 })),
+    truncatesStart: /^left$/i.test(String(settings.truncation_side ?? saved.truncation?.direction)),
     frame: frame && { prefix: frame[0], suffix: frame[1] },
     splitsSpecial: Boolean(settings.split_special_tokens),
     namedTokens: named,

@@ -1,4 +1,5 @@
 import type { Json } from '../sources/sniff.js';
+import type { PairFrame } from './pair-frame.js';
 
 /** A token that is found in the text whole, before the rest is cut into words. */
 export interface AddedToken {
@@ -22,6 +23,7 @@ export interface Definition {
   pre_tokenizer?: Json | null;
   post_processor?: Json | null;
   decoder?: Json | null;
+  truncation?: Json | null;
 }
 
 /** Older files do not state it. */
@@ -35,6 +37,9 @@ export interface Vocabulary {
   lack?: string;
   /** The ids before and after every text. By default they are those of the definition's post-processor. */
   frame?: { prefix: number[]; suffix: number[] };
+  pairFrame?: PairFrame;
+  /** A text that is too long loses its start, and not its end. */
+  truncatesStart?: boolean;
   /** The definition comes from a GGUF file, and llama.cpp's rules hold where they differ from transformers'. */
   isGguf?: boolean;
   /** The files turn `parseSpecial` off by default. */
@@ -43,6 +48,17 @@ export interface Vocabulary {
   chatTemplates?: Map<string, string>;
   /** What templates know as `bos_token`, `eos_token` and so on. */
   namedTokens?: Record<string, string>;
+}
+
+/** With text put in lower case before it is normalized. Special tokens have been found by then. */
+export function lowercasing({ definition, ...rest }: Vocabulary): Vocabulary {
+  function lowercased(): Definition {
+    const original = definition!();
+    const steps = [original.normalizer?.normalizers ?? original.normalizer ?? []].flat() as Json[];
+    if (steps.some(({ type }) => type === 'Lowercase')) return original;
+    return { ...original, normalizer: { type: 'Sequence', normalizers: [{ type: 'Lowercase' }, ...steps] } };
+  }
+  return { ...rest, definition: definition && lowercased };
 }
 
 /** Cuts text before and after each match. */

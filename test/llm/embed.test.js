@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parseSafetensorsHeader } from '../../src/formats/safetensors.js';
@@ -99,7 +99,7 @@ it.each(Object.keys(FAMILIES))("%s embeds as its last token's final norm, each t
   const model = tinyModel(FAMILIES[name]);
   const texts = [someIds(12), someIds(30, 3), someIds(1), someIds(20, 7)];
   for (const source of [folderOf(model), ...(name === 'qwen3' ? [blobOf(ggufContents(model))] : [])]) {
-    const vectors = await (await open(source, { normalize: false })).embed(texts);
+    const vectors = await (await open(source, { pooling: 'last', normalize: false })).embed(texts);
     const runner = await load(source);
     for (const [i, ids] of texts.entries()) {
       let want;
@@ -171,21 +171,15 @@ it('refuses a long text, or cuts it when asked and keeps the tokens around it', 
 
 describe('refusals', () => {
   it.each([
-    [
-      /module "Dense" in "2_Dense" is not supported/,
-      folderWith({ 'modules.json': modulesOf('Transformer', 'Pooling', 'Dense') }),
-    ],
-    [
-      /pooling "cls and mean" is not supported/,
-      folderWith({ '1_Pooling/config.json': { pooling_mode: ['cls', 'mean'] } }),
-    ],
+    [/module "CNN" in "1_CNN" is not supported/, folderWith({ 'modules.json': modulesOf('Transformer', 'CNN') })],
+    [/pooling "sum" is not supported/, folderWith({ '1_Pooling/config.json': { pooling_mode: ['cls', 'sum'] } })],
     [/lacks 1_Pooling\/config.json/, folderWith({ '1_Pooling/config.json': undefined })],
     [/must be the name of a folder beside it/, folderWith({ 'modules.json': [{ type: 'Pooling', path: '../other' }] })],
     [
       /position_embedding_type is not supported/,
       folderWith({ 'config.json': { ...bert.config, position_embedding_type: 'relative_key' } }),
     ],
-    [/architecture "mpnet" is not supported/, folderWith({ 'config.json': { model_type: 'mpnet' } })],
+    [/architecture "modernbert" is not supported/, folderWith({ 'config.json': { model_type: 'modernbert' } })],
     [/reranker/, blobOf(bertGguf(bert, 4))],
     [/maxTokens must be an integer from 1 to 320/, folderWith(), { maxTokens: 321 }],
     [/pooling must be one of/, folderWith(), { pooling: 'sum' }],
@@ -216,7 +210,6 @@ describe('refusals', () => {
 
 it('the command writes a vector for each line, as JSON lines or safetensors', async () => {
   const folder = temporaryFolder();
-  mkdirSync(join(folder, 'model/1_Pooling'), { recursive: true });
   const [model, input, out] = [
     writeFiles(join(folder, 'model'), bertFiles()),
     join(folder, 'in.txt'),

@@ -46,7 +46,7 @@ describe('a sound file that cannot run', () => {
   it.each([
     [/architecture "gpt2" is not supported/, withConfig({ model_type: 'gpt2' })],
     [/architecture "gemma2" is not supported/, withMetadata({ 'general.architecture': 'gemma2' })],
-    [/RoPE scaling "dynamic" is not supported/, withConfig({ rope_scaling: { type: 'dynamic', factor: 2 } })],
+    [/RoPE scaling "proportional" is not supported/, withConfig({ rope_scaling: { type: 'proportional', factor: 2 } })],
     [/RoPE scaling "ntk" is not supported/, withMetadata({ 'llama.rope.scaling.type': 'ntk' })],
     [
       /partial_rotary_factor 0.5/,

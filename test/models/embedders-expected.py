@@ -1,6 +1,9 @@
-"""Prints, as JSON, the vectors of sentence-transformers: LLAMA_CPP_SOURCE '{ texts: { FOLDER: [...] }, convert: [FOLDER, FILE] }'.
+"""Prints, as JSON by folder, the vectors and scores of sentence-transformers.
 
-It also writes that FOLDER as the F16 GGUF file FILE, with llama.cpp's converter.
+    embedders-expected.py LLAMA_CPP_SOURCE TASK_FILE
+
+The task is { embed: { FOLDER: texts }, score: { FOLDER: [queries, texts] }, convert: [FOLDER, FILE] }.
+It also writes that last FOLDER as the F16 GGUF file FILE, with llama.cpp's converter.
 """
 
 import json
@@ -8,21 +11,25 @@ import sys
 from pathlib import Path
 
 import torch
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 
-source, task = Path(sys.argv[1]), json.loads(sys.argv[2])
+source, task = Path(sys.argv[1]), json.loads(Path(sys.argv[2]).read_text(encoding="utf-8"))
 sys.path[:0] = [str(source), str(source / "gguf-py")]
 
 import conversion  # noqa: E402
 import gguf  # noqa: E402
 
-vectors = {}
-for path, texts in task["texts"].items():
-    model = SentenceTransformer(path, device="cpu", model_kwargs={"dtype": torch.float32})
+results = {}
+for path, texts in task["embed"].items():
+    model = SentenceTransformer(path, device="cpu", local_files_only=True, model_kwargs={"dtype": torch.float32})
     # A folder with a chat template and no files of its own would have each text put through that.
     model[0].modality_config.pop("message", None)
-    vectors[path] = model.encode(texts, batch_size=1).tolist()
+    results[path] = model.encode(texts, batch_size=1).tolist()
+
+for path, (queries, texts) in task["score"].items():
+    model = CrossEncoder(path, device="cpu", local_files_only=True)
+    results[path] = [model.predict([(query, text) for text in texts], batch_size=1).tolist() for query in queries]
 
 folder, out = map(Path, task["convert"])
 conversion.get_model_class("BertModel")(folder, gguf.LlamaFileType.MOSTLY_F16, out).write()
-json.dump(vectors, sys.stdout)
+json.dump(results, sys.stdout)

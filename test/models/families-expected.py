@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, DynamicCache
 
 source, task = Path(sys.argv[1]), json.loads(sys.argv[2])
 sys.path[:0] = [str(source), str(source / "gguf-py")]
@@ -25,6 +25,7 @@ def convert(folder, model):
     name = type(model).__name__
     (folder / "config.json").write_text(json.dumps({**config, "architectures": [name]}))
     converter = conversion.get_model_class(name)(folder, gguf.LlamaFileType.ALL_F32, folder / "converted.gguf")
+    converter = getattr(converter, "impl", converter)
     # It knows only published vocabularies, and the tiny one is plain byte-level BPE.
     ids = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
     tokens = sorted(ids, key=ids.get)
@@ -33,9 +34,20 @@ def convert(folder, model):
     converter.write()
 
 
+def logits_of(model, config):
+    ids = torch.tensor([task["ids"]])
+    if (config.get("rope_scaling") or {}).get("type") != "dynamic":
+        return model(ids, use_cache=False).logits
+    # Its base follows the length so far, so the tokens go in one by one, as they do when generated.
+    cache = DynamicCache()
+    return torch.cat([model(token, past_key_values=cache).logits for token in ids.split(1, dim=1)], dim=1)
+
+
 for path in task["folders"]:
-    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32, attn_implementation="eager")
+    config = json.loads(Path(path, "config.json").read_text())
+    loader = AutoModelForImageTextToText if config["model_type"] == "mistral3" else AutoModelForCausalLM
+    model = loader.from_pretrained(path, dtype=torch.float32, attn_implementation="eager")
     with torch.no_grad():
-        model(torch.tensor([task["ids"]]), use_cache=False).logits.numpy().tofile(Path(path) / "logits.f32")
+        logits_of(model, config).numpy().tofile(Path(path) / "logits.f32")
     if path in task["convert"]:
         convert(Path(path), model)

@@ -38,6 +38,14 @@ const GEMMA = {
 export const FAMILIES = {
   llama: { rope_scaling: { ...LLAMA3, original_max_position_embeddings: 64 } },
   mistral: { model_type: 'mistral', sliding_window: 7, head_dim: 32 },
+  ministral3: {
+    model_type: 'ministral3',
+    rope_theta: undefined,
+    rope_parameters: {
+      ...{ rope_type: 'yarn', rope_theta: 500, factor: 32, original_max_position_embeddings: 8 },
+      ...{ beta_fast: 1, beta_slow: 0.125, mscale: 1, mscale_all_dim: 0.5, llama_4_scaling_beta: 0.5 },
+    },
+  },
   qwen2: { model_type: 'qwen2', ...QWEN_WINDOW, max_window_layers: 1 },
   qwen3: { model_type: 'qwen3', head_dim: 32, ...QWEN_WINDOW, max_window_layers: 0 },
   'Phi-3': { ...PHI, sliding_window: 7 },
@@ -76,6 +84,10 @@ const CONFIGS = {
   'yarn with attention_factor': { rope_scaling: { ...YARN, attention_factor: 0.75 } },
   'yarn with mscale': { rope_scaling: { ...YARN, factor: null, mscale: 2, mscale_all_dim: 0.5 } },
   'longrope in llama': { rope_scaling: longrope(8, { original_max_position_embeddings: 16, factor: 2 }) },
+  'dynamic within its length': { rope_scaling: { type: 'dynamic', factor: 4 } },
+  'dynamic past its length': { rope_scaling: { type: 'dynamic', factor: 4 }, max_position_embeddings: 9 },
+  'a window in ministral3': { ...FAMILIES.ministral3, sliding_window: 7 },
+  'the defaults of ministral3': { model_type: 'ministral3', ...withoutDefaults },
   'partial_rotary_factor in llama': { partial_rotary_factor: 0.5 },
   'partial_rotary_factor in qwen2': { model_type: 'qwen2', rope_parameters: { partial_rotary_factor: 0.5 } },
   'biases in llama': { attention_bias: true, mlp_bias: true },
@@ -125,6 +137,18 @@ export const FOLDER_CASES = {
     edited({}, ({ config }) => ({ config: { ...config, tie_word_embeddings: true } })),
   'saved without the prefix': () =>
     edited({ tie_word_embeddings: true }, ({ tensors }) => ({ tensors: renamed(tensors, (name) => name.slice(6)) })),
+  'ministral3 with a vision tower': () =>
+    edited({ ...FAMILIES.ministral3, tie_word_embeddings: true }, ({ config, tensors }) => ({
+      config: {
+        model_type: 'mistral3',
+        text_config: config,
+        vision_config: { hidden_size: 8, intermediate_size: 8, num_hidden_layers: 1, num_attention_heads: 1 },
+      },
+      tensors: {
+        ...renamed(tensors, (name) => `language_model.${name}`),
+        'vision_tower.ln_pre.weight': { shape: [8], values: new Float32Array(8) },
+      },
+    })),
   'gemma3 with a vision tower': () =>
     edited(FAMILIES.gemma3, ({ config, tensors }) => ({
       config: {

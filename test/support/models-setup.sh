@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prepares what `npm run test:models` needs, and keeps whatever is already there:
 #   TARGET/py       Python with CPU torch, transformers and gguf, and llama.cpp's tools
-#   TARGET/models   SmolLM2-135M-Instruct as a Hugging Face folder and as GGUF files, and three embedding models
+#   TARGET/models   SmolLM2-135M-Instruct as a Hugging Face folder and as GGUF files, three embedding models and a reranker
 #   TARGET/quantizers  the libraries that write quantized checkpoints
 #   TARGET/llama.cpp  llama.cpp's source, for its converter
 # Needs micromamba. Point the tests at the result with NIBBLEKIT_MODELS=TARGET.
@@ -18,15 +18,16 @@ python -m pip install --quiet --root-user-action=ignore 'transformers>=5,<6' ggu
 python "$(dirname "$0")/models-gguf.py" "$target/models"
 
 python -m pip install --quiet --root-user-action=ignore sentence-transformers
-for repository in sentence-transformers/{all-MiniLM-L6-v2,paraphrase-multilingual-MiniLM-L12-v2} intfloat/e5-small-v2; do
+for repository in sentence-transformers/{all-MiniLM-L6-v2,paraphrase-multilingual-MiniLM-L12-v2} intfloat/e5-small-v2 \
+  cross-encoder/ms-marco-MiniLM-L6-v2; do
   python - "$repository" "$target/models/${repository#*/}" <<'PYTHON'
 import sys
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-FILES = ["config.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
-for name in [*FILES, "tokenizer.json", "tokenizer_config.json", "model.safetensors"]:
+MODULES = [] if "cross-encoder" in sys.argv[1] else ["modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+for name in [*MODULES, "config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]:
     if not Path(sys.argv[2], name).exists():
         hf_hub_download(sys.argv[1], name, local_dir=sys.argv[2])
 PYTHON

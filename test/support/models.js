@@ -1,6 +1,6 @@
 // Tiny seeded language models, and their files as transformers would save them.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 export const CHAT_TEMPLATE =
   '{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}' +
@@ -131,6 +131,9 @@ export const asFiles = (files) => Object.entries(files).map(([name, contents]) =
 
 export function writeFiles(folder, files) {
   mkdirSync(folder, { recursive: true });
-  for (const [name, contents] of Object.entries(files)) writeFileSync(join(folder, name), contents);
+  for (const [name, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), contents);
+  }
   return folder;
 }

@@ -5,15 +5,11 @@ export const BATCH_TOKENS = 256;
 
 export type NumberedInput = Input & { index: number };
 
-/** Packs texts as they come. Only texts of one kind share a batch, and a text longer than a batch is alone. */
-export function* batchesOf(
-  count: number,
-  inputAt: (index: number) => Input,
-  kindOf: (input: Input) => string,
-): Generator<NumberedInput[]> {
+/** Packs texts in their order. Only texts of one kind share a batch, and a text longer than a batch is alone. */
+export function* batchesOf(inputs: readonly Input[], kindOf: (input: Input) => string): Generator<NumberedInput[]> {
   const open = new Map<string, { inputs: NumberedInput[]; tokens: number }>();
-  for (let index = 0; index < count; index++) {
-    const input = { ...inputAt(index), index };
+  for (let index = 0; index < inputs.length; index++) {
+    const input = { ...inputs[index], index };
     const [kind, size] = [kindOf(input), Math.max(input.ids.length, 1)];
     let batch = open.get(kind);
     if (!batch || batch.tokens + size > BATCH_TOKENS) {
@@ -23,5 +19,5 @@ export function* batchesOf(
     batch.inputs.push(input);
     batch.tokens += size;
   }
-  for (const { inputs } of open.values()) yield inputs;
+  for (const batch of open.values()) yield batch.inputs;
 }

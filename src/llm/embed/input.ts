@@ -5,13 +5,15 @@ import type { Settings } from './settings.js';
 /** One text as the model takes it. */
 export interface Input {
   ids: number[];
+  /** Each token's type, where they are not all 0. */
+  types?: number[];
   isTruncated: boolean;
   /** How many of its first tokens the pooling leaves out. */
   skipped: number;
 }
 
 export interface EmbedTextOptions {
-  /** Goes before each text, as "query: " does for E5. By default it is the model's default prompt, if it has one. */
+  /** Goes before each text, or before a reranker's query, as "query: " does for E5. By default it is the model's default prompt, if it has one. */
   prefix?: string;
   /** False keeps the likes of `[SEP]` as plain text. */
   parseSpecial?: boolean;
@@ -44,6 +46,7 @@ export class TextTooLongError extends RangeError {
 
 /** Turns the texts of one call into inputs. */
 export class InputEncoder {
+  private readonly truncatesStart: boolean;
   private readonly options: Required<EmbedTextOptions>;
 
   constructor(
@@ -54,6 +57,7 @@ export class InputEncoder {
     if (typeof prefix !== 'string') throw wrongType('prefix', 'a string', prefix);
     checkBoolean('parseSpecial', parseSpecial);
     checkBoolean('truncate', truncate);
+    this.truncatesStart = settings.truncatesStart ?? codec.truncatesStart;
     this.options = { prefix, parseSpecial, truncate };
   }
 
@@ -68,16 +72,36 @@ export class InputEncoder {
     return { ids: framed, isTruncated: ids.length > room, skipped: this.skipped() };
   }
 
+  /** Makes the input of `query` with each text. Of two that are too long together, the longer is cut first. */
+  pairsWith(query: string): (text: string, name: string, index: number) => Input {
+    const { pairFrame: frame } = this.codec;
+    const frameLength = frame.filter(({ part }) => typeof part === 'number').length;
+    const room = this.roomBeside(frameLength);
+    const first = this.tokensOf(this.options.prefix + query, room, true);
+    return (text, name, index) => {
+      const second = this.tokensOf(text, Math.max(room, first.ids.length));
+      const [a, b] = [first.ids.length, second.ids.length];
+      this.checkFits(`${name} with the query`, index, a + b + frameLength, first.isWhole && second.isWhole);
+      const shorter = Math.min(a, b, Math.floor(room / 2));
+      const [firstLength, secondLength] = a > b ? [room - shorter, shorter] : [shorter, room - shorter];
+      const parts = { first: this.cut(first.ids, firstLength), second: this.cut(second.ids, secondLength) };
+      const runs = frame.map(({ part }) => (typeof part === 'number' ? [part] : parts[part]));
+      const [ids, types] = [runs.flat(), runs.flatMap((run, i) => run.map(() => frame[i].type))];
+      this.codec.checkIsInModel(name, ids);
+      return { ids, types, isTruncated: a + b > room, skipped: this.skipped() };
+    };
+  }
+
   private roomBeside(frameLength: number): number {
     const { maxTokens } = this.settings;
     if (maxTokens > frameLength) return maxTokens - frameLength;
     throw new RangeError(`maxTokens must leave room for a token of text, got ${maxTokens}`);
   }
 
-  private tokensOf(text: string, room: number): Start {
+  private tokensOf(text: string, room: number, counts = !this.options.truncate): Start {
     const { parseSpecial, truncate } = this.options;
-    const enough = truncate && this.settings.truncatesStart ? Infinity : room;
-    return this.codec.encodeStart(text, enough, { bos: false, parseSpecial, counts: !truncate });
+    const enough = truncate && this.truncatesStart ? Infinity : room;
+    return this.codec.encodeStart(text, enough, { bos: false, parseSpecial, counts });
   }
 
   private checkFits(name: string, index: number, tokens: number, isExact: boolean): void {
@@ -87,7 +111,7 @@ export class InputEncoder {
   }
 
   private cut(ids: number[], length: number): number[] {
-    return this.settings.truncatesStart ? ids.slice(Math.max(ids.length - length, 0)) : ids.slice(0, length);
+    return this.truncatesStart ? ids.slice(Math.max(ids.length - length, 0)) : ids.slice(0, length);
   }
 
   /** As sentence-transformers counts a prefix: by itself, in its frame, less a last token that is special. */

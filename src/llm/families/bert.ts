@@ -2,7 +2,8 @@
 // embedding, a LayerNorm follows each block, and the feed-forward block has no gate.
 import { type Design, NO_ROPE } from '../config.js';
 import { MAX_LAYERS, UnsupportedError } from '../load/fields.js';
-import type { Family, TensorSpec } from './family.js';
+import type { HubConfig } from '../load/hub-config.js';
+import type { Family, TensorSpec, TensorSpecs } from './family.js';
 
 type Sizes = 'layers' | 'hiddenSize' | 'feedForwardSize' | 'heads' | 'vocabSize' | 'normEps' | 'maxContextLength';
 
@@ -15,6 +16,33 @@ const encoder = (sizes: Pick<Design, Sizes | 'tokenTypes'>): Design => ({
   tiedEmbeddings: false,
   isEncoder: true,
 });
+
+/** `dense` and `output` are the names of a classifier's two layers. Without a classifier, the first is the pooler. */
+export function headTensors({ head, hiddenSize }: Design, dense = 'pooler.dense', output = 'classifier'): TensorSpecs {
+  const layer = (folder: string, gguf: string, rows: number) => ({
+    folder,
+    gguf,
+    shape: [rows, hiddenSize],
+    bias: true,
+  });
+  if (head === 'classifier')
+    return { pooler: layer(dense, 'cls', hiddenSize), classifier: layer(output, 'cls.output', 1) };
+  return head ? { pooler: layer('pooler.dense', 'cls', hiddenSize) } : {};
+}
+
+/** What pretraining needed, and any pooler that is not in `head`. */
+export function unusedTensors(head: TensorSpecs): RegExp {
+  const pooler = head.pooler?.folder === 'pooler.dense' ? '' : '|pooler\\.';
+  return new RegExp(
+    `^(embeddings\\.(position|token_type)_ids$|cls\\.(predictions|seq_relationship)\\.|lm_head\\.${pooler})`,
+  );
+}
+
+/** For a model whose table of positions has rows up to that of the padding token that no text uses. */
+export function pastPadding(config: HubConfig, paddingToken: number): Design {
+  const design = bert.fromFolder(config);
+  return { ...design, paddingToken, maxContextLength: design.maxContextLength - paddingToken - 1 };
+}
 
 export const bert: Family = {
   name: 'bert',
@@ -54,7 +82,9 @@ export const bert: Family = {
     });
   },
 
-  tensors({ vocabSize, tokenTypes, maxContextLength, hiddenSize, feedForwardSize }) {
+  tensors(design) {
+    const { vocabSize, tokenTypes, maxContextLength, paddingToken = -1, hiddenSize, feedForwardSize } = design;
+    const output = headTensors(design);
     const matrix = (folder: string, gguf: string, rows = hiddenSize, cols = hiddenSize): TensorSpec => ({
       folder,
       gguf,
@@ -65,7 +95,11 @@ export const bert: Family = {
       input: {
         embedding: matrix('embeddings.word_embeddings', 'token_embd', vocabSize),
         type_embedding: matrix('embeddings.token_type_embeddings', 'token_types', tokenTypes),
-        position_embedding: matrix('embeddings.position_embeddings', 'position_embd', maxContextLength),
+        position_embedding: matrix(
+          'embeddings.position_embeddings',
+          'position_embd',
+          maxContextLength + paddingToken + 1,
+        ),
         embedding_norm: norm('embeddings.LayerNorm', 'token_embd_norm'),
       },
       layerPrefix: 'encoder.layer',
@@ -80,15 +114,14 @@ export const bert: Family = {
         post_ffn_norm: norm('output.LayerNorm', 'layer_output_norm'),
       },
       fused: [{ gguf: 'attn_qkv', optionalInGguf: true, parts: ['q', 'k', 'v'] }],
-      output: {},
+      output,
       // The first checkpoints called a norm's weight gamma, and its bias beta.
       rename: (name) =>
         name
-          .replace(/^bert\./, '')
+          .replace(/^(bert|roberta|mpnet)\./, '')
           .replace(/\.gamma$/, '.weight')
           .replace(/\.beta$/, '.bias'),
-      // What pretraining needed. A classifier's tensors are refused: such a model is a reranker, and gives no embeddings.
-      ignored: /^(embeddings\.(position|token_type)_ids$|pooler\.|cls\.(predictions|seq_relationship)\.)/,
+      ignored: unusedTensors(output),
     };
   },
 

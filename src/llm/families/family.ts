@@ -4,7 +4,7 @@ import type { HubConfig } from '../load/hub-config.js';
 import type { Blocks } from '../run/blocks.js';
 import type { LayerWeights, OuterWeights } from '../run/network.js';
 import type { Scratch } from '../run/scratch.js';
-import type { LayerGroup, NormGroup, PlaceGroup, WeightGroup } from '../weights.js';
+import type { HeadGroup, LayerGroup, NormGroup, PlaceGroup, WeightGroup } from '../weights.js';
 
 /** Where files keep one weight. The names lack the final ".weight" or ".bias". */
 export interface TensorSpec {
@@ -27,7 +27,7 @@ export interface FusedSpec {
   parts: LayerGroup[];
 }
 
-export type TensorSpecs = Partial<Record<WeightGroup | PlaceGroup | NormGroup, TensorSpec>>;
+export type TensorSpecs = Partial<Record<WeightGroup | PlaceGroup | HeadGroup | NormGroup, TensorSpec>>;
 
 export interface TensorTable {
   /** Before the first layer. */

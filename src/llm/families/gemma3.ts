@@ -6,7 +6,7 @@ import type { GgufConfig } from '../load/gguf-config.js';
 import type { HubConfig } from '../load/hub-config.js';
 import { readRope } from '../load/hub-rope.js';
 import type { Family, TensorSpec } from './family.js';
-import { llama } from './llama.js';
+import { llama, withoutVision } from './llama.js';
 
 /** The published configs with a vision tower leave out every key that has its default. */
 const DEFAULTS = {
@@ -34,6 +34,12 @@ function ropeOf(config: HubConfig, sizes: Omit<Design, 'rope'>, layerType: strin
   return rope;
 }
 
+/** EmbeddingGemma's window is that of both directions together. */
+function inBothDirections(config: HubConfig): HubConfig {
+  if (!config.get('use_bidirectional_attention')) return config;
+  return config.with({ is_causal: false, sliding_window: Math.floor(config.size('sliding_window') / 2) });
+}
+
 function ggufSlidingLayers(config: GgufConfig, layers: number): number[] {
   const key = 'attention.sliding_window_pattern';
   const pattern = config.get(key) ?? PATTERN;
@@ -50,9 +56,11 @@ export const gemma3: Family = {
   fromFolder(outer) {
     outer.checkIsPlain();
     const isTextOnly = outer.get('model_type') === 'gemma3_text';
-    const config = (isTextOnly ? outer : outer.part(outer.object('text_config'))).withDefaults(DEFAULTS);
+    const config = inBothDirections(
+      (isTextOnly ? outer : outer.part(outer.object('text_config'))).withDefaults(DEFAULTS),
+    );
     config.checkActivation('hidden_activation', ['gelu_pytorch_tanh', 'gelu_new']);
-    config.refuse('final_logit_softcapping', 'attn_logit_softcapping', 'use_bidirectional_attention');
+    config.refuse('final_logit_softcapping', 'attn_logit_softcapping');
     const sizes = config.sizes();
     const pattern = config.size('sliding_window_pattern', PATTERN);
     return {
@@ -85,7 +93,7 @@ export const gemma3: Family = {
   },
 
   tensors(design) {
-    const table = llama.tensors(design);
+    const table = withoutVision(llama.tensors(design));
     // A norm multiplies by 1 + weight. llama.cpp's converter has added the 1.
     const norm = (folder: string, gguf: string, width = design.hiddenSize): TensorSpec => ({
       folder,
@@ -105,8 +113,6 @@ export const gemma3: Family = {
         post_ffn_norm: norm('post_feedforward_layernorm', 'post_ffw_norm'),
       },
       output: { ...table.output, final_norm: norm('model.norm', 'output_norm') },
-      rename: (name) => table.rename!(name.replace(/^(model\.)?language_model\./, '')),
-      ignored: /^(model\.)?(vision_tower|multi_modal_projector)\./,
     };
   },
 

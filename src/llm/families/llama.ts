@@ -1,5 +1,12 @@
 // Llama 2 and 3, SmolLM2 and the many models of their shape. The other decoders are written as changes to this one.
-import type { Family } from './family.js';
+import type { Family, TensorTable } from './family.js';
+
+/** For a decoder that may have been saved inside a model that also sees. */
+export const withoutVision = (table: TensorTable): TensorTable => ({
+  ...table,
+  rename: (name) => table.rename!(name.replace(/^(model\.)?language_model\./, '')),
+  ignored: /^(model\.)?(vision_tower|multi_modal_projector)\./,
+});
 
 export const llama: Family = {
   name: 'llama',

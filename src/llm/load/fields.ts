@@ -80,4 +80,6 @@ export class Fields {
 }
 
 export const unsupportedScaling = (type: unknown): Error =>
-  new UnsupportedError(`the RoPE scaling ${describe(type)} is not supported, only linear, llama3, yarn and longrope`);
+  new UnsupportedError(
+    `the RoPE scaling ${describe(type)} is not supported, only linear, dynamic, llama3, yarn and longrope`,
+  );

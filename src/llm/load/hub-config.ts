@@ -43,7 +43,6 @@ export class HubConfig extends Fields {
   /** The keys that all decoders have, but for RoPE and the activation. */
   sizes(): Omit<Design, 'rope'> {
     this.checkIsPlain();
-    if (this.get('is_causal') === false) throw new UnsupportedError('is_causal false is not supported');
     const hiddenSize = this.size('hidden_size');
     const heads = this.size('num_attention_heads');
     return {
@@ -58,6 +57,7 @@ export class HubConfig extends Fields {
       biases: [],
       tiedEmbeddings: Boolean(this.get('tie_word_embeddings')),
       maxContextLength: this.size('max_position_embeddings', 2048, MAX_CONTEXT),
+      ...(this.get('is_causal') === false && { isEncoder: true }),
     };
   }
 
@@ -80,7 +80,9 @@ export class HubConfig extends Fields {
   windows(slides: (layer: number) => boolean): Pick<Design, 'slidingWindow' | 'slidingLayers'> {
     const slidingLayers = layersWhere(this.size('num_hidden_layers'), slides);
     if (slidingLayers.length === 0 || this.get('sliding_window') === undefined) return {};
-    return { slidingWindow: this.size('sliding_window', undefined, MAX_CONTEXT), slidingLayers };
+    // In both directions, transformers does not count a token's own key.
+    const own = this.get('is_causal') === false ? 1 : 0;
+    return { slidingWindow: this.size('sliding_window', undefined, MAX_CONTEXT) + own, slidingLayers };
   }
 
   /** As `windows`, but layer_types decides where it is given. */

@@ -62,6 +62,8 @@ export function readRope(
       return scaled(undefined);
     case 'linear':
       return scaled({ type, factor: rope.positive('factor') });
+    case 'dynamic':
+      return { rope: { ...plain, dynamic: { factor: rope.positive('factor'), after: maxContextLength } } };
     case 'llama3':
       return scaled({
         type,

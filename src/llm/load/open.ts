@@ -53,7 +53,7 @@ function findFamily(families: readonly Family[], list: 'modelTypes' | 'ggufArchi
   if (family) return family;
   if (ENCODERS.some((encoder) => encoder[list].includes(name))) {
     throw new UnsupportedError(
-      `the architecture ${describe(name)} gives embeddings and no text: use loadEmbedder, or nibblekit embed`,
+      `the architecture ${describe(name)} gives embeddings and no text: use loadEmbedder or loadReranker, or nibblekit embed`,
     );
   }
   const known = families.flatMap((candidate) => candidate[list]).join(', ');
@@ -109,6 +109,11 @@ export async function openModel(location: Location, families = DECODERS): Promis
         : await describeFolder(location.folder, families);
     const { family, architecture } = description;
     checkHeads(architecture, labelOf(location));
+    if (architecture.isEncoder && family.tensors(architecture).output.lm_head) {
+      throw new UnsupportedError(
+        'a model with is_causal false or use_bidirectional_attention gives embeddings and no text: use loadEmbedder',
+      );
+    }
     file ??= await WeightFile.open(location);
     if (quantizedBy && !file.tensors.some(({ joined }) => joined)) {
       throw new UnsupportedError(

@@ -56,13 +56,13 @@ export class Blocks {
     );
   }
 
-  /** Each token's learnt position, plus the row of its type. */
+  /** Each token's learnt position, plus the row of its type in a model that has types. */
   embedPositions({ position_embedding: places, type_embedding: types }: OuterWeights, output: Tensor): void {
     const { nk, config } = this.network;
     const { rows } = this;
     this.step({ kind: 'elementwise', name: places.name, output, width: config.hiddenSize }, () => {
-      const type = nk.gather(types.matrix, rows.types, { out: rows.attended });
-      nk.add(nk.gather(places.matrix, rows.positions, { out: output }), type, { out: output });
+      nk.gather(places.matrix, rows.positions, { out: output });
+      if (types) nk.add(output, nk.gather(types.matrix, rows.types, { out: rows.attended }), { out: output });
     });
   }
 
@@ -143,7 +143,7 @@ export class Blocks {
   rotate(query: Tensor, key: Tensor): void {
     const { heads, kvHeads, unrotatedLayers } = this.network.config;
     if (unrotatedLayers?.includes(this.layer!)) return;
-    this.rotateHeads('q_rope', query, heads, this.rows.positions);
+    this.rotateHeads('q_rope', query, heads, this.rows.positions, this.network.queryRopeTable);
     this.rotateHeads('k_rope', key, kvHeads, this.batch.rows.positions);
   }
 
@@ -198,9 +198,14 @@ export class Blocks {
     nk.matmulEach(input, matrices, { activations, bias: weights.map(({ bias }) => bias), out: outputs });
   }
 
-  private rotateHeads(name: string, x: Tensor, heads: number, positions: Tensor<'i32'>): void {
+  private rotateHeads(
+    name: string,
+    x: Tensor,
+    heads: number,
+    positions: Tensor<'i32'>,
+    ropeTable = this.ropeTable(),
+  ): void {
     const { nk, config } = this.network;
-    const ropeTable = this.ropeTable();
     const { headDim } = config;
     const { interleaved } = config.rope;
     this.step({ kind: 'rope', name, output: x, width: heads * headDim }, () =>

@@ -4,6 +4,7 @@ import type { Family } from '../families/family.js';
 import type { Tables } from '../load/tables.js';
 import {
   isMatrix,
+  type HeadGroup,
   type LayerGroup,
   type NormGroup,
   type PlaceGroup,
@@ -29,7 +30,8 @@ export interface Norm {
 
 /** By group. Only those in the family's table of tensors are there. */
 export type LayerWeights = Record<LayerGroup, Linear> & Record<NormGroup, Norm>;
-export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup> | PlaceGroup, Linear> & Record<NormGroup, Norm>;
+export type OuterWeights = Record<Exclude<WeightGroup, LayerGroup> | PlaceGroup | HeadGroup, Linear> &
+  Record<NormGroup, Norm>;
 
 /** All that the sessions of one model share. */
 export interface Network extends Tables {

@@ -1,7 +1,6 @@
-// Chooses the build, makes the memory and starts the threads.
+// Makes the memory and the instance, and starts the threads.
 import { checkBoolean, checkChoice, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
-import type { KernelExports } from '../../generated/kernels.js';
-import { binaryOf } from './binaries.js';
+import { chooseBuild, compile, givesWrongSums, messageOf, type Simd, WRONG_SUMS } from './builds.js';
 import { collectAbandoned } from './collect.js';
 import { chooseForms, type FormNames, nameForms } from './forms.js';
 import { Heap, MAX_MEMORY_BYTES } from './heap.js';
@@ -10,7 +9,7 @@ import { Runtime } from './runtime.js';
 import { createStore, instantiate, PAGE } from './store.js';
 import { isPassOn, turnPassOn } from './wide-vectors.js';
 
-export type Simd = 'simd128' | 'relaxed';
+export type { Simd };
 
 export interface KernelOptions {
   /** 'auto', the default, takes 'relaxed' where the engine has it. 'simd128' gives the same bits on every engine. */
@@ -41,71 +40,8 @@ const MAX_THREADS = 256;
 /** Beyond this many, memory bandwidth and slower cores take back what threads give. */
 const MAX_AUTO_THREADS = 8;
 
-/** A module whose one function returns i32x4.relaxed_trunc_f32x4_s of its argument. */
-const RELAXED_PROBE = [
-  0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 9, 1, 7, 0, 32, 0, 253, 129, 2, 11,
-];
-
-const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
-function explainRefusal(cause: unknown): never {
-  throw new Error(
-    `the kernels did not compile (${messageOf(cause)}). They need WebAssembly SIMD, 'wasm-unsafe-eval' in a ` +
-      "Content-Security-Policy's script-src, and the option `module` where a platform forbids compiling at run time",
-    { cause },
-  );
-}
-
-/** A custom section with no name and no contents. */
-const EMPTY_SECTION = [0, 1, 0];
-
-const compiled = new Map<string, Promise<WebAssembly.Module>>();
 /** Modules that ran before the 256-bit pass was on. V8 never optimizes a function twice. */
 const ranNarrow = new WeakSet<WebAssembly.Module>();
-
-function compile(simd: Simd, shared: boolean): Promise<WebAssembly.Module> {
-  const key = `${simd} ${shared} ${isPassOn()}`;
-  let module = compiled.get(key);
-  if (!module) {
-    let bytes = binaryOf(simd, shared);
-    // Modules with the same bytes share their machine code, which may date from before the pass was on.
-    if (isPassOn()) {
-      const plain = bytes;
-      bytes = new Uint8Array(plain.length + EMPTY_SECTION.length);
-      bytes.set(plain);
-      bytes.set(EMPTY_SECTION, plain.length);
-    }
-    compiled.set(key, (module = WebAssembly.compile(bytes).catch(explainRefusal)));
-  }
-  return module;
-}
-
-/** Only V8 starts the message of a module that does not compile in this way. */
-function isV8(): boolean {
-  try {
-    return !new WebAssembly.Module(new Uint8Array());
-  } catch (error) {
-    return messageOf(error).startsWith('WebAssembly.Module(): ');
-  }
-}
-
-/**
- * Without AVX, V8's baseline tier overwrites an operand of the 16-bit relaxed dot product, depending on the registers that it
- * chose. So a probe of that instruction would prove nothing.
- */
-const givesWrongSums = (kernels: KernelExports): boolean => kernels.mayLackAvx() !== 0 && isV8();
-const WRONG_SUMS = 'V8 gets relaxed SIMD wrong on x86 without AVX, and this CPU may be one';
-
-async function chooseBuild(simd: Simd | 'auto', start: (simd: Simd) => Promise<KernelExports>, notes: string[]) {
-  if (simd === 'simd128') return simd;
-  let obstacle;
-  if (!WebAssembly.validate(new Uint8Array(RELAXED_PROBE))) obstacle = 'this engine has no relaxed SIMD';
-  else if (givesWrongSums(await start('relaxed'))) obstacle = WRONG_SUMS;
-  else return 'relaxed';
-  if (simd === 'relaxed') throw new RangeError(`simd must be 'simd128' or 'auto', got 'relaxed': ${obstacle}`);
-  notes.push(`using simd128: ${obstacle}`);
-  return 'simd128';
-}
 
 function whyNoThreads(precompiled: boolean): string | undefined {
   if (precompiled) return 'a precompiled module has no shared memory';

@@ -1,10 +1,11 @@
 // V8 has an experimental pass that joins pairs of 128-bit operations into AVX2 instructions. It is a flag of the whole process.
 
 const PASS = 'experimental-wasm-revectorize';
-/** The V8 of Node 24 and of Node 26, which test/engines holds to the bits that they give without the pass. */
+/**
+ * The V8 of Node 24 and of Node 26, which test/engines holds to the bits that they give without the pass. That of Node 22
+ * and that of Deno 2.9 have a pass of the same name, which widens none of the kernels.
+ */
 const TESTED_V8 = /^(13\.6|14\.6)\..*-node\./;
-/** Older versions have a pass of the same name, which widens none of the kernels. */
-const FIRST_USEFUL_V8 = 13;
 
 let wasTurnedOn = false;
 
@@ -15,18 +16,19 @@ function commandLineFlag(name: string): boolean | undefined {
   return matches.length > 0 ? !matches.at(-1)![1] : undefined;
 }
 
-/** Why this program can neither set the flag nor see it. */
+/** Why the pass cannot be relied on, whatever its flag says. */
 function whyNoPass(): string | undefined {
   const { versions, config } = globalThis.process ?? {};
   if (!versions?.node || versions.deno || versions.bun) return 'only Node lets a program turn on the 256-bit pass';
   if (!(config?.variables as Record<string, unknown> | undefined)?.v8_enable_wasm_simd256_revec)
     return 'this build of Node has no 256-bit pass, which is for x86-64';
+  if (!TESTED_V8.test(versions.v8))
+    return `the 256-bit pass is tested on Node 24 and 26, and this is ${versions.node} with V8 ${versions.v8}`;
   if (commandLineFlag('enable-avx2') === false) return 'Node was told not to use AVX2';
 }
 
 /** Whether the pass is known to be on. A browser does not tell. */
-export const isPassOn = (): boolean =>
-  wasTurnedOn || (!whyNoPass() && parseInt(process.versions.v8) >= FIRST_USEFUL_V8 && commandLineFlag(PASS) === true);
+export const isPassOn = (): boolean => wasTurnedOn || (!whyNoPass() && commandLineFlag(PASS) === true);
 
 /** Returns why it could not. The pass then widens whatever is optimized from now on, on every thread. */
 export function turnPassOn(): string | undefined {
@@ -34,8 +36,6 @@ export function turnPassOn(): string | undefined {
   const obstacle = whyNoPass();
   if (obstacle) return obstacle;
   if (commandLineFlag(PASS) === false) return `Node was started with --no-${PASS}`;
-  if (!TESTED_V8.test(process.versions.v8))
-    return `the 256-bit pass is tested on Node 24 and 26, and this is ${process.version} with V8 ${process.versions.v8}`;
   process.getBuiltinModule('node:v8').setFlagsFromString(`--${PASS}`);
   wasTurnedOn = true;
 }

@@ -19,6 +19,7 @@ export function dotFormOf(size: BenchSize, { simd, forms }: Kernels['info']): Do
       dot: DotForm[forms.dot],
       highCodes: HighCodes[forms.highCodes],
       tileRows: parseInt(forms.tile),
+      floatTileRows: parseInt(forms.tile),
       vectorBits: forms.vectors === '256-bit' ? 256 : 128,
     },
   );

@@ -96,6 +96,12 @@ describe.each(['--liftoff-only', '--no-liftoff'])('under %s', (flag) => {
   });
 });
 
+test.runIf(process.versions.v8.startsWith('11.3.'))("Node 20's experimental relaxed SIMD is never taken", async () => {
+  const script = `import('${pathToFileURL(inDist('index.js'))}').then(async ({ createKernels }) => console.log((await createKernels()).info.notes[0]))`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['--experimental-wasm-relaxed-simd', '-e', script]);
+  expect(stdout).toMatch(/^using simd128: .* experimental/);
+});
+
 // What is executed does not depend on the values, so this CPU can count a form whose sums it would get wrong.
 describe.runIf(HAS_RELAXED).each(['signed', 'unsigned'])('where high codes are %s', (highCodes) => {
   test.each([2, 4])('the work of tiles of %i rows, and of one row, is counted exactly', async (bestTileRows) => {

@@ -14,7 +14,7 @@ export const isFused = ({ m, layout }: MatmulShape): boolean => m === 1 && !layo
 
 export function multiplyFloats(runtime: Runtime, input: Operand, { shape, w, bias: terms, out: result }: Target): void {
   const { cols, panels, blocks } = shape.layout;
-  const { tileRows } = runtime.forms;
+  const tileRows = runtime.forms.floatTileRows;
   const bias = runtime.read(terms);
   runtime.inSlabs(shape.m, batchRows(shape.m, cols * 4), (first, m) => {
     const [x, out] = [runtime.read(input.rows(shape.m, first, m)), runtime.write(result.rows(shape.m, first, m))];

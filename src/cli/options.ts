@@ -36,6 +36,9 @@ export const threadsOption = (): Option =>
     .argParser((text) => (text === 'auto' ? text : integerFrom(1, 256)(text)))
     .default(1);
 
+export const wideVectorsOption = (): Option =>
+  new Option('--no-wide-vectors', "leave V8's 256-bit pass off, as the library does by default");
+
 export type Format = 'table' | 'markdown' | 'csv' | 'json';
 
 export const formatOption = (): Option =>

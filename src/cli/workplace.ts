@@ -1,11 +1,12 @@
 // What a long run of `numerics` or `quantize` works with: kernels, a progress bar with the time left, and a journal.
-import { createKernels, type KernelOptions, type Kernels } from '../core/index.js';
+import type { Kernels } from '../core/index.js';
 import type { TrialOptions } from '../numerics/trials.js';
+import { type KernelFlags, startKernels } from './kernels.js';
 import { sourceOptions } from './model-source.js';
-import { note, Progress } from './progress.js';
+import { Progress } from './progress.js';
 import { Journal } from './journal.js';
 
-const UNMEASURED_FLAGS = ['out', 'recipeOut', 'threads'];
+const UNMEASURED_FLAGS = ['out', 'recipeOut', 'threads', 'wideVectors'];
 
 export interface Workplace {
   kernels: Kernels;
@@ -22,22 +23,21 @@ export function describeTimeLeft(seconds: number): string {
 }
 
 export async function inWorkplace(
-  flags: Pick<KernelOptions, 'simd' | 'threads'> & { model: string },
+  flags: KernelFlags & { model: string },
   work: (workplace: Workplace) => Promise<void>,
 ): Promise<void> {
-  const { model, simd, threads } = flags;
+  const { model } = flags;
   // Flags that change no result may differ in the run that resumes.
   const journal = new Journal(
     Object.entries(flags)
       .filter(([name]) => !UNMEASURED_FLAGS.includes(name))
       .sort(),
   );
-  const kernels = await createKernels({ simd, threads });
+  const kernels = await startKernels(flags);
   const progress = new Progress();
   const onProgress: TrialOptions['onProgress'] = ({ name, done, total, secondsLeft }) =>
     progress.update(secondsLeft === undefined ? name : `${name}, ${describeTimeLeft(secondsLeft)}`, done, total);
   try {
-    if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
     await work({ kernels, progress, journal, options: { ...sourceOptions(model), results: journal, onProgress } });
   } finally {
     progress.clear();

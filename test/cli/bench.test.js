@@ -27,7 +27,7 @@ function fileOf(name, contents) {
 
 test('times every operation, with the work that the kernels count', async () => {
   const { nk } = BUILDS.at(-1);
-  const report = JSON.parse(await bench(...SMALL, '--format', 'json'));
+  const report = JSON.parse(await bench(...SMALL, '--no-wide-vectors', '--format', 'json'));
   expect(report).toMatchObject({
     format: 'nibblekit-bench',
     version: 1,

@@ -1,4 +1,5 @@
 // What createKernels chooses and reports on each version of Node, and on CPUs that this one is made to resemble.
+import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { node, PASS, runIn, WIDE_NODES } from './engines.js';
@@ -30,7 +31,8 @@ const narrowBecause = (reason) => ({ vectors: '128-bit', tile: '2x16', notes: [e
 describe.each(WIDE_NODES)('wideVectors in Node %i', (version) => {
   async function runPrinting(...options) {
     const { result, printed } = await runIn(node(version, '--no-liftoff', '--print-wasm-code'), startEach, options);
-    return { infos: result, isWidened: functionsIn(printed).some(({ wide }) => wide > 0) };
+    const functions = functionsIn(printed);
+    return { infos: result, functions, isWidened: functions.some(({ wide }) => wide > 0) };
   }
 
   test('is never turned on unasked', async () => {
@@ -39,17 +41,10 @@ describe.each(WIDE_NODES)('wideVectors in Node %i', (version) => {
   });
 
   test('does not reuse the machine code of earlier kernels', async () => {
-    const compiled = async (...options) => {
-      const { printed } = await runIn(node(version, '--no-liftoff', '--print-wasm-code'), startEach, options);
-      return functionsIn(printed);
-    };
-    const [first, second, both] = [
-      await compiled({}),
-      await compiled({ wideVectors: true }),
-      await compiled({}, { wideVectors: true }),
-    ];
-    expect(second.some(({ wide }) => wide > 0)).toBe(true);
-    expect(both).toEqual([...first, ...second]);
+    const [first, second] = [await runPrinting({}), await runPrinting({ wideVectors: true })];
+    expect(second.isWidened).toBe(true);
+    const { functions } = await runPrinting({}, { wideVectors: true });
+    expect(functions).toEqual([...first.functions, ...second.functions]);
   });
 
   test('holds for threads, for both builds, and for later kernels', async () => {
@@ -68,6 +63,12 @@ describe.each(WIDE_NODES)('wideVectors in Node %i', (version) => {
     expect((await infosOf(node(version), plain, wide))[1]).toMatchObject(narrowBecause(/module ran before/));
   });
 
+  test('is on in the command, unless that is told otherwise', () => {
+    const bench = ['dist/cli.js', 'bench', '--op', 'add', '--m', '1', '--format', 'json'];
+    const widthOf = (...flags) => JSON.parse(execFileSync(node(version)[0], [...bench, ...flags])).device.forms.vectors;
+    expect([widthOf(), widthOf('--no-wide-vectors')]).toEqual(['256-bit', '128-bit']);
+  });
+
   test("follows the user's own flags", async () => {
     expect(await infosOf(node(version, PASS.replaceAll(/\b-/g, '_')), {})).toMatchObject([WIDE]);
     const off = [PASS, PASS.replace('--', '--no-')];
@@ -77,8 +78,8 @@ describe.each(WIDE_NODES)('wideVectors in Node %i', (version) => {
   });
 });
 
-test('wideVectors leaves a note in Node 22, and must be a boolean', async () => {
-  expect(await infosOf(node(22), { wideVectors: true }, { wideVectors: 256 })).toMatchObject([
+test('wideVectors leaves a note in Node 22, whose pass widens nothing, and must be a boolean', async () => {
+  expect(await infosOf(node(22, PASS), { wideVectors: true }, { wideVectors: 256 })).toMatchObject([
     narrowBecause(/tested on Node 24 and 26/),
     expect.stringMatching(/^TypeError: wideVectors must be/),
   ]);

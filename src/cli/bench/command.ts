@@ -1,7 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { ACTIVATIONS, OPERATIONS, WEIGHT_TYPES } from '../../tools/bench/choices.js';
 import { MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
-import { commaList, formatOption, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import {
+  commaList,
+  formatOption,
+  integerFrom,
+  oneOf,
+  simdOption,
+  threadsOption,
+  wideVectorsOption,
+} from '../options.js';
 import { DEFAULT_PORT, parsePort } from '../serve/command.js';
 import type { BenchFlags } from './run.js';
 
@@ -25,6 +33,7 @@ export function addBenchCommand(program: Command): void {
     'baseline',
     'simd',
     'threads',
+    'wideVectors',
     'format',
   ];
   program
@@ -53,6 +62,7 @@ export function addBenchCommand(program: Command): void {
       ).conflicts(['n', 'k', 'type']),
     )
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .addOption(threadsOption())
     .addOption(formatOption())
     .option('--baseline <file>', "show the change against a saved run; with no case flags, time that run's cases")

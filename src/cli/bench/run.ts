@@ -14,13 +14,14 @@ import {
   deviceOf,
 } from '../../tools/bench/report.js';
 import { markdownTable, printable, textTable } from '../../common/table.js';
-import { createKernels, type KernelOptions, type Kernels } from '../../core/index.js';
+import { createKernels, type Kernels } from '../../core/index.js';
+import type { KernelFlags } from '../kernels.js';
 import { print } from '../output/stdout.js';
 import { readJsonFile } from '../text-file.js';
 import type { Format } from '../options.js';
 import { note, Progress } from '../progress.js';
 
-export interface BenchFlags extends Choices, Pick<KernelOptions, 'simd' | 'threads'> {
+export interface BenchFlags extends Choices, KernelFlags {
   model?: string;
   baseline?: string;
   format: Format;
@@ -53,7 +54,7 @@ async function casesOf(nk: Kernels, flags: BenchFlags, baseline: BenchReport | u
 export async function bench(flags: BenchFlags): Promise<void> {
   const baseline =
     flags.baseline === undefined ? undefined : readJsonFile(flags.baseline, 'baseline', checkBenchReport);
-  const nk = await createKernels({ simd: flags.simd, threads: flags.threads });
+  const nk = await createKernels({ simd: flags.simd, threads: flags.threads, wideVectors: flags.wideVectors });
   const progress = new Progress();
   try {
     nk.info.notes.forEach(note);
@@ -64,7 +65,7 @@ export async function bench(flags: BenchFlags): Promise<void> {
     if (baseline) {
       note(printable(`baseline: ${describeDevice(baseline.device)}`));
       if (describeBuild(baseline.device) !== describeBuild(device))
-        note('its build or threads differ from this run; --simd and --threads set them');
+        note('its build, width or threads differ from this run; --simd, --no-wide-vectors and --threads set them');
       if (!rows.some((row) => row.baseline)) note('the baseline has none of these cases');
     }
     print(formatted(benchReport(device, rows), flags.format));

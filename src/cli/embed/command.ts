@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { POOLINGS } from '../../llm/embed/pooling.js';
 import { parseQuantize } from '../generate/flags.js';
-import { integerFrom, simdOption, threadsOption } from '../options.js';
+import { integerFrom, simdOption, threadsOption, wideVectorsOption } from '../options.js';
 import type { EmbedFlags } from './run.js';
 
 export function addEmbedCommand(program: Command): void {
@@ -24,5 +24,6 @@ export function addEmbedCommand(program: Command): void {
     .option('--quantize <bits[:block]>', 'quantize on load, as in 8 or 4:64', parseQuantize)
     .addOption(threadsOption())
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .action(async (file: string | undefined, flags: EmbedFlags) => (await import('./run.js')).embed(file, flags));
 }

@@ -1,5 +1,4 @@
 import { encodeSafetensors } from '../../formats/safetensors-writer.js';
-import { createKernels, type KernelOptions } from '../../core/index.js';
 import {
   type Embedder,
   type EmbedderOptions,
@@ -7,6 +6,7 @@ import {
   loadEmbedder,
   TextTooLongError,
 } from '../../llm/index.js';
+import { type KernelFlags, startKernels } from '../kernels.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { destinationOf } from '../output/destination.js';
 import { writeInTurn } from '../output/stdout.js';
@@ -15,9 +15,7 @@ import { note, Progress } from '../progress.js';
 import { readStandardInput, readTextFile } from '../text-file.js';
 
 export interface EmbedFlags
-  extends
-    Pick<KernelOptions, 'simd' | 'threads'>,
-    Pick<EmbedderOptions, 'pooling' | 'normalize' | 'maxTokens' | 'quantize'> {
+  extends KernelFlags, Pick<EmbedderOptions, 'pooling' | 'normalize' | 'maxTokens' | 'quantize'> {
   model: string;
   out?: string;
   prefix?: string;
@@ -92,10 +90,10 @@ async function* safetensors(vectors: AsyncIterable<Float32Array>, count: number,
 }
 
 export async function embed(file: string | undefined, flags: EmbedFlags): Promise<void> {
-  const { model, out, simd, threads, pooling, normalize, maxTokens, quantize } = flags;
+  const { model, out, pooling, normalize, maxTokens, quantize } = flags;
   const destination = out === undefined ? undefined : destinationOf(out);
   const lines = await readLines(file);
-  const kernels = await createKernels({ simd, threads });
+  const kernels = await startKernels(flags);
   const progress = new Progress();
   async function* output() {
     const embedder = await loadEmbedder(model, {
@@ -113,7 +111,6 @@ export async function embed(file: string | undefined, flags: EmbedFlags): Promis
       : jsonLines(vectors, lines);
   }
   try {
-    if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
     const fill = async (write: typeof writeInTurn) => {
       for await (const piece of output()) await write(piece);
     };

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { CACHE_BITS, DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
-import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import { commaList, integerFrom, oneOf, simdOption, threadsOption, wideVectorsOption } from '../options.js';
 import {
   addStop,
   addVariable,
@@ -72,6 +72,7 @@ export function addGenerateCommand(program: Command): void {
     )
     .addOption(threadsOption())
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .option('--profile', 'end with the time and work of each route')
     .action(async (flags: GenerateFlags) => (await import('./run.js')).generate(flags));
 }

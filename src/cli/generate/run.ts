@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { createKernels, type Activations, type CacheBits, type KernelOptions } from '../../core/index.js';
+import type { Activations, CacheBits } from '../../core/index.js';
 import {
   ContextFullError,
   type GeneratedToken,
@@ -12,6 +12,7 @@ import {
   type SessionStats,
 } from '../../llm/index.js';
 import { checkRecipe } from '../../llm/recipe.js';
+import { type KernelFlags, startKernels } from '../kernels.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { write } from '../output/stdout.js';
 import { note, Progress } from '../progress.js';
@@ -31,8 +32,7 @@ const OPTION_FLAGS = [
   'lookahead',
 ] as const;
 
-export interface GenerateFlags
-  extends Pick<KernelOptions, 'simd' | 'threads'>, Pick<GenerateOptions, (typeof OPTION_FLAGS)[number]> {
+export interface GenerateFlags extends KernelFlags, Pick<GenerateOptions, (typeof OPTION_FLAGS)[number]> {
   model: string;
   prompt?: string;
   ids?: number[];
@@ -138,15 +138,14 @@ async function stream(model: Model, prompt: string, flags: GenerateFlags): Promi
 }
 
 export async function generate(flags: GenerateFlags): Promise<void> {
-  const { simd, threads, activations, temperature } = flags;
+  const { activations, temperature } = flags;
   if (flags.prompt === undefined && !flags.ids) throw new Error('give a --prompt, or token ids with --ids');
   if (flags.lookahead && temperature) throw new Error('--lookahead is greedy, so it cannot have a --temperature');
   const quantize = flags.recipe === undefined ? flags.quantize : readJsonFile(flags.recipe, 'recipe', checkRecipe);
   const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
   if (!flags.ids && !existsSync(flags.model)) await checkTakesText(flags);
-  const kernels = await createKernels({ simd, threads });
+  const kernels = await startKernels(flags);
   try {
-    if (threads !== 'auto' && kernels.info.threads !== threads) kernels.info.notes.forEach(note);
     await stream(
       await load(flags.model, {
         kernels,

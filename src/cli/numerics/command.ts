@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { ACTIVATIONS } from '../../tools/bench/choices.js';
 import { BIT_WIDTHS, MAX_BLOCK_SIZE } from '../../encodings/block-quantized.js';
 import { WEIGHT_GROUPS } from '../../llm/weights.js';
-import { commaList, integerFrom, oneOf, simdOption, threadsOption } from '../options.js';
+import { commaList, integerFrom, oneOf, simdOption, threadsOption, wideVectorsOption } from '../options.js';
 import type { NumericsFlags } from './run.js';
 import { calibrationTokensOption, parseBudget, parseType } from './flags.js';
 
@@ -71,5 +71,6 @@ export function addNumericsCommand(program: Command): void {
     .option('--out <file>', `write a report, by its ending ${EXTENSIONS.join(', ')}; may be repeated`, addReport)
     .addOption(threadsOption().default('auto'))
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .action(async (flags: NumericsFlags) => (await import('./run.js')).numerics(flags));
 }

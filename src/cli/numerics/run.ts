@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
-import type { KernelOptions } from '../../core/index.js';
 import { openLab } from '../../numerics/index.js';
+import type { KernelFlags } from '../kernels.js';
 import { sourceOptions } from '../model-source.js';
 import { type Destination, destinationOf } from '../output/destination.js';
 import { print } from '../output/stdout.js';
@@ -16,8 +16,7 @@ import { reportHtml } from '../../numerics/report/html/page.js';
 import { reportCsv, reportMarkdown, reportText } from '../../numerics/report/tables.js';
 import { inWorkplace } from '../workplace.js';
 
-export interface NumericsFlags
-  extends Omit<Experiments, 'check' | 'sourceOptions'>, Pick<KernelOptions, 'simd' | 'threads'> {
+export interface NumericsFlags extends Omit<Experiments, 'check' | 'sourceOptions'>, KernelFlags {
   text?: string;
   ids?: number[];
   maxTokens?: number;

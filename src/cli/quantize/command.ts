@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { QUANTIZER_TYPES } from '../../encodings/ggml-encodings.js';
 import { calibrationTokensOption, parseBudget, parseType } from '../numerics/flags.js';
-import { commaList, integerFrom, simdOption, threadsOption } from '../options.js';
+import { commaList, integerFrom, simdOption, threadsOption, wideVectorsOption } from '../options.js';
 import type { QuantizeFlags } from './run.js';
 
 export function addQuantizeCommand(program: Command): void {
@@ -34,5 +34,6 @@ export function addQuantizeCommand(program: Command): void {
     .option('--check-tokens <count>', 'the most tokens of that text (default: 512)', integerFrom(2))
     .addOption(threadsOption().default('auto'))
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .action(async (flags: QuantizeFlags) => (await import('./run.js')).quantize(flags));
 }

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
-import type { KernelOptions } from '../../core/index.js';
 import { readLayout, writeGguf } from '../../tools/quantize/gguf-file.js';
 import { planFile, type Request } from '../../tools/quantize/plan.js';
 import { describeResult, scoreWritten } from '../../tools/quantize/result.js';
+import type { KernelFlags } from '../kernels.js';
 import { sourceOptions } from '../model-source.js';
 import { destinationOf } from '../output/destination.js';
 import { print } from '../output/stdout.js';
@@ -10,7 +10,7 @@ import { writeWhole } from '../output/whole.js';
 import { readTextFile } from '../text-file.js';
 import { inWorkplace } from '../workplace.js';
 
-export interface QuantizeFlags extends Request, Pick<KernelOptions, 'simd' | 'threads'> {
+export interface QuantizeFlags extends Request, KernelFlags {
   out: string;
   text?: string;
   ids?: number[];

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { DEFAULT_MARGIN, TRACE_PRECISIONS } from '../../reference/trace/compare.js';
 import { parseQuantize } from '../generate/flags.js';
-import { commaList, finiteNumber, integerFrom, simdOption, threadsOption } from '../options.js';
+import { commaList, finiteNumber, integerFrom, simdOption, threadsOption, wideVectorsOption } from '../options.js';
 import type { CompareFlags, TraceFlags } from './run.js';
 
 export function addTraceCommands(program: Command): void {
@@ -22,6 +22,7 @@ export function addTraceCommands(program: Command): void {
     .option('--quantize <bits[:block]>', 'quantize on load, as in 4, 8:64 or 4:channel', parseQuantize)
     .addOption(threadsOption())
     .addOption(simdOption())
+    .addOption(wideVectorsOption())
     .action(async (flags: TraceFlags) => (await import('./run.js')).trace(flags));
 
   program

@@ -1,7 +1,7 @@
-import { createKernels, type KernelOptions } from '../../core/index.js';
 import { loadModel, traceModel, type Model, type QuantizeOptions } from '../../llm/index.js';
 import { compareTrace, type CompareTraceOptions } from '../../reference/index.js';
 import { readBytes } from '../../tools/cases/tensor-file.js';
+import { type KernelFlags, startKernels } from '../kernels.js';
 import { megabytesOf, sourceOptions } from '../model-source.js';
 import { destinationOf } from '../output/destination.js';
 import { noteRead } from '../output/overlap.js';
@@ -10,7 +10,7 @@ import { writeWhole } from '../output/whole.js';
 import { Progress } from '../progress.js';
 import { readStandardInput } from '../text-file.js';
 
-export interface TraceFlags extends Pick<KernelOptions, 'simd' | 'threads'> {
+export interface TraceFlags extends KernelFlags {
   model: string;
   prompt?: string;
   ids?: number[];
@@ -30,11 +30,11 @@ const encode = (model: Model, content: string, { chat, parseSpecial = false }: T
   chat ? model.encodeChat([{ role: 'user', content }], {}, { parseSpecial }) : model.encode(content, { parseSpecial });
 
 export async function trace(flags: TraceFlags): Promise<void> {
-  const { simd, threads, quantize, out } = flags;
+  const { quantize, out } = flags;
   if (flags.prompt === undefined && !flags.ids) throw new Error('give a --prompt, or token ids with --ids');
   const destination = destinationOf(out);
   const prompt = flags.prompt === '-' ? await readStandardInput() : (flags.prompt ?? '');
-  const kernels = await createKernels({ simd, threads });
+  const kernels = await startKernels(flags);
   const progress = new Progress();
   try {
     const model = await loadModel(flags.model, {

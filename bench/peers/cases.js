@@ -14,7 +14,6 @@ const matMulNBits = (peer, m, activations, targets) => ({
   name: `int4 ${activations}, M = ${m}`,
   peer,
   targets,
-  operations: 2 * m * SIZE * SIZE,
   build(nk) {
     const x = randomFloats(m * SIZE, 1);
     const q = nk.quantizeBlocks(randomFloats(SIZE * SIZE, 2), { cols: SIZE, symmetric: true });
@@ -40,7 +39,6 @@ const matMulInteger = (bits, targets) => ({
   name: `int${bits} int8-block, M = ${TOKENS}`,
   peer: 'web',
   targets,
-  operations: 2 * TOKENS * SIZE * SIZE,
   build(nk) {
     const codes = randomBytes(TOKENS * SIZE, 1).map((code, i) => (i % 32 ? Math.max(code, 1) : 255));
     const data = randomBytes((SIZE * SIZE * bits) / 8, 2);
@@ -72,7 +70,6 @@ const denseMatMul = (m) => ({
   name: `dense f32, M = ${m}`,
   peer: 'web',
   targets: {},
-  operations: 2 * m * SIZE * SIZE,
   build(nk) {
     const [x, data] = [randomFloats(m * SIZE, 1), randomFloats(SIZE * SIZE, 2)];
     const transposed = data.map((_, i) => data[(i % SIZE) * SIZE + Math.floor(i / SIZE)]);

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { oneNodeModel } from '../../examples/onnxruntime/model.js';
-import { figure, median, speedUps, withQuartiles } from '../support/interleave.js';
+import { printTable } from '../support/data.js';
+import { figure, median } from '../support/interleave.js';
 
 const ROUNDS = 7;
 
@@ -21,11 +22,6 @@ const MODEL = {
   outputs: [{ name: 'y', type: 'float32' }],
 };
 
-function sizeOf(specifier) {
-  const bytes = readFileSync(new URL(import.meta.resolve(specifier)));
-  return `${figure(bytes.length / 1000)} kB, ${figure(gzipSync(bytes).length / 1000)} kB gzipped`;
-}
-
 export function reportStartUp() {
   const folder = mkdtempSync(join(tmpdir(), 'nibblekit-'));
   const model = join(folder, 'model.onnx');
@@ -36,9 +32,19 @@ export function reportStartUp() {
   rmSync(folder, { recursive: true });
 
   const [ours, theirs] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
-  console.log(`First result: ${figure(median(ours))} ms against onnxruntime-web's ${figure(median(theirs))} ms,`);
-  console.log(`  ${withQuartiles(speedUps(ours, theirs))} times sooner`);
-  console.log(
-    `Download: ${sizeOf('nibblekit')}; its wasm alone is ${sizeOf('onnxruntime-web/ort-wasm-simd-threaded.wasm')}`,
-  );
+  const files = ['nibblekit', 'onnxruntime-web/ort-wasm-simd-threaded.wasm'];
+  const row = (title, [nibblekit, peer]) => ({ '': title, nibblekit, 'onnxruntime-web': peer });
+  const sizes = (pack) =>
+    files.map((file) => `${figure(pack(readFileSync(new URL(import.meta.resolve(file)))).length / 1000)} kB`);
+  printTable([
+    row(
+      "Download; of the peer's, its wasm alone",
+      sizes((bytes) => bytes),
+    ),
+    row('Gzipped', sizes(gzipSync)),
+    row(
+      'From import to a first result',
+      [ours, theirs].map((times) => `${figure(median(times))} ms`),
+    ),
+  ]);
 }

@@ -49,7 +49,7 @@ export function goalCases(simd) {
 function routeCases(simd, operations) {
   const matmuls = FORMATS.flatMap((format) => [
     ...(format === 'dense' ? ['f32'] : ['int8-block', 'int8-row', 'f32']).flatMap((activations) =>
-      [1, ...(format === 'int4' ? [4] : []), 128].map((m) => matmul(simd, format, activations, m)),
+      [1, 4, 128].map((m) => matmul(simd, format, activations, m)),
     ),
     ...(format === 'dense' ? [] : [matmul(simd, format, 'int8-block', 1, { fromMemory: true })]),
   ]);

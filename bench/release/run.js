@@ -6,7 +6,7 @@
 import { parseArgs } from 'node:util';
 import { smollm2 } from '../../test/support/models-real.js';
 import { withModel } from '../runner/race.js';
-import { MACHINE, printTable } from '../support/data.js';
+import { checkAgreement, MACHINE, printTable } from '../support/data.js';
 import { figure, median, speedUps, withQuartiles } from '../support/interleave.js';
 import { RELEASE, releaseFolder } from '../support/release.js';
 import { inRounds, inTurn, withSides } from '../support/sides.js';
@@ -31,12 +31,6 @@ function chooseCases(release) {
   return [...calls, ...(hasModels ? MODEL_CASES : [])].filter(isChosen);
 }
 
-function checkAgreement(name, ours, theirs) {
-  const limit = TOLERANCE * theirs.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
-  const stray = theirs.findIndex((value, i) => !(Math.abs(value - ours[i]) <= limit));
-  if (stray >= 0) throw new Error(`${name}: output ${stray} is ${ours[stray]}, and the release's is ${theirs[stray]}`);
-}
-
 const verdict = (target, isMet) => `${target} ${isMet ? 'met' : 'missed'}`;
 
 function speedRow({ name, targets, operations, tokens, isSmall }, times) {
@@ -57,7 +51,8 @@ function speedRow({ name, targets, operations, tokens, isSmall }, times) {
 
 async function measureCall(sides, entry, release) {
   const { release: theirs, ...ours } = await inTurn(sides, (side) => side.prepare(entry.name, release));
-  if (theirs) for (const result of Object.values(ours)) checkAgreement(entry.name, result, theirs);
+  if (theirs)
+    for (const { result } of Object.values(ours)) checkAgreement(entry.name, result, theirs.result, TOLERANCE);
   return [speedRow(entry, await inRounds(sides, rounds, (side) => side.time()))];
 }
 

@@ -18,7 +18,7 @@ export async function describe() {
   return { builds: [...new Set([info.simd, 'simd128'])], operations: [...new Set(routes().map(({ op }) => op))] };
 }
 
-/** Resolves to the result, if it is a matmul's. */
+/** For a matmul, resolves to its count of operations and its result. */
 export async function prepare(name, release) {
   const entry = allCases(release).find((each) => each.name === name);
   nk?.dispose();
@@ -30,7 +30,7 @@ export async function prepare(name, release) {
   };
   // V8 swaps in optimized code between calls, so a long call needs a second turn.
   for (const turn of [WARM_UP_MS, ROUND_MS]) await timeOnce(repeated, turn);
-  return entry.operations && call().data.slice();
+  return entry.operations && { operations: entry.operations, result: call().data.slice() };
 }
 
 export const time = async () => (await timeOnce(repeated, ROUND_MS)) / repeats;

@@ -13,3 +13,12 @@ export function printTable(rows) {
   const columns = Object.keys(rows[0] ?? {}).map((title) => ({ title, value: (row) => row[title] ?? '' }));
   if (rows.length > 0) console.log(`${markdownTable(columns, rows)}\n`);
 }
+
+/** A time means nothing unless both sides give the same answer. `tolerance` is a share of the largest output. */
+export function checkAgreement(name, ours, theirs, tolerance) {
+  const limit = tolerance * theirs.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+  const stray = theirs.findIndex((value, i) => !(Math.abs(value - ours[i]) <= limit));
+  if (ours.length !== theirs.length || stray >= 0) {
+    throw new Error(`${name}: output ${stray} is ${ours[stray]}, and the peer's is ${theirs[stray]}`);
+  }
+}

@@ -22,10 +22,12 @@ async function run({ cases: asked, options }: Request): Promise<void> {
   const rows = measure(nk, plan.cases, (label, done, total) => reply({ label, share: done / (total + 1) }));
   nk.dispose();
   reply({ label: "this device's limits", share: 1 });
-  const device = { ...deviceOf(nk, navigator.userAgent), cores: navigator.hardwareConcurrency };
+  const { limits, vectors } = await measureLimits(nk.info.simd);
+  const forms = { ...nk.info.forms, vectors };
+  const device = { ...deviceOf(nk, navigator.userAgent), forms, cores: navigator.hardwareConcurrency };
   const notes = [...plan.notes, ...nk.info.notes];
   if (device.threads > device.cores) notes.push(`this device has only ${device.cores} cores for the threads to share`);
-  reply({ report: benchReport(device, rows, await measureLimits(nk.info.simd)), notes });
+  reply({ report: benchReport(device, rows, limits), notes });
 }
 
 onmessage = ({ data }: MessageEvent<Request>) =>

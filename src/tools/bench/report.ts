@@ -68,8 +68,8 @@ export const deviceOf = ({ info: { simd, threads, forms } }: Kernels, descriptio
   forms,
 });
 
-export const describeBuild = ({ simd, threads }: Device): string =>
-  `${simd}, ${threads === 1 ? 'one thread' : `${threads} threads`}`;
+export const describeBuild = ({ simd, threads, forms }: Device): string =>
+  `${simd}${forms?.vectors === '256-bit' ? ' at 256 bits' : ''}, ${threads === 1 ? 'one thread' : `${threads} threads`}`;
 
 export const describeForms = ({ forms = {} }: Device): string =>
   Object.entries(forms)

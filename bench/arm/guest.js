@@ -1,4 +1,7 @@
 // Runs on ARM, in Deno: one matmul of each case, between two calls of a marker that shows in the trace.
+//
+// The trace needs optimized code from the first call on, but start-up may choose other forms in that tier. So a first run, under
+// default flags, prints what start-up's probes answer. The traced run is given those answers.
 import { matmulCall, weightsOf } from '../release/matmul.js';
 
 /** A module with one empty function, exported as `f` and named `marker`. */
@@ -13,13 +16,26 @@ const data = {
   bytes: (length) => Uint8Array.from({ length }, (_, i) => i * 37),
 };
 
-const { entry, cases } = JSON.parse(globalThis.Deno.args[0]);
+const { entry, cases, answers } = JSON.parse(globalThis.Deno.args[0]);
+const heard = {};
+const { Instance } = WebAssembly;
+WebAssembly.Instance = function (...args) {
+  const exports = { ...new Instance(...args).exports };
+  for (const [name, probe] of Object.entries(exports).filter(([each]) => each.startsWith('best'))) {
+    const key = `${name} ${exports.isRelaxed()}`;
+    exports[name] = () => answers?.[key] ?? (heard[key] = probe());
+  }
+  return { exports };
+};
+
 const { createKernels } = await import(entry);
 for (const { simd, format, activations, m, rows, cols } of cases) {
   const nk = await createKernels({ simd });
+  if (!answers) continue;
   const weights = weightsOf(format, rows, cols, data);
   const call = matmulCall(nk, weights, data.floats(m * cols), activations);
   mark();
   call();
   mark();
 }
+console.log(JSON.stringify(heard));

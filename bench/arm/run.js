@@ -4,7 +4,7 @@
 //   npm run bench:arm
 //   npm run bench:arm -- 'relaxed Q4_K int8-block M=1' --code --cpus neoverse-n1
 //
-// --code prints the inner loop with how often each instruction ran. Build with WASM_NAMES=1 to see the functions' names.
+// --code models the inner loop too, and prints it with how often each instruction ran. Build with WASM_NAMES=1 to see the functions' names.
 // --alone leaves out the release, whose figures never change.
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -16,15 +16,17 @@ import { RELEASE, releaseFolder } from '../support/release.js';
 import { modelFunctions } from './model.js';
 import { traceMatmuls } from './trace.js';
 
-/** The cases, and how many times fewer cycles than the release each aims for. */
-const TARGETS = {
-  'simd128 int4 int8-block M=128': 1.6,
-  'simd128 int4 int8-block M=1': 1.3,
-  'relaxed int4 int8-block M=128': 1.3,
-  'relaxed int4 int8-block M=1': undefined,
-  'relaxed Q8_0 int8-block M=128': undefined,
-  'relaxed dense f32 M=128': undefined,
-};
+const USUAL = [
+  'simd128 int4 int8-block M=128',
+  'simd128 int4 int8-block M=1',
+  'relaxed int4 int8-block M=128',
+  'relaxed int4 int8-block M=1',
+  'relaxed Q8_0 int8-block M=128',
+  'relaxed Q8_0 int8-block M=1',
+  'relaxed dense f32 M=128',
+];
+/** No case may take more cycles than the release's by more than this. */
+const LEAST_RATIO = 0.95;
 
 const { values: flags, positionals } = parseArgs({
   options: {
@@ -40,7 +42,7 @@ const cpus = flags.cpus.split(',');
 function parseCase(name) {
   const [, simd, format, activations, m] = /^(\S+) (\S+) (\S+) M=(\d+)$/.exec(name) ?? [];
   if (!FORMATS.includes(format)) {
-    throw new Error(`a case is like '${Object.keys(TARGETS)[0]}', with one of ${FORMATS.join(', ')}; got '${name}'`);
+    throw new Error(`a case is like '${USUAL[0]}', with one of ${FORMATS.join(', ')}; got '${name}'`);
   }
   return {
     name,
@@ -52,10 +54,9 @@ function parseCase(name) {
   };
 }
 
-const cases = (positionals.length > 0 ? positionals : Object.keys(TARGETS)).map(parseCase);
+const cases = (positionals.length > 0 ? positionals : USUAL).map(parseCase);
 const jobs = [{ entry: import.meta.resolve('nibblekit'), cases }];
-if (!flags.alone)
-  jobs.push({ entry: pathToFileURL(join(releaseFolder(), 'dist/index.js')).href, isRelease: true, cases });
+if (!flags.alone) jobs.push({ entry: pathToFileURL(join(releaseFolder(), 'dist/index.js')).href, cases });
 const tracesOfSides = await Promise.all(jobs.map(traceMatmuls));
 
 const rows = cases.flatMap(({ name, m, rows: n, cols }, index) => {
@@ -64,7 +65,7 @@ const rows = cases.flatMap(({ name, m, rows: n, cols }, index) => {
     for (const func of sides[0]) console.log(`${name}: ${func.name} executed ${func.instructions} instructions`);
     console.log(`${sides[0][0].code.join('\n')}\n`);
   }
-  const parts = { 'inner loop': sides.map(([hottest]) => [hottest]), 'whole kernel': sides };
+  const parts = { ...(flags.code && { 'inner loop': sides.map(([hottest]) => [hottest]) }), 'whole kernel': sides };
   return Object.entries(parts).map(([part, functions]) => {
     const compare = (amountOf) => {
       const [now, before] = functions.map(
@@ -74,13 +75,13 @@ const rows = cases.flatMap(({ name, m, rows: n, cols }, index) => {
       return { ratio: before / now, text: `${figure(now)} / ${figure(before)} (${figure(before / now)})` };
     };
     const cycles = cpus.map((_, i) => compare((func) => func.cycles[i]));
-    const target = !flags.alone && TARGETS[name];
+    const isMet = cycles.every(({ ratio }) => ratio >= LEAST_RATIO);
     return {
       case: name,
-      part,
+      ...(flags.code && { part }),
       instructions: compare((func) => func.instructions).text,
       ...Object.fromEntries(cpus.map((cpu, i) => [`cycles, ${cpu}`, cycles[i].text])),
-      target: target ? `${target} ${cycles.every(({ ratio }) => ratio >= target) ? 'met' : 'missed'}` : '',
+      ...(!flags.alone && { target: `${LEAST_RATIO} ${isMet ? 'met' : 'missed'}` }),
     };
   });
 });

@@ -67,7 +67,9 @@ export async function traceMatmuls(job) {
   try {
     const log = join(folder, 'trace.log');
     const engine = deno(['--no-liftoff,--perf-basic-prof,--perf-basic-prof-path=.']);
-    await emulate(WITH_SDOT, [...engine, join(import.meta.dirname, 'guest.js'), JSON.stringify(job)], {
+    const guest = (answers) => [join(import.meta.dirname, 'guest.js'), JSON.stringify({ ...job, answers })];
+    const answers = JSON.parse(await emulate(WITH_SDOT, [...deno(), ...guest()]));
+    await emulate(WITH_SDOT, [...engine, ...guest(answers)], {
       cwd: folder,
       qemuFlags: ['-d', 'in_asm,exec,nochain', '-dfilter', WASM_ADDRESSES, '-D', log],
     });

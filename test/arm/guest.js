@@ -15,4 +15,4 @@ for (const [i, nk] of builds.entries()) {
   outputs[i].push(...extremeResults(nk, ggmlBlock).map(({ values }) => bytesOf(values)));
   writeFileSync(outputPrefix + nk.info.simd, await new Blob(outputs[i]).bytes());
 }
-console.log(JSON.stringify({ arch: process.arch, ...hashOperations(builds[0]) }));
+console.log(JSON.stringify({ arch: process.arch, forms: builds[1].info.forms, ...hashOperations(builds[0]) }));

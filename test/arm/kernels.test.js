@@ -19,9 +19,10 @@ const OPTIMIZE_AT_ONCE = {
   BUN_JSC_thresholdForOMGOptimizeAfterWarmUp: '0',
   BUN_JSC_thresholdForOMGOptimizeSoon: '0',
 };
+/** Users get the first, which probes the CPU in one tier and multiplies in both. The baseline tier never takes `sdot`. */
 const V8_RUNS = {
+  'V8, default flags': { cpu: WITH_SDOT, command: deno() },
   'V8, optimized': { cpu: WITH_SDOT, command: deno(['--no-liftoff']) },
-  'V8, baseline': { cpu: WITH_SDOT, command: deno(['--liftoff-only']) },
   'V8 without sdot, optimized': { cpu: WITHOUT_SDOT, command: deno(['--no-liftoff']) },
   'V8 without sdot, baseline': { cpu: WITHOUT_SDOT, command: deno(['--liftoff-only']) },
 };
@@ -53,13 +54,17 @@ function readResults(name, simd) {
 }
 
 describe('on ARM', () => {
-  test.concurrent.each(Object.keys(RUNS))('%s: simd128 has the bits that it has here', async (name) => {
-    const { cpu, command, env } = RUNS[name];
-    const guest = [join(import.meta.dirname, 'guest.js'), bundle, join(folder, name)];
-    const summary = JSON.parse(await emulate(cpu, [...command, ...guest], { env }));
-    readResults(name, 'simd128').forEach((result, i) => expectSameResult(result, calls[i].here, calls[i].label));
-    expect(summary).toEqual({ arch: 'arm64', hash: hashOperations(nk).hash, notHashed: [] });
-  });
+  test.concurrent.each(Object.keys(RUNS))(
+    '%s: simd128 has the bits that it has here, and 8-bit codes get the byte dot',
+    async (name) => {
+      const { cpu, command, env } = RUNS[name];
+      const guest = [join(import.meta.dirname, 'guest.js'), bundle, join(folder, name)];
+      const summary = JSON.parse(await emulate(cpu, [...command, ...guest], { env }));
+      readResults(name, 'simd128').forEach((result, i) => expectSameResult(result, calls[i].here, calls[i].label));
+      const forms = { dot: 'byte32', highCodes: 'signedNarrow', tile: '4x16', vectors: '128-bit' };
+      expect(summary).toEqual({ arch: 'arm64', forms, hash: hashOperations(nk).hash, notHashed: [] });
+    },
+  );
 });
 
 test('both builds agree with the reference on each', () => {

@@ -18,11 +18,11 @@ import { asAnyDevice } from './rewrite.js';
 
 /** How the relaxed dot products behave, and what start-up must make of that. */
 const BEHAVIOURS = [
-  ['signed', 'exact', { highCodes: 'signed', dot: 'byte32' }],
+  ['signed', 'exact', { highCodes: process.arch === 'x64' ? 'signed' : 'signedNarrow', dot: 'byte32' }],
   ['unsigned', 'exact', { highCodes: 'unsigned', dot: 'byte32' }],
-  ['signed', 'saturating', { highCodes: 'unusable', dot: 'byte16' }],
+  ['signed', 'saturating', { highCodes: 'signedNarrow', dot: 'byte16' }],
   ['unsigned', 'saturating', { highCodes: 'unusable', dot: 'byte16' }],
-  ['signed', 'wrapping', { highCodes: 'unusable', dot: 'byte32' }],
+  ['signed', 'wrapping', { highCodes: 'signedNarrow', dot: 'byte32' }],
   ['unsigned', 'wrapping', { highCodes: 'unusable', dot: 'byte32' }],
   ['truncated', 'exact', { highCodes: 'unusable', dot: 'byte32' }],
 ];
@@ -47,6 +47,7 @@ const MISJUDGED = HAS_RELAXED
   ? [
       { binary: 'relaxed', codes: 'unsigned', pairs: 'saturating', bestHighCodes: HighCodes.unsigned },
       { binary: 'relaxed', codes: 'signed', pairs: 'exact', bestHighCodes: HighCodes.unsigned },
+      { binary: 'relaxed', codes: 'signed', pairs: 'wrapping', bestHighCodes: HighCodes.signed },
     ]
   : [];
 

@@ -66,7 +66,8 @@ function formOf(layout: PackedLayout, byRow: boolean, onTiles: boolean, { isRela
   // A row's zero point needs the sums of the codes, which only unpacking has time for.
   if (byRow && !onTiles) return DotForm.wide;
   if (layout.format.largestCode > 127) {
-    if (highCodes !== HighCodes.unusable) return DotForm.byte32;
+    const isExact = highCodes === HighCodes.signedNarrow ? !byRow : highCodes !== HighCodes.unusable;
+    if (isExact) return DotForm.byte32;
     return onTiles ? DotForm.wide : DotForm.magnitudes;
   }
   return dot === DotForm.byte32 || fitsNarrow(layout, byRow ? 128 : 127) ? dot : DotForm.wide;
@@ -116,7 +117,7 @@ function mostStreamedRows(layout: PackedLayout, form: DotForm, kind: Kind, forms
 function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
   const { storedCols: cols, blocks, sliceColumns, format } = layout;
   const form = formOf(layout, byRow, onTiles, forms);
-  const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes === HighCodes.signed ? 0x80 : 0;
+  const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes !== HighCodes.unsigned ? 0x80 : 0;
   const { kind, traits } = onTiles ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)! : streamOf(layout, flip);
   const codeBytes = takesBytes(form) ? 1 : 2;
   const runs = onTiles ? Math.ceil((cols * codeBytes) / TILE_RUN_BYTES) : 1;

@@ -53,7 +53,7 @@ export class Attention {
   runs: u32;
   /** Where runs are units of work of their own: their results, as [kvHeads][runs][rows] of Partial. Otherwise 0. */
   partials: usize;
-  /** Set where the registers hold four rows of 16 sums. */
+  /** Set for tiles of four rows by 16 outputs, which need more registers than x86 has at 128 bits. */
   roomy: u32;
 
   /** The size in bytes of an element of a key or value. */

@@ -118,14 +118,13 @@ function tile<Element, Rows, Panels>(product: Product): void {
 }
 
 /**
- * It takes 8 registers of sums to keep the CPU busy, and x86 has room for little more. So three or four rows take two panels
- * only if `roomy`: where vectors are joined, or there are more registers. There must be at least one step.
+ * It takes 8 registers of sums to keep the CPU busy, and x86 has room for little more. So four rows take two panels only if
+ * `roomy`: where vectors are joined, or there are more registers. There must be at least one step.
  */
 // @inline
 export function multiplyTile<Element>(rows: u32, roomy: bool, product: Product): void {
   if (rows == 1) tile<Element, One, Two>(product);
   else if (rows == 2) tile<Element, Two, Two>(product);
-  else if (rows == 3 && roomy) tile<Element, Three, Two>(product);
   else if (rows == 3) tile<Element, Three, One>(product);
   else if (roomy) tile<Element, Four, Two>(product);
   else tile<Element, Four, One>(product);

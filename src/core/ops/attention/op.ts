@@ -8,7 +8,7 @@ import {
 } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
 import { CACHE_WIDTHS, cachedHeadBytes, type CacheWidth, cacheWidth } from '../../../encodings/cache-widths.js';
-import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP } from '../../../generated/kernels.js';
+import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP, TILE_ROWS } from '../../../generated/kernels.js';
 import { checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
 import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -123,7 +123,8 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, bias, out, sc
     softcap,
     runs,
     partials,
-    roomy: +(runtime.forms.tileRows === 4),
+    // A few rows wait for memory, which the smaller tile reads as one stream.
+    roomy: +(runtime.forms.tileRows === 4 && queries * group > 2 * TILE_ROWS),
   });
   const units = splits ? bands * runs : bands;
   const scratchBytes = runtime.kernels.attentionScratchBytes(

@@ -148,6 +148,8 @@ class Builder {
     if (operator.needsFloats && first && !isFloat(first)) problems.push(`the type ${first}`);
     if (op === 'If' && problems.length === 0) {
       node.branches = [given.then_branch, given.else_branch].map((branch) => this.graph(branch as GraphProto, scope));
+      // Their messages would keep the bytes of their constants alive.
+      node.attributes = {};
     }
     if (problems.length === 0) problems.push(...this.complete(node));
     for (const problem of problems) this.refusals.add(`${op} with ${problem}`, name);

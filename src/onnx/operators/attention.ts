@@ -1,11 +1,9 @@
-// Attention on whole tensors: what a graph spells out, once it is fused, and ONNX Runtime's MultiHeadAttention.
+// Attention on whole tensors: what a graph spells out comes here once it is fused, and so do multi-head.ts's operators.
 import { sidesOf } from '../run/caches.js';
 import type { Step } from '../run/step.js';
-import { reshaped, type Value } from '../run/value.js';
+import type { Value } from '../run/value.js';
 import { broadcastsTo, sliced, swapTokensAndHeads } from '../run/views.js';
 import { countOf, sameItems } from '../types.js';
-import { arithmetic, mapped } from './elementwise.js';
-import { expect, misfit, type Operator, operator, REQUIRED } from './operator.js';
 import { scoreTerms, termOfRow } from './score-terms.js';
 
 export interface Scoring {
@@ -70,41 +68,3 @@ export function appended(step: Step, past: Value[], k: Value, v: Value): Value[]
   );
   return sidesOf({ spans, dims: k.dims.with(2, held + tokens) }, step.type);
 }
-
-export const MULTI_HEAD_ATTENTION: Operator = operator({
-  inputs:
-    'query key value bias? key_padding_mask? attention_bias? past_key? past_value? !past_sequence_length !cache_indirection',
-  outputs: 'y present_key present_value !qk',
-  attributes: { num_heads: REQUIRED, scale: 0, unidirectional: 0, mask_filter_value: -10000 },
-  needsFloats: true,
-  run(step, [query, key, value, bias, padding, term, pastKey, pastValue], attributes, { outputs }) {
-    const [heads, width] = [attributes.num_heads, query.dims[2]];
-    const [q, k, v] = [query, key, value].map((x, i) => {
-      // Keys and values with four axes are ready, as those of cross-attention are after the first token.
-      if (i > 0 && x.dims.length === 4) return x;
-      expect(x.dims.length === 3 && x.dims[2] === width && width % heads === 0, () => misfit(query, key, value));
-      expect(!bias || sameItems(bias.dims, [3 * width]), () => misfit(query, bias));
-      const biased = bias ? arithmetic(step, 'add', x, sliced(step, bias, 0, i * width, width)) : x;
-      return swapTokensAndHeads(step, reshaped(biased, [x.dims[0], x.dims[1], heads, width / heads]));
-    });
-    const past = pastKey && pastValue ? [pastKey, pastValue] : [];
-    const present = past.length > 0 || outputs[1] || outputs[2] ? appended(step, past, k, v) : [k, v];
-    expect(present, () => misfit(key, value, ...past));
-
-    const terms = term ? [term] : [];
-    if (padding) {
-      expect(padding.dims.length > 1, () => 'key_padding_mask must have an entry for each key, and not lengths');
-      const hiding = mapped(step, [padding], (isSeen) => (isSeen > 0 ? 0 : attributes.mask_filter_value));
-      terms.push(reshaped(hiding, padding.dims.toSpliced(1, 0, ...(padding.dims.length === 2 ? [1, 1] : [1]))));
-    }
-    const scoring = {
-      scale: attributes.scale || undefined,
-      causal: !!attributes.unidirectional,
-      terms,
-      allowsBlind: true,
-    };
-    const y = attend(step, q, present[0], present[1], scoring);
-    expect(y, () => misfit(query, ...present, ...terms));
-    return [reshaped(swapTokensAndHeads(step, y), query.dims), ...present];
-  },
-});

@@ -9,7 +9,7 @@ import { axisOf, expect, misfit, type Operator, operator, within } from './opera
 
 const plainStrides = (value: Value): number[] => stridesOf({ ...value, walk: undefined })!;
 
-function lookUp(step: Step, [indices]: Value[], { table }: { table: Matrix }): Value {
+export function lookUp(step: Step, [indices]: Value[], { table }: { table: Matrix }): Value {
   const rows = step.upload(Int32Array.from(step.read(indices), (index) => within('an index', index, table.rows)));
   return step.compute([...indices.dims, table.cols], (out) => step.nk.gather(table.packed!, rows, { out }));
 }

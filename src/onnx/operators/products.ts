@@ -26,7 +26,7 @@ function roundedToBytes(step: Step, x: Tensor): Tensor {
   return step.tensor(step.compute([x.length], (out) => nk.dequantizePerRow(codes, p, { out })));
 }
 
-function linear(step: Step, [x, ...biases]: Value[], { weights, activations }: Linear): Value[] {
+export function linear(step: Step, [x, ...biases]: Value[], { weights, activations }: Linear): Value[] {
   const { cols } = weights[0];
   expect(x.dims.at(-1) === cols, () => `the last axis must have a size of ${cols}, got the shape ${showDims(x.dims)}`);
   const results = weights.map(({ rows }) => step.buffer(x.dims.with(-1, rows)));

@@ -1,8 +1,8 @@
 // Every operator that we run, by its name. Constant and Identity are no rows, as they are gone once the graph is built.
-import { MULTI_HEAD_ATTENTION } from './attention.js';
 import { ELEMENTWISE } from './elementwise.js';
 import { GROUP_QUERY_ATTENTION } from './group-query.js';
 import { INDEXING } from './indexing.js';
+import { MULTI_HEAD } from './multi-head.js';
 import { NORMS } from './norms.js';
 import { type Operator, operator } from './operator.js';
 import { PRODUCTS } from './products.js';
@@ -20,8 +20,8 @@ export const OPERATORS: Record<string, Operator> = {
   ...QUANTIZATION,
   ...NORMS,
   ...ROTARY,
+  ...MULTI_HEAD,
   'com.microsoft.GroupQueryAttention': GROUP_QUERY_ATTENTION,
-  'com.microsoft.MultiHeadAttention': MULTI_HEAD_ATTENTION,
   If: operator({
     inputs: 'condition',
     outputs: 'y...',

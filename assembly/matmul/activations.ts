@@ -213,7 +213,12 @@ export function prepareActivations(begin: u32, end: u32, scales: usize, product:
   for (let row = begin; row < end; row++) {
     const x = arrangeRow(w, product.x + row * w.cols * 4, columns, room);
     if (byRow) {
-      chooseQParams(1, columns, product.dialect, -128, 127, 255, x, scales, scales + 8);
+      if (product.shared) {
+        store<f32>(scales, load<f32>(product.shared));
+        store<i32>(scales, load<i32>(product.shared, 4), 8);
+      } else {
+        chooseQParams(1, columns, product.dialect, -128, 127, 255, x, scales, scales + 8);
+      }
       store<f32>(scales, 1 / load<f32>(scales), 4);
     } else {
       findScales(w, x, columns, scales);

@@ -11,6 +11,8 @@ export class IntegerProduct extends Product {
   prepared: usize;
   /** How each row's scale and zero point are chosen, or -1 for a scale in each block. */
   dialect: i32;
+  /** The address of a scale and then a zero point that all rows share, or 0. */
+  shared: usize;
   form: DotForm;
   kind: Kind;
   /** What the matrix needs of its kernel. They name no way if its scales must be decoded first. */

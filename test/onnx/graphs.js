@@ -25,7 +25,8 @@ export const CODES = {
   uint4: 21,
   int4: 22,
 };
-const CONTRIB = /^(MatMulNBits|GatherBlockQuantized|GroupQuery|MultiHead|EmbedLayer|Skip|BiasGelu|FastGelu|QuickGelu)|^ms\./;
+const CONTRIB =
+  /^(MatMulNBits|GatherBlockQuantized|GroupQuery|MultiHead|EmbedLayer|Skip|BiasGelu|FastGelu|QuickGelu)|^ms\./;
 const FLOAT_ATTRIBUTES = ['epsilon', 'alpha', 'beta', 'scale', 'softcap'];
 
 const tensorProto = (name, { type, dims, data }) => ({

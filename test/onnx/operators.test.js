@@ -67,7 +67,7 @@ describe('weights are packed', () => {
         return g.op('Add', [g.noise([23]), y]);
       });
     });
-    expect(routes).toContain('matmulEach f32-tile');
+    expect(routes).toEqual([expect.stringMatching(/^matmulEach int8-row/)]);
   });
 
   test.each([2, 4, 8])('from MatMulNBits of %d bits, with zero points and a bias', async (bits) => {
@@ -191,7 +191,9 @@ test.each(['lengths', 'flags'])("an encoder from ONNX Runtime's optimizer runs, 
   const [ids, segments, mask] = ['ids', 'segments', 'mask'].map((name) => g.input(name, 'int32', ['batch', 'tokens']));
   const constants = [[20, 32], [8, 32], [2, 32], [32], [32]].map((dims) => g.noise(dims));
   const [x, lengths] = g.op('EmbedLayerNormalization', [ids, segments, ...constants, mask], {}, [true, true]);
-  const y = g.op('ms.Attention', [x, g.noise([32, 96], 0.3), g.noise([96]), kind === 'flags' ? mask : lengths], { num_heads: 4 });
+  const y = g.op('ms.Attention', [x, g.noise([32, 96], 0.3), g.noise([96]), kind === 'flags' ? mask : lengths], {
+    num_heads: 4,
+  });
   const int32 = (...data) => ({ type: 'int32', dims: [2, 3], data: Int32Array.from(data) });
   const feeds = { ids: int32(5, 19, 2, 7, 0, 0), segments: int32(0, 1, 1, 0, 0, 0), mask: int32(1, 1, 1, 1, 1, 0) };
   await expectAsPeer(g.model([y, [lengths, 'int32']]), [feeds, feeds, { ...feeds, mask: int32(1, 0, 0, 1, 1, 1) }]);

@@ -32,14 +32,28 @@ function paddingTerm(step: Step, mask: Value, [batch, , keys]: readonly number[]
   return step.host([batch, 1, 1, keys], (out) => {
     for (let row = 0; row < batch; row++) {
       const [start, end] = [ends[batch + row] ?? 0, ends[row]].map((key) => Math.max(key, 0));
-      out.subarray(row * keys, (row + 1) * keys).fill(hiding).fill(0, start, end);
+      out
+        .subarray(row * keys, (row + 1) * keys)
+        .fill(hiding)
+        .fill(0, start, end);
     }
   });
 }
 
-function attendAll(step: Step, [q, k, v]: Value[], mask: Value | undefined, term: Value | undefined, attributes: typeof ATTRIBUTES): Value {
+function attendAll(
+  step: Step,
+  [q, k, v]: Value[],
+  mask: Value | undefined,
+  term: Value | undefined,
+  attributes: typeof ATTRIBUTES,
+): Value {
   const terms = present([term, mask && paddingTerm(step, mask, k.dims, attributes.mask_filter_value)]);
-  const scoring = { scale: attributes.scale || undefined, causal: !!attributes.unidirectional, terms, allowsBlind: true };
+  const scoring = {
+    scale: attributes.scale || undefined,
+    causal: !!attributes.unidirectional,
+    terms,
+    allowsBlind: true,
+  };
   const y = attend(step, q, k, v, scoring);
   expect(y, () => misfit(q, k, v, ...terms));
   const [batch, heads, tokens, headDim] = y.dims;
@@ -48,7 +62,8 @@ function attendAll(step: Step, [q, k, v]: Value[], mask: Value | undefined, term
 
 export const MULTI_HEAD: Record<string, Operator> = {
   'com.microsoft.MultiHeadAttention': operator({
-    inputs: 'query key value bias? key_padding_mask? attention_bias? past_key? past_value? !past_sequence_length !cache_indirection',
+    inputs:
+      'query key value bias? key_padding_mask? attention_bias? past_key? past_value? !past_sequence_length !cache_indirection',
     outputs: 'y present_key present_value !qk',
     attributes: ATTRIBUTES,
     needsFloats: true,
@@ -76,13 +91,23 @@ export const MULTI_HEAD: Record<string, Operator> = {
     needsFloats: true,
     prepare(node, matrices, { qkv_hidden_sizes: widths = [] }) {
       const matrix = matrices.ofEdge(node.inputs[1]!, true);
-      if (!matrix || matrix.rows % 3 !== 0 || new Set(widths).size > 1) return 'weights that are not three constant matrices of one size';
+      if (!matrix || matrix.rows % 3 !== 0 || new Set(widths).size > 1)
+        return 'weights that are not three constant matrices of one size';
       [node.matrices, node.inputs] = [[matrix], node.inputs.with(1, undefined)];
     },
     run(step, [x, , bias, mask, , term], attributes, { matrices: weights }) {
-      const [[joined], width] = [linear(step, [x, bias], { weights: weights!, activations: 'f32' }), weights![0].rows / 3];
+      const [[joined], width] = [
+        linear(step, [x, bias], { weights: weights!, activations: 'f32' }),
+        weights![0].rows / 3,
+      ];
       const parts = [0, 1, 2].map((i) => sliced(step, joined, x.dims.length - 1, i * width, width));
-      return attendAll(step, parts.map((part) => byHead(step, part, attributes.num_heads)), mask, term, attributes);
+      return attendAll(
+        step,
+        parts.map((part) => byHead(step, part, attributes.num_heads)),
+        mask,
+        term,
+        attributes,
+      );
     },
   }),
 
@@ -93,7 +118,8 @@ export const MULTI_HEAD: Record<string, Operator> = {
     type: ({ inputs }) => [inputs[5]!.type, 'int32', inputs[5]!.type],
     prepare(node, matrices) {
       const tables = present(node.inputs.slice(2, 5)).map((edge) => matrices.ofEdge(edge, false));
-      if (tables.includes(undefined) || !node.inputs[1] !== !node.inputs[4]) return 'tables that are not constant, or not one for each kind of ids';
+      if (tables.includes(undefined) || !node.inputs[1] !== !node.inputs[4])
+        return 'tables that are not constant, or not one for each kind of ids';
       [node.matrices, node.inputs] = [tables as Matrix[], node.inputs.toSpliced(2, 3, undefined, undefined, undefined)];
     },
     run(step, [ids, segments, , , , gamma, beta, mask, positions], { epsilon }, { matrices: tables }) {
@@ -102,7 +128,9 @@ export const MULTI_HEAD: Record<string, Operator> = {
       const sum = tables!
         .map((table, i) => lookUp(step, [[ids, positions ?? counted, segments][i]], { table }))
         .reduce((total, rows) => arithmetic(step, 'add', total, rows));
-      const lengths = mask ? reduced(step, mask, [1], false, (row) => sumOf(row, (flag) => +(flag === 1)), 'int32') : step.host([ids.dims[0]], () => {}, 'int32');
+      const lengths = mask
+        ? reduced(step, mask, [1], false, (row) => sumOf(row, (flag) => +(flag === 1)), 'int32')
+        : step.host([ids.dims[0]], () => {}, 'int32');
       return [normalized(step, [sum, gamma, beta], { isCentred: true, axis: -1, epsilon }), lengths, sum];
     },
   }),

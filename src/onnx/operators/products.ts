@@ -1,5 +1,5 @@
 // Matrix products. Those with constant weights become Linear nodes, whose weights are packed.
-import type { Activations, Tensor } from '../../core/index.js';
+import type { Activations } from '../../core/index.js';
 import { type Edge, type Node, present } from '../graph/graph.js';
 import type { Step } from '../run/step.js';
 import { isSettled, reshaped, type Value } from '../run/value.js';
@@ -16,23 +16,15 @@ export interface Linear {
   activations: Activations | 'uint8-tensor';
 }
 
-/** x as DynamicQuantizeLinear rounds it. The arithmetic of this dialect is that operator's. */
-function roundedToBytes(step: Step, x: Tensor): Tensor {
-  const { nk } = step;
-  const p = { scales: step.upload(new Float32Array(1)), zeroPoints: step.upload(new Int32Array(1)) };
-  const [codes, range] = [step.upload(new Uint8Array(x.length)), { qmin: 0, qmax: 255 }];
-  step.emit(() => nk.chooseQParamsPerRow(x, { cols: x.length, ...range, dialect: 'pytorch', out: p }));
-  step.emit(() => nk.quantizePerRow(x, p, { ...range, out: codes }));
-  return step.tensor(step.compute([x.length], (out) => nk.dequantizePerRow(codes, p, { out })));
-}
+/** The arithmetic of this dialect is DynamicQuantizeLinear's, with codes that are 128 lower. */
+const UINT8_TENSOR = { activations: 'int8-row', dialect: 'pytorch', perTensor: true } as const;
 
 export function linear(step: Step, [x, ...biases]: Value[], { weights, activations }: Linear): Value[] {
   const { cols } = weights[0];
   expect(x.dims.at(-1) === cols, () => `the last axis must have a size of ${cols}, got the shape ${showDims(x.dims)}`);
   const results = weights.map(({ rows }) => step.buffer(x.dims.with(-1, rows)));
   if (countOf(x.dims) === 0) return results;
-  const input = activations === 'uint8-tensor' ? roundedToBytes(step, step.tensor(x)) : step.tensor(x);
-  const form = { activations: activations === 'uint8-tensor' ? 'f32' : activations };
+  const [input, form] = [step.tensor(x), activations === 'uint8-tensor' ? UINT8_TENSOR : { activations }];
   const [w, out] = [weights.map(({ packed }) => packed!), results.map((result) => step.tensor(result))];
   const bias = weights.map((_, i) => biases[i] && step.tensor(biases[i]));
   if (w.length === 1) step.emit(() => step.nk.matmul(input, w[0], { ...form, bias: bias[0], out: out[0] }));

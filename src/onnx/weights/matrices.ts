@@ -58,9 +58,7 @@ export class Matrices {
   constructor(private readonly activations: Activations | undefined) {}
 
   activationsOf({ encoding }: Matrix, own: Linear['activations']): Linear['activations'] {
-    return encoding.kind === 'dense' || ('groupIndex' in encoding && encoding.groupIndex)
-      ? 'f32'
-      : (this.activations ?? own);
+    return encoding.kind === 'dense' ? 'f32' : (this.activations ?? own);
   }
 
   /** The matrix that an edge holds, or its transpose, if it comes from constants in a way that `pack` can follow. */

@@ -34,8 +34,8 @@ export const matmulEachCases: Cases<EachShape, Args, typeof matmul> = {
   takesOut: false,
   contents: (_, results: Float32Array[]) => results.at(-1),
   query(shape) {
-    const { m, activations, dialect, ...matrix } = matmulCases.query(shape) as Record<string, unknown>;
-    return { m, activations, dialect, matrices: Array.from({ length: shape.copies }, () => matrix) };
+    const { m, activations, dialect, perTensor, ...matrix } = matmulCases.query(shape) as Record<string, unknown>;
+    return { m, activations, dialect, perTensor, matrices: Array.from({ length: shape.copies }, () => matrix) };
   },
   logical(shape, args) {
     const { core, bias = 0 } = matmulCases.logical(shape, args);

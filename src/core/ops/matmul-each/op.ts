@@ -76,7 +76,11 @@ function work(shapes: MatmulShape[], forms: Forms): Work {
 export const MATMUL_EACH: OperationModel<MatmulEachQuery, MatmulShape[], { x: Operand; targets: Target[] }> = {
   name: 'matmulEach',
   shapeOf(query) {
-    const { matrices, ...shared } = checkOptions(query, ['m', 'matrices', 'activations', 'dialect'], 'shape');
+    const { matrices, ...shared } = checkOptions(
+      query,
+      ['m', 'matrices', 'activations', 'dialect', 'perTensor'],
+      'shape',
+    );
     const shapes = checkList('matrices', matrices, 'weight shapes').map((matrix, i) =>
       MATMUL.shapeOf({ ...checkOptions(matrix, ['rows', ...FORMAT_KEYS, 'bias'], `matrices[${i}]`), ...shared }),
     );
@@ -117,7 +121,13 @@ export function matmulEach(
   w: readonly PackedMatrix[],
   options: MatmulEachOptions & { out?: readonly Floats[] } = {},
 ) {
-  const { activations, dialect, bias, out } = checkOptions(options, ['activations', 'dialect', 'bias', 'out']);
+  const { activations, dialect, bias, out } = checkOptions(options, [
+    'activations',
+    'dialect',
+    'perTensor',
+    'bias',
+    'out',
+  ]);
   const input = operand(runtime, 'x', x, 'f32');
   const matrices = Array.from(checkList('w', w, 'PackedMatrix'), (matrix, i) =>
     checkMatrix(runtime, `w[${i}]`, matrix),
@@ -126,7 +136,7 @@ export function matmulEach(
   if (out !== undefined) checkLength('out', checkList('out', out, 'arrays').length, w.length, 'w.length');
   const m = countRows('x', input.length, matrices[0].cols, 'w[0].cols');
   const shapes = matrices.map(({ layout }, i) =>
-    matmulShapeOf(m, layout, activations, dialect, bias?.[i] !== undefined),
+    matmulShapeOf(m, layout, activations, dialect, bias?.[i] !== undefined, options.perTensor),
   );
   const targets = joinShapes('w', shapes).map((shape, i): Target => {
     const { rows } = shape.layout;

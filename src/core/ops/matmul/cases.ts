@@ -24,6 +24,7 @@ export type MatmulShape = WeightShape & {
   m: number;
   activations: Activations;
   dialect?: Dialect;
+  perTensor?: boolean;
   bias?: boolean;
   x?: Pattern;
   /** The sums are exact: see cases-large.ts. */
@@ -103,6 +104,10 @@ const EDGES = [
   ...products('zero points', each('zeroPoints', ['packed', 'float'], { cols: 300 })),
   ...products('zero points', [{ zeroPoints: 'float', offsets: true, blockSize: 48, cols: 600, bits: 8 }]),
   ...products('dialects', each('dialect', DIALECTS)),
+  // Rows that share a scale do not stand alone, so these have too few or too many for the tests of that.
+  ...each('m', [1, 2, 300], { rows: 19, cols: 77, activations: 'int8-row', perTensor: true }).map(
+    (shape): Named<MatmulShape> => ['one scale for all rows', shape],
+  ),
   ...products('zero activation blocks', [{ cols: 128, x: 'zero-rows' }]),
   ...products('tile boundaries in M', each('m', [2, 3, 4, 5, 6, 7, 8, 9, 256, 257])),
   ...products('tile boundaries in N', each('rows', [3, 4, 5, 7, 8, 9, 15, 16, 17], { bias: true })),
@@ -134,7 +139,7 @@ export const matmulCases: Cases<MatmulShape, Args, typeof matmul> = {
     isValidFormat(shape) &&
     !(shape.sparse && ((shape.offsets && shape.bits === 2) || shape.groupIndex)) &&
     (shape.activations === 'f32' || takesInt8Activations(shape)) &&
-    (shape.activations === 'int8-row' || !shape.dialect),
+    (shape.activations === 'int8-row' || !(shape.dialect || shape.perTensor)),
   large: LARGE_PRODUCTS,
   ofModel: productsOfModel,
   sparse: sparseProduct,
@@ -152,6 +157,7 @@ export const matmulCases: Cases<MatmulShape, Args, typeof matmul> = {
       {
         activations,
         ...(activations === 'int8-row' && { dialect }),
+        ...(shape.perTensor && { perTensor: true }),
         ...(shape.bias && { bias: exact?.bias ?? data.uniform(rows, 4) }),
       },
     ];
@@ -160,8 +166,8 @@ export const matmulCases: Cases<MatmulShape, Args, typeof matmul> = {
   batched: ['x'],
   matrix: 1,
   query(shape) {
-    const { m, rows, activations, dialect, bias } = shape;
-    return { m, rows, ...formatQuery(shape), activations, dialect, bias };
+    const { m, rows, activations, dialect, perTensor, bias } = shape;
+    return { m, rows, ...formatQuery(shape), activations, dialect, perTensor, bias };
   },
   logical: ({ m, rows, cols, bias }) => ({ core: 2 * m * rows * cols, bias: bias ? m * rows : 0 }),
   bench: {

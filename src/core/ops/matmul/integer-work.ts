@@ -21,9 +21,9 @@ export function preparingWork(shape: MatmulShape, forms: Forms): Work {
   const cancelsFields = !takesBytes(form) && bitsOf(kind) > 0 && (form === DotForm.short || bitsOf(kind) <= 4);
   const addsZeroPoint = byRow && takesBytes(form);
   const sumsNegatives = form === DotForm.magnitudes;
-  const parameters = byRow ? DIALECT_FLOPS[dialect] + 1 : 2 * lanes(layout.blocks);
+  const parameters = byRow ? (shape.perTensor ? 1 : m) * DIALECT_FLOPS[dialect] + m : 2 * m * lanes(layout.blocks);
   return {
-    quantize: m * (2 * columns + parameters),
+    quantize: 2 * m * columns + parameters,
     intOps: m * columns * (2 + (cancelsFields || addsZeroPoint || sumsNegatives ? 1 : 0) + 8 / layout.sliceColumns),
   };
 }

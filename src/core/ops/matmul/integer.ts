@@ -1,5 +1,5 @@
 // Calls the kernels of assembly/matmul/activations.ts and integer.ts.
-import { integerProductRecord, PANEL } from '../../../generated/kernels.js';
+import { type DialectCode, integerProductRecord, PANEL, rowFittingRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { DIALECT_CODES } from '../qparams/op.js';
@@ -8,6 +8,22 @@ import { batchRows, type Target } from './product.js';
 
 /** Quantizing an activation takes about as long as this many multiply-adds. */
 const PREPARING_COST = 24;
+
+/** Chooses one scale and zero point for all of x, and returns where they will lie. */
+function chooseShared(runtime: Runtime, x: Operand, dialect: DialectCode): number {
+  const scales = runtime.scratch(8);
+  const fitting = {
+    cols: x.length,
+    dialect,
+    qmin: -128,
+    qmax: 127,
+    x: runtime.read(x),
+    scales,
+    zeroPoints: scales + 4,
+  };
+  runtime.share('chooseQParamsPerRow', rowFittingRecord(fitting), 1, 0);
+  return scales;
+}
 
 /** Prepares x once, and multiplies it by every target in one dispatch. Their matrices must take the same prepared activations. */
 export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly Target[]): void {
@@ -18,6 +34,7 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
   const { form, flip, runBlocks, runBytes, rowBytes } = plans[0];
   const onTiles = bitsOf(plans[0].kind) === 0;
   const dialect = shape.activations === 'int8-row' ? DIALECT_CODES[shape.dialect] : -1;
+  const shared = shape.perTensor ? chooseShared(runtime, x, DIALECT_CODES[shape.dialect]) : 0;
   const taskPanels = onTiles ? 1 : 2;
   const biases = targets.map(({ bias }) => runtime.read(bias));
 
@@ -39,6 +56,7 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
         tileRows,
         prepared,
         dialect,
+        shared,
         form,
         kind,
         traits,

@@ -26,6 +26,8 @@ export interface MatmulOptions {
   activations?: Activations;
   /** How 'int8-row' chooses each row's scale and zero point. */
   dialect?: Dialect;
+  /** With 'int8-row', all rows share one scale and zero point. So each row's result depends on the others. */
+  perTensor?: boolean;
   bias?: Floats;
 }
 
@@ -35,7 +37,7 @@ export interface MatmulQuery extends WeightShape, Omit<MatmulOptions, 'bias'> {
 }
 
 const ACTIVATIONS: readonly Activations[] = ['f32', 'int8-block', 'int8-row'];
-const OPTION_KEYS = ['activations', 'dialect', 'bias', 'out'] as const;
+const OPTION_KEYS = ['activations', 'dialect', 'perTensor', 'bias', 'out'] as const;
 
 export interface MatmulOperands {
   x: Operand;
@@ -110,16 +112,19 @@ export function matmulShapeOf(
   activations: unknown = 'f32',
   dialect: unknown,
   bias: boolean,
+  perTensor: unknown = false,
 ): MatmulShape {
   const form = checkChoice('activations', activations, ACTIVATIONS);
   if (form !== 'f32' && layout.format.type) throw outOfRange('activations', '"f32" for dense weights', form);
-  return { m, layout, activations: form, dialect: checkDialect(dialect), bias };
+  if (checkBoolean('perTensor', perTensor) && form !== 'int8-row')
+    throw outOfRange('activations', '"int8-row" with perTensor', form);
+  return { m, layout, activations: form, dialect: checkDialect(dialect), perTensor: perTensor === true, bias };
 }
 
 export const MATMUL: OperationModel<MatmulQuery, MatmulShape, MatmulOperands> = {
   name: 'matmul',
   shapeOf(query) {
-    const keys = ['m', 'rows', ...FORMAT_KEYS, 'activations', 'dialect', 'bias'] as const;
+    const keys = ['m', 'rows', ...FORMAT_KEYS, 'activations', 'dialect', 'perTensor', 'bias'] as const;
     const { m, rows, activations, dialect, bias = false } = checkOptions(query, keys, 'shape');
     return matmulShapeOf(
       checkInteger('m', m, 0),
@@ -127,6 +132,7 @@ export const MATMUL: OperationModel<MatmulQuery, MatmulShape, MatmulOperands> = 
       activations,
       dialect,
       checkBoolean('bias', bias),
+      query.perTensor,
     );
   },
   logical: ({ m, layout: { rows, cols }, bias }) => ({ core: 2 * m * rows * cols, bias: bias ? m * rows : 0 }),
@@ -158,6 +164,7 @@ export function matmul(runtime: Runtime, x: Floats, w: PackedMatrix, options: Ma
     activations,
     dialect,
     bias !== undefined,
+    options.perTensor,
   );
   const terms = bias === undefined ? undefined : sized(runtime, 'bias', bias, 'f32', layout.rows, 'w.rows');
   const result = output(runtime, out, 'f32', shape.m * layout.rows, 'rows of x × w.rows');

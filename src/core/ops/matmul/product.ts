@@ -12,6 +12,7 @@ export interface MatmulShape {
   layout: PackedLayout;
   activations: Activations;
   dialect: Dialect;
+  perTensor?: boolean;
   bias: boolean;
   /** In `matmulEach`, the matrix whose route all take. */
   leader?: PackedLayout;

@@ -12,6 +12,7 @@ export const ACTIVATIONS: readonly Activations[] = ['f32', 'int8-block', 'int8-r
 export interface ActivationOptions {
   activations?: Activations;
   dialect?: Dialect;
+  perTensor?: boolean;
   /** Your own int8 codes of x, [M, cols], in place of the reference's. */
   codes?: Numbers;
   /** Your own scales of x ([M, blocks] for 'int8-block', [M] for 'int8-row') and zero points. */
@@ -61,6 +62,9 @@ export function seenRows(rows: Float64Array[], w: Weights, options: ActivationOp
   const { activations = 'f32', dialect = 'executorch', qparams } = options;
   checkChoice('activations', activations, ACTIVATIONS);
   checkChoice('dialect', dialect, DIALECTS);
+  if (options.perTensor && activations !== 'int8-row') {
+    throw new RangeError(`activations must be "int8-row" with perTensor, got "${activations}"`);
+  }
   if (activations === 'f32') {
     if (options.codes ?? qparams) throw new TypeError('codes and qparams need int8 activations, got "f32"');
     return rows.map((values) => ({ values, shift: 0 }));
@@ -78,12 +82,13 @@ export function seenRows(rows: Float64Array[], w: Weights, options: ActivationOp
   const codes = readOwn('codes', options.codes, rows.length * w.cols, 'M × cols');
   const scales = readOwn('qparams.scales', qparams?.scales, rows.length * groups, perRow ? 'M' : 'M × blocks');
   const zeroPoints = readOwn('qparams.zeroPoints', qparams?.zeroPoints, perRow ? rows.length : 0, 'M, for "int8-row"');
+  const spans = options.perTensor && Float64Array.from(rows.flatMap((row) => rangeWithZero(row)));
   return rows.map((row, m) => {
     const fits = members.map((columns, group) => {
       const values = new Float64Array(columns.length);
       columns.forEach((col, i) => (values[i] = row[col]));
       const scale = scales?.[m * groups + group];
-      return perRow ? asymmetricGroup(values, dialect, scale, zeroPoints?.[m]) : symmetricGroup(values, scale);
+      return perRow ? asymmetricGroup(spans || values, dialect, scale, zeroPoints?.[m]) : symmetricGroup(values, scale);
     });
     const values = row.map((value, col) => {
       const { scale, zeroPoint, code } = fits[groupOf(col)];

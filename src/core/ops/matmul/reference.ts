@@ -47,7 +47,7 @@ function zeroPointError(shifts: Float64Array, activationSums: number[], blockSiz
 
 export function matmul(x: Numbers, stored: StoredWeights, options: MatmulOptions = {}): Expected {
   const w = plainWeights('w', stored);
-  checkOptions(options, ['activations', 'dialect', 'bias', 'codes', 'qparams', 'out']);
+  checkOptions(options, ['activations', 'dialect', 'perTensor', 'bias', 'codes', 'qparams', 'out']);
   const readWeights = rowReader('w', w);
   const bias = options.bias === undefined ? undefined : readNumbers('bias', options.bias);
   if (bias) checkLength('bias', bias.length, w.rows, 'w.rows');
@@ -85,7 +85,7 @@ export function matmul(x: Numbers, stored: StoredWeights, options: MatmulOptions
 export type Args = [
   x: Float32Array,
   w: Weights,
-  options: { activations: Activations; dialect?: Dialect; bias?: Float32Array },
+  options: { activations: Activations; dialect?: Dialect; perTensor?: boolean; bias?: Float32Array },
 ];
 
 /** The activations are quantized whole, and then the products from column `end` on are left out. */

@@ -4,6 +4,7 @@
 #   TARGET/models   SmolLM2-135M-Instruct as a Hugging Face folder and as GGUF files, three embedding models and a reranker
 #   TARGET/quantizers  the libraries that write quantized checkpoints
 #   TARGET/llama.cpp  llama.cpp's source, for its converter
+#   TARGET/models/onnx  ONNX exports and node tests, with TARGET/py-builder and TARGET/py-optimum, which make them
 # Needs micromamba. Point the tests at the result with NIBBLEKIT_MODELS=TARGET.
 set -euo pipefail
 mkdir -p "${1:?usage: models-setup.sh TARGET}"
@@ -51,3 +52,5 @@ if [ ! -d "$target/llama.cpp" ]; then
   mv "$archive/llama.cpp" "$target/llama.cpp"
   rm -r "$archive"
 fi
+
+"$(dirname "$0")/models-setup-onnx.sh" "$target"

@@ -9,8 +9,8 @@ import { serveFolder } from '../../test/support/site.js';
 import { MACHINE, printTable } from '../support/data.js';
 import { figure, median } from '../support/interleave.js';
 
-const PAIRS = 3;
 const [path, where = 'node'] = process.argv.slice(2);
+const PAIRS = 3;
 const bytes = readFileSync(path);
 
 /** It also runs in a page, so it uses nothing from outside itself. */

@@ -23,11 +23,17 @@ export class Pieces {
     }
   }
 
-  /** From the last to the first, so that what an interruption leaves can be found again. */
-  async remove(): Promise<void> {
-    let end = 0;
+  /**
+   * From the last to the first, so that what an interruption leaves can be found again. Resolves to an index that is at
+   * most a batch before where the file ended.
+   */
+  async remove(first = 0): Promise<number> {
+    let end = first;
     while ((await this.presence(end)).includes(true)) end += BATCH;
-    while ((end -= BATCH) >= 0) await Promise.all(this.batch(end).map((key) => this.cache.delete(key)));
+    for (let at = end - BATCH; at >= first; at -= BATCH) {
+      await Promise.all(this.batch(at).map((key) => this.cache.delete(key)));
+    }
+    return Math.max(first, end - BATCH);
   }
 
   async write(bytes: Uint8Array<ArrayBuffer>, offset: number): Promise<void> {

@@ -112,8 +112,11 @@ class BrowserEntry implements Entry {
       ...this.prefixesIn(await this.readRecord()),
     ])) {
       if (!prefix.startsWith(start) || prefix === except) continue;
-      await new Pieces(this.cache, prefix).remove();
+      const pieces = new Pieces(this.cache, prefix);
+      const nearEnd = await pieces.remove();
       await this.index.delete(prefix);
+      // Until then, a download in another tab could add more.
+      await pieces.remove(nearEnd);
     }
   }
 }

@@ -274,5 +274,6 @@ ignoreDoubleClicks();
 addEventListener('pagehide', storeTranscript);
 restoreTranscript();
 if (hasTurns()) setStatus('reply', 'Your conversation is kept. Load a model to go on with it.');
+showSetup(true);
 updateControls();
 void showLibrary(library);

@@ -2,7 +2,7 @@ import { cpus } from 'node:os';
 import { allChoicesOf, casesAmong, planRows, withBaseline } from '../../tools/bench/baseline.js';
 import type { Choices } from '../../tools/bench/choices.js';
 import { measure } from '../../tools/bench/measure.js';
-import { type BenchCase, planCases } from '../../tools/bench/plan.js';
+import { type BenchCase, notesOn, planCases } from '../../tools/bench/plan.js';
 import {
   benchCsv,
   benchReport,
@@ -45,8 +45,7 @@ async function casesOf(nk: Kernels, flags: BenchFlags, baseline: BenchReport | u
     if (own.length === 0) return casesOfModel(nk, flags.model, flags);
     return casesAmong(await casesOfModel(nk, flags.model, allChoicesOf(own)), own);
   }
-  if (!rows) return planCases(flags);
-  const { cases, notes } = planRows(rows);
+  const { cases, notes } = rows ? planRows(rows) : { cases: planCases(flags), notes: notesOn(flags) };
   notes.forEach(note);
   return cases;
 }

@@ -12,7 +12,7 @@ await withSides(['default', 'wide'], new URL('../release/side.js', import.meta.u
   const { builds } = await sides.default.describe();
   const rows = [];
   for (const [format, activations] of KINDS) {
-    const row = { Weights: activations === 'f32' ? `${format}, \`f32\`` : format };
+    const row = { Weights: activations === 'f32' ? `${format}, f32` : format };
     const cells = [];
     for (const m of ROW_COUNTS) {
       const name = `${builds[0]} ${format} ${activations} M=${m}`;

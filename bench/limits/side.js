@@ -15,9 +15,9 @@ const SQUARE = { rows: 2048, cols: 2048 };
 const CACHED = { rows: 128, cols: 1024 };
 const UNCACHED_BYTES = 2 ** 28;
 const KINDS = {
-  'int4, `int8-block`': { bits: 4, activations: 'int8-block' },
-  'int8, `int8-block`': { bits: 8, activations: 'int8-block' },
-  'int4, `f32`': { bits: 4, activations: 'f32' },
+  'int4, int8-block': { bits: 4, activations: 'int8-block' },
+  'int8, int8-block': { bits: 8, activations: 'int8-block' },
+  'int4, f32': { bits: 4, activations: 'f32' },
   dense: { bits: 32, activations: 'f32' },
 };
 const TITLES = ['M = 128, of issue GOP/s', 'M = 1 in cache, of issue GOP/s', 'M = 1, of memory GB/s'];

@@ -11,7 +11,7 @@ function rowOf(results) {
   const row = { Ours: results.default.name, Peer: results.default.peer };
   for (const [side, { ratios }] of Object.entries(results)) {
     for (const { simd, ratio, target } of ratios) {
-      row[`\`${simd}\`, ${side}`] = figure(ratio) + (ratio < target ? `, short of ${target}` : '');
+      row[`${simd}, ${side}`] = figure(ratio) + (ratio < target ? `, short of ${target}` : '');
     }
   }
   return row;

@@ -23,7 +23,7 @@ const USUAL = {
   q8_0: [compareRow, { title: 'Q8_0', type: 'q8_0' }],
   threads: [compareRow, { title: 'Q4_0, two threads', threads: 2 }],
   'q4_0-2000': [compareRow, { title: 'Q4_0, a prompt of 2000', prompt: 2000 }],
-  simd128: [compareRow, { title: 'Q4_0, `simd128`', simd: 'simd128' }],
+  simd128: [compareRow, { title: 'Q4_0, simd128', simd: 'simd128' }],
 };
 const ONLY_BY_NAME = {
   '360m-q4_0': [compareRow, { type: '360m-q4_0' }],
@@ -83,8 +83,8 @@ for (const name of chosen) {
     console.log(`There is no ${file}: see test/support/models-gguf.py.`);
     continue;
   }
-  console.error(`timing ${name}`);
   const row = await measure({ file, ...settings }, rounds);
+  console.error(`${name}: ${Object.values(row).join(' | ')}`);
   if (measure === compareRow) compared.push({ File: given ? name : title, ...row });
   else printTable(Object.entries(row).map(([part, value]) => ({ [name]: part, Measured: value })));
 }

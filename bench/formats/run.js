@@ -9,14 +9,14 @@ const ROW_COUNTS = [128, 4, 1];
 const KINDS = [...FORMATS.map((format) => [format, format === 'dense' ? 'f32' : 'int8-block']), ['int4', 'f32']];
 
 await withSides(['default', 'wide'], new URL('../release/side.js', import.meta.url), async (sides) => {
-  const { builds } = await sides.default.describe();
+  const { builds, operations: routes } = await sides.default.describe();
   const rows = [];
   for (const [format, activations] of KINDS) {
     const row = { Weights: activations === 'f32' ? `${format}, f32` : format };
     const cells = [];
     for (const m of ROW_COUNTS) {
       const name = `${builds[0]} ${format} ${activations} M=${m}`;
-      const { default: prepared } = await inTurn(sides, (side) => side.prepare(name, { builds, operations: [] }));
+      const { default: prepared } = await inTurn(sides, (side) => side.prepare(name, { builds, operations: routes }));
       cells.push([m, prepared.operations, await inRounds(sides, ROUNDS, (side) => side.time())]);
     }
     for (const side of Object.keys(sides)) {

@@ -1,6 +1,6 @@
 // Quantizes activations to int8, and lays them out in the order in which the integer kernels read them.
 //
-//   by block  a = max|x|, code = rne(x · (127 / a)), scale = a / 127. Where 127 / a overflows, the codes are 0.
+//   by block  code = rne(x · inverse), with the scale and its inverse of activation-scales.ts
 //   by row    code = clamp(rne(x · (1 / scale)) + zero point, -128, 127), with the scale and zero point of qparams.ts
 //
 // The layout is [run][row][slice], so that the tiles pass through one run of weights reading memory from front to back. A slice is

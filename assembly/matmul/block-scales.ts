@@ -11,7 +11,18 @@ import { LINE, PANEL } from '../matrix';
 import { factorsAt, halvesAt, HALVES_BYTES, SUPERBLOCK } from '../weights/scales';
 import { SCALE, SUM } from './activations';
 import { has, Kind, Trait } from './kinds';
-import { accumulators, inTurn, opensRow, opensWeights, panelOf, Pass, rowOf, Source, sourceAfter } from './pass';
+import {
+  accumulators,
+  inTurn,
+  opensRow,
+  opensWeights,
+  panelOf,
+  Pass,
+  PASS_BYTES,
+  rowOf,
+  Source,
+  sourceAfter,
+} from './pass';
 
 const HALVES: u32 = Trait.halves | Trait.halvesAndOffsets;
 const FACTORS: u32 = Trait.factors | Trait.factorsAndOffsets;
@@ -39,7 +50,7 @@ export function addBlock(
   x: usize,
   rowStep: u32,
 ): void {
-  const totals = source.totals;
+  const totals = rows == 1 ? changetype<usize>(pass) + PASS_BYTES : source.totals;
   const item = block * (has(way, HALVES) ? HALVES_BYTES : has(way, FACTORS) ? PANEL : LINE);
   // A kernel with factors has one size of block, which is its slice.
   const superblockItem = (block / (SUPERBLOCK / (has(kind, Trait.halfSlices) ? 16 : 32))) * 2 * LINE;

@@ -50,11 +50,13 @@ export const enum Kind {
   two = (2 * KIND_BITS) | PLAIN | ANY_SLICES,
   twoLong = (2 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks,
   four = (4 * KIND_BITS) | PLAIN | STORED_OFFSETS | Trait.wholeSlices | FEW_ROWS,
+  fourHalf = (4 * KIND_BITS) | PLAIN | Trait.halfSlices | Trait.twoRows,
   fourLong = (4 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks | FEW_ROWS,
   five = (5 * KIND_BITS) | FLOATS | Trait.halves | STORED_OFFSETS | Trait.centres | Trait.wholeSlices | FEW_ROWS,
   six = (6 * KIND_BITS) | Trait.factors | Trait.halfSlices | Trait.twoRows,
   eight = (8 * KIND_BITS) | PLAIN | Trait.wholeSlices | FEW_ROWS,
   eightFlipped = (8 * KIND_BITS) | PLAIN | Trait.wholeSlices | Trait.flips | Trait.twoRows,
+  eightHalf = (8 * KIND_BITS) | PLAIN | Trait.factors | Trait.halfSlices | Trait.flips,
   /** Any format at all can be unpacked for this one. */
   eightLong = (8 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks | Trait.flips,
   tile = FLOATS | Trait.zeros | Trait.rowZeros | ANY_SLICES,

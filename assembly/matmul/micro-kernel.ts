@@ -24,18 +24,20 @@ function multiplyBlocks(form: DotForm, kind: Kind, rows: u32, pass: Pass): void 
   const sums = vectors(16);
   const activations = vectors(8);
   const held = vectors(4);
+  const takesTurns = rows > 1 && !isTile(kind);
+  const toFar = rows == 1 ? sourceOf(pass, 1).codes - sourceOf(pass, 0).codes : 0;
   let source = sourceOf(pass, 0);
   let block: u32 = 0;
-  // Where the block begins, in the first row's activations and in a panel's codes.
+  // Where the block begins, in the first row's activations and in the codes. Panels that take turns count from their own start.
   let blockX = pass.x;
-  let blockCodes: usize = 0;
+  let blockCodes = takesTurns ? 0 : source.codes;
   for (;;) {
     let x = blockX;
     let codes = blockCodes;
     if (startsWithTerm(form, kind)) takeTerm(form, kind, rows, sums, traits, pass, source, block, x, rowStep);
     for (;;) {
-      const near = source.codes + codes;
-      const far = rows == 1 ? sourceAfter(source, 1).codes + codes : 0;
+      const near = takesTurns ? source.codes + codes : codes;
+      const far = near + toFar;
       for (let group: u32 = 0; group < unrolled(16); group++) {
         const first = group * groupSteps(form, kind, rows);
         if (first == (has(kind, Trait.wholeSlices) ? 2 : 1) * halfSteps) break;
@@ -69,7 +71,7 @@ function multiplyBlocks(form: DotForm, kind: Kind, rows: u32, pass: Pass): void 
       }
     }
 
-    if (rows > 1 && !isTile(kind)) {
+    if (takesTurns) {
       const wasLast = source == pass.last;
       source = wasLast ? sourceOf(pass, 0) : sourceAfter(source, 1);
       if (!wasLast) continue;
@@ -86,6 +88,7 @@ type Tile = One;
 type Plain = One;
 type Long = Two;
 type Flipped = Three;
+type Half = Four;
 
 // @inline
 function kindOf<Bits, Variant>(): Kind {
@@ -93,6 +96,7 @@ function kindOf<Bits, Variant>(): Kind {
   const isLong = numberOf<Variant>() == numberOf<Long>();
   if (bits == numberOf<Tile>()) return isLong ? Kind.tileLong : Kind.tile;
   if (bits == 2) return isLong ? Kind.twoLong : Kind.two;
+  if (numberOf<Variant>() == numberOf<Half>()) return bits == 4 ? Kind.fourHalf : Kind.eightHalf;
   if (bits == 4) return isLong ? Kind.fourLong : Kind.four;
   if (bits < 8) return bits == 5 ? Kind.five : Kind.six;
   return isLong ? Kind.eightLong : numberOf<Variant>() == numberOf<Flipped>() ? Kind.eightFlipped : Kind.eight;
@@ -124,6 +128,8 @@ function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
     runs<Form, Eight, Plain, Rows>(kind, pass) ||
     runs<Form, Eight, Flipped, Rows>(kind, pass) ||
     runs<Form, Eight, Long, Rows>(kind, pass) ||
+    runs<Form, Four, Half, Rows>(kind, pass) ||
+    runs<Form, Eight, Half, Rows>(kind, pass) ||
     runs<Form, Two, Plain, Rows>(kind, pass) ||
     runs<Form, Two, Long, Rows>(kind, pass)
   );

@@ -17,7 +17,7 @@ export class Source {
   superblocks: usize;
   /** For a tile with `rowZeros`: a line of Σ (code - zero point) for each block. */
   codeSums: usize;
-  /** A line of floats for each line of accumulators. */
+  /** A line of floats for each line of accumulators. Those of one row follow the pass, and this is not read. */
   totals: usize;
 }
 

@@ -101,8 +101,10 @@ export function addSteps(
     if (opensWeights(rows, i) && !isTile(kind)) {
       loadLines(lines, linesOfQuads(bitsOf(kind), quadOf(form, first), quadOf(form, steps)), at, i % 4);
     }
-    for (let step: u32 = 0; step < unrolled(4); step++) {
-      if (step == steps) break;
+    for (let index: u32 = 0; index < unrolled(4); index++) {
+      if (index == steps) break;
+      // byte32 takes its sum last, so nested steps load from the last one back. Memory must see the lines in their own order.
+      const step = form == DotForm.byte32 ? steps - 1 - index : index;
       const word = row * steps + step;
       const slot = rows == 1 ? step : (i % 4) * steps + step;
       if (opensRow(rows, i)) {

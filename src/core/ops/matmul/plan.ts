@@ -114,7 +114,7 @@ function mostStreamedRows(layout: PackedLayout, form: DotForm, kind: Kind, forms
   return kind & Trait.fourRows && takesBytes(form) ? forms.tileRows : 2;
 }
 
-function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
+function makePlan(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
   const { storedCols: cols, blocks, sliceColumns, format } = layout;
   const form = formOf(layout, byRow, onTiles, forms);
   const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes !== HighCodes.unsigned ? 0x80 : 0;
@@ -133,6 +133,15 @@ function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: F
     runBytes: bytesOf(runBlocks * format.blockSize),
     rowBytes: bytesOf(cols),
   };
+}
+
+/** A call asks several times, and a small one would feel it. */
+const knownPlans = new WeakMap<PackedLayout, { forms: Forms; plans: Plan[] }>();
+
+function planOn(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms: Forms): Plan {
+  let known = knownPlans.get(layout);
+  if (known?.forms !== forms) knownPlans.set(layout, (known = { forms, plans: [] }));
+  return (known.plans[2 * +onTiles + +byRow] ??= makePlan(onTiles, layout, byRow, forms));
 }
 
 /** From this many rows on, the tiles save more than unpacking the weights for them costs. `npm run bench:sweep` shows where. */

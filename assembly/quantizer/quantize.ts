@@ -7,7 +7,7 @@
 // A block with a NaN or an infinity, or whose scale is past the largest half float, is all ones, which
 // every type reads as NaN.
 import { floatToHalf, halfToFloat } from '../halves';
-import { clamp, loadSplat, maxAcross, sumAcross } from '../lanes';
+import { clamp, loadSplat, maxAcross, splatLane, sumAcross } from '../lanes';
 import { BitRun, BlockField, Encoding } from './encoding';
 import { fitGroup, isClearlyBelow, LEVELS, Sums, tryCandidates } from './search';
 
@@ -74,7 +74,8 @@ function settleGroup(encoding: Encoding, x: usize, group: u32, d: v128, minusDmi
   const lowest = f32x4.splat(<f32>encoding.lowestMultiple);
   const highest = f32x4.splat(<f32>encoding.highestMultiple);
   const fittedScale = loadSplat(scratch + FITS + group * 8);
-  const fittedOffset = loadSplat(scratch + FITS + group * 8 + 4);
+  // Not loaded like the scale: the 256-bit pass of Node 26 would try to join the two, and abort the process.
+  const fittedOffset = splatLane(v128.load64_zero(scratch + FITS + group * 8), 1);
   let least: f32 = 0;
   for (let round = 0; round < (isMultiple && encoding.hasOffset ? 3 : 1); round++) {
     // The candidates for the scale, as the block stores them.

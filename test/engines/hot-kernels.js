@@ -17,6 +17,6 @@ export const HOT_KERNELS = [
   // The integer matmul. The tiles of the short form, <Two, One, ...>, are for ARM alone.
   { name: /^microKernel<(?!Two, ?One)/ },
   // Tables of levels are looked up with a swizzle, which the pass does not take.
-  { name: /^unpack$/, share: 0.4 },
+  { name: /^unpack$/, share: 0.35 },
   { name: /^(writeTotals|findScales)$/, share: 0.25 },
 ];

@@ -2,16 +2,16 @@
 //
 //   npm run install:onnx
 //   TARGET/py-builder/bin/python test/models/onnx-exports.py TARGET/models smollm2-q8
-//   npm run bench:onnx -- TARGET [decode] [prefill] [encode]
+//   npm run bench:onnx -- TARGET [decode] [prefill] [q8] [q4] [fp32]
 //
-// TARGET is the folder of test/support/models-setup.sh.
+// TARGET is the folder of test/support/models-setup.sh. The last three choices are MiniLM's files.
 import { join, resolve } from 'node:path';
 import { MACHINE, printTable } from '../support/data.js';
 import { figure, median, speedUps, withQuartiles } from '../support/interleave.js';
 import { load, transformers, VERSIONS } from './runtimes.js';
 
 const [target, ...chosen] = process.argv.slice(2);
-if (!target) throw new Error('usage: npm run bench:onnx -- TARGET [decode] [prefill] [encode]');
+if (!target) throw new Error('usage: npm run bench:onnx -- TARGET [decode] [prefill] [q8] [q4] [fp32]');
 const { AutoModel, AutoModelForCausalLM, Tensor } = transformers;
 const [WEB, NATIVE] = ['onnxruntime-web', 'onnxruntime-node'];
 
@@ -59,7 +59,6 @@ const SMOLLM2 = [
 const miniLm = (dtype) =>
   ['nibblekit', "nibblekit, 'int8-block'", WEB, NATIVE].map((runtime) => [runtime, 'minilm', dtype]);
 const ENCODE = {
-  name: 'encode',
   AutoClass: AutoModel,
   rounds: 9,
   time: (model, _, round) => encodingTime(model, round),
@@ -89,6 +88,7 @@ const TASKS = [
   },
   ...['q8', 'q4', 'fp32'].map((dtype) => ({
     ...ENCODE,
+    name: dtype,
     title: `MiniLM as ${dtype}, ms for 128 tokens`,
     entries: miniLm(dtype).filter((_, i) => i !== 1 || dtype !== 'fp32'),
   })),

@@ -27,6 +27,15 @@ const BUILT = ['smollm2', 'builder-qwen2', 'builder-qwen3', 'builder-gemma2'];
 for (const name of BUILT) writeExactForm(name, 'q4');
 writeExactForm('builder-half', 'q4f16');
 
+/** onnxruntime-node's binding cannot read a Float16Array, so it gets the bits, as from transformers.js. */
+function nativeFeeds(feeds) {
+  const tensors = forPeer(ort, feeds);
+  for (const tensor of Object.values(tensors)) {
+    if (tensor.type === 'float16') tensor.cpuData = new Uint16Array(tensor.data.buffer);
+  }
+  return tensors;
+}
+
 async function withBoth(name, form, use) {
   // Its higher levels would turn a QDQ product into one with 8-bit activations.
   const peer = await ort.InferenceSession.create(pathOf(name, form), {
@@ -36,7 +45,7 @@ async function withBoth(name, form, use) {
   });
   const session = await createSession(pathOf(name, form), { kernels });
   try {
-    return await use(session, { inputMetadata: session.inputMetadata, run: (feeds) => peer.run(forPeer(ort, feeds)) });
+    return await use(session, { inputMetadata: session.inputMetadata, run: (feeds) => peer.run(nativeFeeds(feeds)) });
   } finally {
     session.dispose();
     await peer.release();

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { createKernels } from 'nibblekit';
 import { loadModel } from 'nibblekit/llm';
-import { smollm2 } from '../../test/support/models-real.js';
+import { llamaCppSource, smollm2 } from '../../test/support/models-real.js';
 import { MACHINE } from '../support/data.js';
 import { figure, median, speedUps, withQuartiles } from '../support/interleave.js';
 import { countingIds } from './runners.js';
@@ -15,7 +15,7 @@ import { countingIds } from './runners.js';
 const PROMPT = 16;
 const DECODED = 16;
 const FORKED = 1000;
-const NATIVE = join(process.env.NIBBLEKIT_MODELS ?? '', 'llama.cpp/build/bin/llama-batched-bench');
+const NATIVE = join(llamaCppSource(), 'build/bin/llama-batched-bench');
 
 const { values } = parseArgs({
   options: {
@@ -91,7 +91,7 @@ async function costOf(make) {
 }
 
 console.log([MACHINE, `${threads} thread(s)`, ...kernels.info.notes].join('; '));
-if (!existsSync(NATIVE)) console.log(`There is no ${NATIVE}: see test/support/models-setup.sh.`);
+if (!existsSync(NATIVE)) console.log(`There is no ${NATIVE}: see bench/runner/build-llama.js.`);
 console.log('| Sessions | Tokens/s | Over one by one | llama.cpp, tokens/s | Over llama.cpp |\n|--:|--:|--:|--:|--:|');
 for (const count of values.sessions.split(',')) console.log(`| ${(await throughputRow(Number(count))).join(' | ')} |`);
 

@@ -8,6 +8,14 @@ export { inspectModel, type ModelSummary } from './load/inspect.js';
 export { loadModel } from './load/load.js';
 export { importMatMulNBits, type ImportedMatMul, type MatMulNBitsNode } from '../formats/onnx/matmul-nbits.js';
 export { openOnnx, type OnnxModel } from '../formats/onnx/open.js';
+export { createSampler, type TokenSampler } from './create-sampler.js';
+export { loadTokenizer } from './load/load-tokenizer.js';
+export {
+  readModel,
+  type ModelContents,
+  type ModelTensor,
+  type ReadModelOptions,
+} from '../formats/tensors/read-model.js';
 export { traceModel } from './trace.js';
 
 export type { ModelConfig } from './config.js';
@@ -21,9 +29,10 @@ export type { SamplingDefaults } from './load/sampling-defaults.js';
 export type { Model } from './model.js';
 export type { QuantizeOptions, QuantizeRule } from './quantize.js';
 export type { Recipe } from './recipe.js';
-export type { GenerateOptions, LogitsProcessor } from './run/generate-options.js';
+export type { GenerateOptions, LogitsProcessor, SamplerOptions } from './run/generate-options.js';
 export type { ForwardOptions, Session, SessionOptions, SessionStats } from './session.js';
 export type { ChatMessage } from '../text/chat/messages.js';
 export type { EncodeOptions } from '../text/codec.js';
 export type { GeneratedToken } from './run/reply.js';
+export type { Tokenizer } from './tokenizer.js';
 export type { Weight, WeightGroup, WeightInfo } from './weights.js';

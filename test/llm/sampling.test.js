@@ -6,7 +6,7 @@ const DRAWS = 4000;
 const CHANCES = [0.1, 0.4, 0, 0.3, 0.2];
 
 function shares(chances, sampling) {
-  const sampler = new Sampler(nk, { temperature: 1, topK: 0, topP: 1, minP: 0, seed: 1, ...sampling }, chances.length);
+  const sampler = new Sampler(nk, { temperature: 1, topK: 0, topP: 1, minP: 0, seed: 1, ...sampling });
   const counts = chances.map(() => 0);
   for (let i = 0; i < DRAWS; i++) {
     const logits = Float32Array.from(chances, Math.log);

@@ -17,17 +17,25 @@ export interface Choice extends Partial<Logprobs> {
 }
 
 /** As transformers does: once for each token that has occurred, and away from zero for a negative logit. */
-function penalize(logits: Float32Array, tokens: readonly number[], penalty: number): void {
-  for (const id of new Set(tokens)) logits[id] = logits[id] < 0 ? logits[id] * penalty : logits[id] / penalty;
+export function penalize(
+  logits: Float32Array,
+  tokens: readonly number[],
+  { repetitionPenalty, repetitionWindow }: Pick<Generation, 'repetitionPenalty' | 'repetitionWindow'>,
+): void {
+  const penalty = Math.fround(repetitionPenalty);
+  for (const id of new Set(tokens.slice(-repetitionWindow))) {
+    logits[id] = logits[id] < 0 ? logits[id] * penalty : logits[id] / penalty;
+  }
 }
 
-function likeliest(logits: Float32Array): number {
+/** The argmax. `culprit` is blamed if there is none. */
+export function likeliest(logits: Float32Array, culprit: string): number {
   let best = 0;
   for (let id = 0; id < logits.length; id++) {
-    if (Number.isNaN(logits[id])) throw new RangeError(`processLogits left NaN as the logit of token ${id}`);
+    if (Number.isNaN(logits[id])) throw new RangeError(`${culprit} left NaN as the logit of token ${id}`);
     if (logits[id] > logits[best]) best = id;
   }
-  if (logits[best] === -Infinity) throw new RangeError('processLogits ruled out every token');
+  if (!(logits[best] > -Infinity)) throw new RangeError(`${culprit} ruled out every token`);
   return best;
 }
 
@@ -41,10 +49,9 @@ export class Chooser {
   constructor(
     nk: Kernels,
     private readonly generation: Generation,
-    vocabSize: number,
   ) {
     const { sampling, repetitionPenalty, processLogits, logprobs } = generation;
-    this.sampler = sampling && new Sampler(nk, sampling, vocabSize);
+    this.sampler = sampling && new Sampler(nk, sampling);
     this.isAdjusting = repetitionPenalty !== 1 || processLogits !== undefined;
     this.needsLogits = this.isAdjusting || sampling !== undefined || logprobs !== undefined;
   }
@@ -54,14 +61,14 @@ export class Chooser {
     const { logprobs: count } = this.generation;
     const scores = count === undefined ? logits : logits.slice();
     if (this.isAdjusting) await this.adjust(scores, tokens);
-    const top = this.isAdjusting ? likeliest(scores) : best;
-    const token = this.sampler && scores[top] < Infinity ? this.sampler.pick(scores, top) : top;
+    const top = this.isAdjusting ? likeliest(scores, 'processLogits') : best;
+    const token = this.sampler?.pick(scores, top) ?? top;
     return count === undefined ? { token } : { token, ...logprobsOf(logits, best, token, count) };
   }
 
   private async adjust(logits: Float32Array, tokens: readonly number[]): Promise<void> {
-    const { repetitionPenalty, repetitionWindow, processLogits } = this.generation;
-    if (repetitionPenalty !== 1) penalize(logits, tokens.slice(-repetitionWindow), Math.fround(repetitionPenalty));
+    const { repetitionPenalty, processLogits } = this.generation;
+    if (repetitionPenalty !== 1) penalize(logits, tokens, this.generation);
     const result = await processLogits?.(logits, tokens.slice());
     // An arrow function that ends in an assignment returns a number by accident.
     if (typeof result !== 'object' || result === null || result === logits) return;

@@ -42,8 +42,7 @@ export class Decoder {
     private readonly sequence: Sequence,
     generation: Generation,
   ) {
-    const { nk, config } = sequence.network;
-    this.chooser = new Chooser(nk, generation, config.vocabSize);
+    this.chooser = new Chooser(sequence.network.nk, generation);
     const { lookahead, maxTokens } = generation;
     const { length } = sequence.tokens;
     this.guesser = lookahead === 'adaptive' ? new Drafter(length) : lookahead && new Lookahead(lookahead);

@@ -98,39 +98,61 @@ function checkLookahead(options: boolean | Partial<LookaheadShape>, chunkLength:
   return shape;
 }
 
-export function checkGenerateOptions(options: GenerateOptions, config: ModelConfig): Generation {
-  checkOptions(options, [
-    ...(['maxTokens', 'stopTokens', 'stop', 'signal', 'lookahead', 'repetitionPenalty', 'processLogits'] as const),
-    ...(['logprobs', 'temperature', 'topK', 'topP', 'minP', 'seed'] as const),
-    ...(['temperatureLast', 'repetitionWindow', 'parseSpecial'] as const),
-  ]);
-  const { stop = [], repetitionPenalty = 1, processLogits, logprobs } = options;
-  const { maxTokens = Infinity, stopTokens = config.eosTokens, lookahead = false, signal } = options;
+export const SAMPLER_KEYS = [
+  ...(['temperature', 'temperatureLast', 'topK', 'topP', 'minP', 'seed'] as const),
+  ...(['repetitionPenalty', 'repetitionWindow'] as const),
+];
+
+export type SamplerOptions = Pick<GenerateOptions, (typeof SAMPLER_KEYS)[number]>;
+
+export function checkSamplerValues(options: SamplerOptions) {
   const { temperature = 0, topK = 0, topP = 1, minP = 0, seed = Math.floor(Math.random() * MAX_SEED) } = options;
-  const { temperatureLast = false, repetitionWindow = Infinity, parseSpecial = true } = options;
-  checkBoolean('parseSpecial', parseSpecial);
+  const { temperatureLast = false, repetitionPenalty = 1, repetitionWindow = Infinity } = options;
   checkBoolean('temperatureLast', temperatureLast);
   if (repetitionWindow !== Infinity) checkInteger('repetitionWindow', repetitionWindow, 1);
-  if (maxTokens !== Infinity) checkInteger('maxTokens', maxTokens, 0, Number.MAX_SAFE_INTEGER);
   checkFinite('temperature', temperature, 0);
   checkInteger('topK', topK, 0);
   checkFinite('topP', topP, 0, 1);
   checkFinite('minP', minP, 0, 1);
   checkInteger('seed', seed, 0, MAX_SEED);
-  if (lookahead && temperature > 0) throw outOfRange('temperature', '0 with lookahead, which is greedy', temperature);
+  return {
+    repetitionPenalty: checkPositive('repetitionPenalty', repetitionPenalty),
+    repetitionWindow,
+    sampling: temperature > 0 ? { temperature, temperatureLast, topK, topP, minP, seed } : undefined,
+  };
+}
+
+export function checkGenerateOptions(options: GenerateOptions, config: ModelConfig): Generation {
+  checkOptions(options, [
+    ...([
+      'maxTokens',
+      'stopTokens',
+      'stop',
+      'signal',
+      'lookahead',
+      'processLogits',
+      'logprobs',
+      'parseSpecial',
+    ] as const),
+    ...SAMPLER_KEYS,
+  ]);
+  const { stop = [], processLogits, logprobs, temperature, parseSpecial = true } = options;
+  const { maxTokens = Infinity, stopTokens = config.eosTokens, lookahead = false, signal } = options;
+  checkBoolean('parseSpecial', parseSpecial);
+  if (maxTokens !== Infinity) checkInteger('maxTokens', maxTokens, 0, Number.MAX_SAFE_INTEGER);
+  const choosing = checkSamplerValues(options);
+  if (lookahead && choosing.sampling) throw outOfRange('temperature', '0 with lookahead, which is greedy', temperature);
   if (processLogits !== undefined && typeof processLogits !== 'function') {
     throw wrongType('processLogits', 'a function', processLogits);
   }
   checkSignal(signal);
   return {
+    ...choosing,
     maxTokens,
     stopTokens: new Set(checkTokens('stopTokens', stopTokens, config.vocabSize)),
     stop: checkStop(stop),
-    repetitionPenalty: checkPositive('repetitionPenalty', repetitionPenalty),
-    repetitionWindow,
     processLogits,
     logprobs: logprobs === undefined ? undefined : checkInteger('logprobs', logprobs, 0, config.vocabSize),
-    sampling: temperature > 0 ? { temperature, temperatureLast, topK, topP, minP, seed } : undefined,
     lookahead: checkLookahead(lookahead, config.chunkLength),
     signal,
   };

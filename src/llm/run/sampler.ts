@@ -16,15 +16,13 @@ const THRESHOLD_STEP = 64;
 /** Temperature, then top-k, then top-p of what top-k left, then min-p: the order of transformers, or with the temperature last llama.cpp's. */
 export class Sampler {
   private readonly random: Random;
-  private readonly candidates: Int32Array;
+  private candidates = new Int32Array(0);
 
   constructor(
     private readonly nk: Kernels,
     private readonly sampling: Sampling,
-    vocabSize: number,
   ) {
     this.random = new Random(sampling.seed);
-    this.candidates = Int32Array.from({ length: vocabSize }, (_, id) => id);
   }
 
   /** `best` is the argmax of `logits`, which this overwrites. */
@@ -33,6 +31,8 @@ export class Sampler {
     const isFiltered = topK > 0 || topP < 1 || minP > 0;
     const [early, late] = temperatureLast && isFiltered ? [1, temperature] : [temperature, 1];
     const highest = logits[best];
+    if (highest === Infinity) return best;
+    if (this.candidates.length !== logits.length) this.candidates = Int32Array.from(logits.keys());
     for (let id = 0; id < logits.length; id++) logits[id] = (logits[id] - highest) / early;
     const chances = logits;
     this.nk.softmax(logits, { cols: logits.length, out: chances });

@@ -120,7 +120,7 @@ export class Session {
     return this.#run(start, async () => {
       const result = new Float32Array(outputs * vocabSize);
       const use = (rows: Tensor, first: number) => result.set(rows.data, first * vocabSize);
-      await this.#sequence.catchUp(outputs, { use, signal, hasMore: false });
+      await this.#sequence.catchUp(outputs, { use, picks: false, signal, hasMore: false });
       return result;
     });
   }

@@ -20,6 +20,8 @@ export interface Batch {
   layout?: readonly unknown[];
   /** No run of its rows is longer than `FEW_ROWS`, so its plan may be kept. */
   isShort: boolean;
+  /** Calls that follow the family's, in the same plan. */
+  head?: (blocks: Blocks, output: Tensor) => void;
   attend(layer: number, query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions, out: Tensor): void;
 }
 

@@ -6,6 +6,7 @@ import {
   type KvCacheOptions,
   type Tensor,
 } from '../../core/index.js';
+import { roundUp } from '../../common/multiples.js';
 import { type ModelConfig, windowOf } from '../config.js';
 import type { Tree } from './tree.js';
 
@@ -23,6 +24,9 @@ export function cacheByteLength(config: ModelConfig): number {
   return bytes;
 }
 
+/** A cache takes this many slots at once, so reserving them all costs no more memory, and spares the next steps the call. */
+const PAGE_SLOTS = 64;
+
 let made = 0;
 
 /** One sequence's KV cache, for every layer. It takes memory as it fills. */
@@ -30,6 +34,8 @@ export class Caches {
   /** Gives the sequences of a pass a lasting order. */
   readonly id = made++;
   private readonly layers: KvCache[] = [];
+  /** The slots before this can be written with no further memory. */
+  private reservedEnd = 0;
 
   /** With a `source`, it starts with that one's slots, and shares their memory until either changes them. */
   constructor(
@@ -37,6 +43,7 @@ export class Caches {
     private readonly config: ModelConfig,
     source?: Caches,
   ) {
+    if (source) source.reservedEnd = 0;
     try {
       for (let layer = 0; layer < config.layers; layer++) {
         this.layers.push(source?.layers[layer].fork() ?? nk.kvCache(optionsOf(config, layer)));
@@ -49,16 +56,18 @@ export class Caches {
 
   /** Keeps the slots before `slot`, and gives back the memory of the rest. */
   truncate(slot: number): void {
+    this.reservedEnd = 0;
     // A layer that a watcher skips holds fewer.
     for (const cache of this.layers) cache.truncate(Math.min(slot, cache.length));
   }
 
   /** Makes ready to write `count` slots from `slot` on, so that doing it cannot run out of memory. */
   reserve(slot: number, count: number): void {
-    for (const cache of this.layers) {
-      if (cache.length > slot) cache.truncate(slot);
-      cache.reserve(count);
-    }
+    if (this.layers.some(({ length }) => length > slot)) this.truncate(slot);
+    if (slot + count <= this.reservedEnd) return;
+    const end = Math.min(roundUp(slot + count, PAGE_SLOTS), this.config.contextLength);
+    for (const cache of this.layers) cache.reserve(end - slot);
+    this.reservedEnd = end;
   }
 
   /** Whether the layers with a window still hold all that a token at `slot` sees. */

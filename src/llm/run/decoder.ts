@@ -5,7 +5,7 @@ import { nonFiniteError } from './damage.js';
 import { Drafter } from './drafter.js';
 import type { Generation } from './generate-options.js';
 import { Lookahead } from './lookahead.js';
-import type { Sequence } from './sequence.js';
+import type { Reading, Sequence } from './sequence.js';
 
 /** The rows of a pass that guesses ahead. Row 0 is the current token. */
 export interface Guesses {
@@ -75,10 +75,10 @@ export class Decoder {
     }
     this.hasStarted = true;
     let prediction!: Prediction;
-    const use = (logits: Tensor) => {
-      prediction = { best: this.argmax(logits)[0], logits: needsLogits ? logits.data.slice() : undefined };
+    const use: Reading['use'] = (logits, _, best) => {
+      prediction = { best: this.argmax(logits, best)[0], logits: needsLogits ? logits.data.slice() : undefined };
     };
-    await sequence.catchUp(1, { use, signal, hasMore: wanted > 1 });
+    await sequence.catchUp(1, { use, picks: true, signal, hasMore: wanted > 1 });
     return prediction;
   }
 
@@ -97,14 +97,14 @@ export class Decoder {
     const { ids, parents, firstCandidate = 1 } = guesses;
     const choices: number[] = [];
     const kept: Float32Array[] = [];
-    const use = (logits: Tensor, first: number) =>
-      this.argmax(logits).forEach((best, i) => {
+    const use: Reading['use'] = (logits, first, found) =>
+      this.argmax(logits, found).forEach((best, i) => {
         const row = first + i;
         choices[row] = best;
         if (!this.chooser.needsLogits || (row > 0 && row < firstCandidate)) return;
         kept[row] = logits.data.slice(i * vocabSize, (i + 1) * vocabSize);
       });
-    await sequence.tryOut(ids, parents, { use, signal, hasMore });
+    await sequence.tryOut(ids, parents, { use, picks: true, signal, hasMore });
     const { row, length } = guesser.keep(guesses, choices);
     const slot = sequence.tokens.length - 1;
     if (length > 0 && row > 1) sequence.caches.moveSlots(slot + 1, slot + row, length);
@@ -115,12 +115,12 @@ export class Decoder {
   }
 
   /** The likeliest token after each row. */
-  private argmax(logits: Tensor): Int32Array {
+  private argmax(logits: Tensor, found: Tensor<'i32'> | undefined): Int32Array {
     const { network } = this.sequence;
     const cols = network.config.vocabSize;
     let best: Int32Array;
     try {
-      best = network.nk.argmax(logits, { cols });
+      best = found?.data ?? network.nk.argmax(logits, { cols });
     } catch (error) {
       throw logits.data.some(Number.isNaN) ? nonFiniteError(network, 'logits') : error;
     }

@@ -36,7 +36,9 @@ function* layersOf(network: Network, batch: Batch): Generator<void, Tensor> {
     family.layer(blocks, layers[layer], rows);
   }
   blocks.layer = undefined;
-  return family.finish(blocks, outer, rows);
+  const output = family.finish(blocks, outer, rows);
+  batch.head?.(blocks, output);
+  return output;
 }
 
 function record(network: Network, batch: Batch): Recording {

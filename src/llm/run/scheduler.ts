@@ -3,7 +3,6 @@
 // A sequence asks for its next rows only when its reader wants another token, and readers come back one by one. So before
 // a pass the scheduler gives the event loop a turn, in which every reader that is ready asks. A reader that is not ready
 // is simply not in that pass.
-import type { Tensor } from '../../core/index.js';
 import type { Pacer } from '../pacer.js';
 import type { Runner } from './runner.js';
 import type { Sequence } from './sequence.js';
@@ -106,11 +105,11 @@ export class Scheduler {
   }
 
   private seatOf(job: Job, rows: number): Seat {
-    const { sequence, ids, done, tree } = job;
+    const { sequence, ids, done, tree, picks } = job;
     const firstOutput = ids.length - job.outputs;
     const from = Math.max(done, firstOutput);
-    const use = (logits: Tensor, first: number) => {
-      if (this.isWaiting(job)) this.guard(job, () => job.use(logits, from - firstOutput + first));
+    const use: Part['use'] = (logits, first, best) => {
+      if (this.isWaiting(job)) this.guard(job, () => job.use(logits, from - firstOutput + first, best));
     };
     const outputs = Math.max(done + rows - from, 0);
     return {
@@ -119,6 +118,7 @@ export class Scheduler {
       ids: ids.slice(done, done + rows),
       slot: job.slot + done,
       tree,
+      picks,
       outputs,
       use,
     };

@@ -30,6 +30,8 @@ export const scratchByteLength = (design: Design, tokens: number): number =>
 /** The memory behind every pass of up to `tokens` tokens. */
 export class ScratchMemory {
   private readonly buffers: [name: string, buffer: Tensor<'f32' | 'i32'>][];
+  /** Each step of a reply asks for the same. */
+  private latest?: { first: number; end: number; rows: Scratch };
 
   constructor(
     nk: Kernels,
@@ -44,8 +46,11 @@ export class ScratchMemory {
   }
 
   rows(first: number, end: number): Scratch {
-    const parts = this.buffers.map(([name, buffer]) => [name, rowsOf(buffer, this.tokens, first, end)]);
-    return Object.fromEntries(parts) as Scratch;
+    if (this.latest?.first !== first || this.latest.end !== end) {
+      const parts = this.buffers.map(([name, buffer]) => [name, rowsOf(buffer, this.tokens, first, end)]);
+      this.latest = { first, end, rows: Object.fromEntries(parts) as Scratch };
+    }
+    return this.latest.rows;
   }
 }
 

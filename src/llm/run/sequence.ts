@@ -6,7 +6,7 @@ import type { Request } from './scheduler.js';
 import { Tree } from './tree.js';
 
 /** What a caller wants of the rows that it runs. */
-export type Reading = Pick<Request, 'use' | 'signal' | 'hasMore'>;
+export type Reading = Pick<Request, 'use' | 'picks' | 'signal' | 'hasMore'>;
 
 /** A session's tokens, and how far the KV cache has caught up with them. */
 export class Sequence {
@@ -54,7 +54,7 @@ export class Sequence {
     this.cached = isLong === this.isLong ? Math.min(this.cached, tokens.length - outputs) : 0;
     this.isLong = isLong;
     // So does one that was rewound to tokens whose keys a layer with a window has let go.
-    if (!this.caches.canResumeAt(this.cached)) this.cached = 0;
+    if (this.config.slidingWindow && !this.caches.canResumeAt(this.cached)) this.cached = 0;
     const ids = tokens.slice(this.cached);
     await this.runner.submit(this, { ...reading, ids, slot: this.cached, outputs, isStep: ids.length === 1 });
     this.cached = tokens.length;

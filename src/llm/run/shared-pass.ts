@@ -20,8 +20,13 @@ export interface Part {
   tree?: Tree;
   /** How many rows, counted from the last, need logits. */
   outputs: number;
-  /** Gets the logits some rows at a time, in a buffer that the next rows overwrite. `first` counts the outputs. */
-  use: (logits: Tensor, first: number) => void;
+  /** Its `use` wants each row's argmax. */
+  picks: boolean;
+  /**
+   * Gets the logits some rows at a time, in a buffer that the next rows overwrite. `first` counts the outputs. `best` has
+   * their argmax, where the pass has found it.
+   */
+  use: (logits: Tensor, first: number, best?: Tensor<'i32'>) => void;
 }
 
 /** Logits are made this many rows at a time, since a whole chunk of them can outweigh the KV cache. */
@@ -30,7 +35,7 @@ const MAX_LOGIT_ROWS = 32;
 const logitRows = ({ chunkLength }: ModelConfig): number => Math.min(chunkLength, MAX_LOGIT_ROWS);
 
 export const passByteLength = (config: ModelConfig): number =>
-  4 * logitRows(config) * config.vocabSize + scratchByteLength(config, config.chunkLength);
+  4 * logitRows(config) * (config.vocabSize + 1) + scratchByteLength(config, config.chunkLength);
 
 /** A part with no output still takes one row to the end, which spares every block the case of none. */
 const spareRows = ({ ids, outputs }: Part): number => ids.length - Math.max(outputs, 1);
@@ -40,12 +45,14 @@ export class SharedPass {
   private readonly resources = new Resources();
   private readonly scratch: ScratchMemory;
   private readonly logits: Tensor;
+  private readonly best: Tensor<'i32'>;
   private readonly forward: Forward;
 
   constructor({ nk, config }: Network, pacer: Pacer) {
     try {
       this.scratch = new ScratchMemory(nk, config, config.chunkLength, this.resources);
       this.logits = this.resources.add(nk.tensor(logitRows(config) * config.vocabSize));
+      this.best = this.resources.add(nk.tensor(logitRows(config), { type: 'i32' }));
       this.forward = this.resources.add(new Forward(pacer));
     } catch (error) {
       this.dispose();
@@ -58,29 +65,20 @@ export class SharedPass {
     // The last layer can drop only leading rows. The order is otherwise fixed, so that a plan is found again.
     const parts = [...given].sort((a, b) => spareRows(b) - spareRows(a) || a.caches.id - b.caches.id);
     const starts = startsOf(parts.map(({ ids }) => ids.length));
-    const batch = this.batchOf(parts, starts, isLong);
-    const output = await this.forward.run(network, batch, check);
-
-    // Bring together the rows that need logits.
-    const { hiddenSize, vocabSize } = network.config;
-    const dropped = starts.at(-1)! - output.length / hiddenSize;
-    const firsts = startsOf(parts.map(({ outputs }) => outputs));
-    parts.forEach(({ outputs }, i) => {
-      const end = starts[i + 1] - dropped;
-      output.copyWithin(firsts[i] * hiddenSize, (end - outputs) * hiddenSize, end * hiddenSize);
-    });
-
-    const blocks = new Blocks(network, batch);
-    for (let first = 0, end; first < firsts.at(-1)!; first = end) {
-      end = Math.min(first + this.logits.length / vocabSize, firsts.at(-1)!);
-      const logits = this.logits.subarray(0, (end - first) * vocabSize);
-      blocks.position = batch.position + spareRows(parts[0]) + first;
-      blocks.linear(output.subarray(first * hiddenSize, end * hiddenSize), network.outer.lm_head, logits);
-      parts.forEach(({ use }, i) => {
-        const [from, to] = [Math.max(firsts[i], first), Math.min(firsts[i + 1], end)];
-        if (from < to) use(rowsOf(logits, end - first, from - first, to - first), from - firsts[i]);
-      });
+    const batch = this.batchOf(network, parts, starts, isLong);
+    if (!batch.head) return this.runHead(network, batch, parts, starts, await this.forward.run(network, batch, check));
+    let hasBest = true;
+    try {
+      await this.forward.run(network, batch, check);
+    } catch (error) {
+      // The argmax, which is the last call, refuses a NaN. Each part then finds out whether it has one.
+      if (!(error instanceof RangeError && error.message.includes('no NaN'))) throw error;
+      hasBest = false;
     }
+    parts.forEach(({ use }, i) => {
+      const logits = rowsOf(this.logits, this.best.length, starts[i], starts[i + 1]);
+      use(logits, 0, hasBest ? this.best.subarray(starts[i], starts[i + 1]) : undefined);
+    });
   }
 
   /** Drops the plans that use these caches. */
@@ -92,7 +90,31 @@ export class SharedPass {
     this.resources.dispose();
   }
 
-  private batchOf(parts: readonly Part[], starts: readonly number[], isLong: boolean): Batch {
+  /** For a pass in which only some rows need logits, or more rows than there is room for. */
+  private runHead(network: Network, batch: Batch, parts: readonly Part[], starts: readonly number[], output: Tensor): void {
+    // Bring together the rows that need logits.
+    const { hiddenSize, vocabSize } = network.config;
+    const dropped = starts.at(-1)! - output.length / hiddenSize;
+    const firsts = startsOf(parts.map(({ outputs }) => outputs));
+    parts.forEach(({ outputs }, i) => {
+      const end = starts[i + 1] - dropped;
+      output.copyWithin(firsts[i] * hiddenSize, (end - outputs) * hiddenSize, end * hiddenSize);
+    });
+
+    const blocks = new Blocks(network, batch);
+    for (let first = 0, end; first < firsts.at(-1)!; first = end) {
+      end = Math.min(first + this.best.length, firsts.at(-1)!);
+      const logits = this.logits.subarray(0, (end - first) * vocabSize);
+      blocks.position = batch.position + spareRows(parts[0]) + first;
+      blocks.linear(output.subarray(first * hiddenSize, end * hiddenSize), network.outer.lm_head, logits);
+      parts.forEach(({ use }, i) => {
+        const [from, to] = [Math.max(firsts[i], first), Math.min(firsts[i + 1], end)];
+        if (from < to) use(rowsOf(logits, end - first, from - first, to - first), from - firsts[i]);
+      });
+    }
+  }
+
+  private batchOf({ nk, config, outer, watcher }: Network, parts: readonly Part[], starts: readonly number[], isLong: boolean): Batch {
     const count = starts.at(-1)!;
     const spare = spareRows(parts[0]);
     const rows = this.scratch.rows(0, count);
@@ -102,12 +124,19 @@ export class SharedPass {
     });
     // A tree's masks have another size in every pass, so no plan would serve twice.
     const hasTree = parts.some(({ tree }) => tree);
+    const isStep = !watcher && count <= this.best.length && parts.every(({ picks, outputs, ids }) => picks && outputs === ids.length);
+    const head: Batch['head'] = (blocks, output) => {
+      const logits = this.logits.subarray(0, count * config.vocabSize);
+      blocks.linear(output, outer.lm_head, logits);
+      nk.argmax(logits, { cols: config.vocabSize, out: this.best.subarray(0, count) });
+    };
     return {
+      head: isStep ? head : undefined,
       rows,
       outputRows: spare > 0 ? this.scratch.rows(spare, count) : undefined,
       position: parts[0].slot,
       isLong,
-      layout: hasTree ? undefined : [spare, ...parts.flatMap(({ caches, ids }) => [caches, ids.length])],
+      layout: hasTree ? undefined : [spare, isStep, ...parts.flatMap(({ caches, ids }) => [caches, ids.length])],
       isShort: parts.every(({ ids }) => ids.length <= FEW_ROWS),
       attend(layer, query, key, value, options, out) {
         const queries = query.length / (options.heads * options.headDim);

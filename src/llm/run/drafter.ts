@@ -6,8 +6,12 @@
 // goes. That costs nothing, since every new token shows whether its guess was right, even if no row was spent on it.
 import type { Guesser, Guesses } from './decoder.js';
 
-/** About what a further row adds to the time of a pass, as a share of a pass of one row. */
-const ROW_COST = 0.65;
+/**
+ * About what a guess adds to the time of a pass, as a share of a pass of one row. The first costs most, since one row has a
+ * kernel of its own. Further rows share the decoding of the weights.
+ */
+const FIRST_ROW_COST = 0.75;
+const ROW_COST = 0.4;
 const MOST_GUESSES = 23;
 const LONGEST_MATCH = 16;
 /** A wrong guess from a shorter match than this is no surprise. */
@@ -57,14 +61,16 @@ export class Drafter implements Guesser {
     const most = length > 0 ? Math.min(MOST_GUESSES, room - 1, wanted - 1) : 0;
     const ids = tokens.slice(-1);
     // A guess is kept only if all before it are. It then saves a pass, and so pays if that is likelier than its cost.
+    let gain = ROW_COST - FIRST_ROW_COST;
     for (let count = 0, allRight = 1; count < most; count++) {
       // A match that runs up to the end of the text is a loop, and goes on in the guesses.
       const source = next + (count % (tokens.length - next));
       allRight *= this.chances[this.outcomeAt(tokens, source)][lengthClass(length + count)];
       if (allRight <= ROW_COST) break;
+      gain += allRight - ROW_COST;
       ids.push(tokens[source]);
     }
-    return ids.length > 1 ? { ids } : undefined;
+    return gain > 0 ? { ids } : undefined;
   }
 
   keep({ ids }: Guesses, choices: readonly number[]): { row: number; length: number } {

@@ -91,7 +91,13 @@ export class SharedPass {
   }
 
   /** For a pass in which only some rows need logits, or more rows than there is room for. */
-  private runHead(network: Network, batch: Batch, parts: readonly Part[], starts: readonly number[], output: Tensor): void {
+  private runHead(
+    network: Network,
+    batch: Batch,
+    parts: readonly Part[],
+    starts: readonly number[],
+    output: Tensor,
+  ): void {
     // Bring together the rows that need logits.
     const { hiddenSize, vocabSize } = network.config;
     const dropped = starts.at(-1)! - output.length / hiddenSize;
@@ -114,7 +120,12 @@ export class SharedPass {
     }
   }
 
-  private batchOf({ nk, config, outer, watcher }: Network, parts: readonly Part[], starts: readonly number[], isLong: boolean): Batch {
+  private batchOf(
+    { nk, config, outer, watcher }: Network,
+    parts: readonly Part[],
+    starts: readonly number[],
+    isLong: boolean,
+  ): Batch {
     const count = starts.at(-1)!;
     const spare = spareRows(parts[0]);
     const rows = this.scratch.rows(0, count);
@@ -124,7 +135,10 @@ export class SharedPass {
     });
     // A tree's masks have another size in every pass, so no plan would serve twice.
     const hasTree = parts.some(({ tree }) => tree);
-    const isStep = !watcher && count <= this.best.length && parts.every(({ picks, outputs, ids }) => picks && outputs === ids.length);
+    const isStep =
+      !watcher &&
+      count <= this.best.length &&
+      parts.every(({ picks, outputs, ids }) => picks && outputs === ids.length);
     const head: Batch['head'] = (blocks, output) => {
       const logits = this.logits.subarray(0, count * config.vocabSize);
       blocks.linear(output, outer.lm_head, logits);

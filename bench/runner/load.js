@@ -15,7 +15,7 @@ const session = model.session();
 const prompt = model.hasTokenizer ? model.encode('Once upon a time') : [1];
 const generated = [];
 for await (const { token } of session.generate(prompt, { maxTokens: 8, stopTokens: [] })) generated.push(token);
-// The system commits the cache's pages only as they are filled, so the whole cache is added to what it reports.
+// A cache takes its pages only as it fills, so the whole cache is added to what it reports.
 const grownBytes = 1024 * process.resourceUsage().maxRSS - idleBytes;
 const { weightBytes, sessionBytes, cacheBytes } = await inspectModel(source, options);
 const peakBytes = grownBytes + cacheBytes;

@@ -4,7 +4,7 @@ import { countingIds, startOurs, timeRun } from './runners.js';
 
 const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
 
-/** The size of the wasm memory after a prefill and a step. A session's cache is all allocated at its start. */
+/** The size of the wasm memory after a prefill and a step. */
 export async function measureWasmMemory({ file, ...options }) {
   const runner = await startOurs(file, options);
   await timeRun(runner, 0, countingIds(runner.model, 300), 2);

@@ -143,7 +143,7 @@ test.each([
 
 test.each([
   [/GPTQ int4/, 'estimate'],
-  [/GPTQ int4.*int8-block-row/, 'bench --m 1 --activations int8-block --model'],
+  [/int8-block-row.*GPTQ int4/, 'bench --m 1 --activations int8-block --model'],
   [/against the float model[^]* 100.0% /, 'numerics --ids 1,2,3,4,5,6 --by file --model FLOAT --compare'],
   [/steps/, 'trace --ids 1,2,3 --out FLOAT/trace.safetensors --model'],
 ])('the command prints %s for %s', async (expected, command) => {

@@ -8,7 +8,6 @@ import { deno, emulate, WITH_SDOT } from '../../test/arm/engines.js';
 
 /** V8 places wasm code below 2³⁸, and qemu the program and its libraries above. */
 const WASM_ADDRESSES = '0..0x3fffffffff';
-const RETURN = 'd65f03c0';
 
 /** From the map that V8 writes for Linux perf. */
 function readFunctions(folder) {
@@ -40,28 +39,20 @@ async function* executedBlocks(log, functions) {
   }
 }
 
-/** For each pair of markers, a map from each exported function that ran, to the blocks of it and of all that it called. */
+/** The blocks that ran between each pair of markers. */
 async function splitCalls(blocks) {
   const calls = [];
-  const stack = [];
   let current;
   for await (const block of blocks) {
-    const isEntry = block.address === block.func.start;
-    if (block.func.name.endsWith('marker')) {
-      if (isEntry && current) calls.push(current);
-      if (isEntry) current = current ? undefined : new Map();
-    } else if (current) {
-      if (isEntry) stack.push(block.func);
-      (current.get(stack[0]) ?? current.set(stack[0], []).get(stack[0])).push(block);
-      if (block.words.at(-1) === RETURN) stack.pop();
-    }
+    if (!block.func.name.endsWith('marker')) current?.push(block);
+    else if (block.address !== block.func.start) continue;
+    else if (current) current = undefined;
+    else calls.push((current = []));
   }
   return calls;
 }
 
-const countInstructions = (blocks) => blocks.reduce((sum, { words }) => sum + words.length, 0);
-
-/** For each case, the blocks that its matmul kernel executed. Rounding the activations is another export, and left out. */
+/** For each case, the blocks of wasm that its call executed, those that round the activations too. */
 export async function traceMatmuls(job) {
   const folder = mkdtempSync(join(tmpdir(), 'nibblekit-arm-'));
   try {
@@ -76,7 +67,7 @@ export async function traceMatmuls(job) {
     const calls = await splitCalls(executedBlocks(log, readFunctions(folder)));
     if (calls.length !== job.cases.length)
       throw new Error(`the trace has ${calls.length} of ${job.cases.length} calls`);
-    return calls.map((call) => [...call.values()].sort((a, b) => countInstructions(b) - countInstructions(a))[0]);
+    return calls;
   } finally {
     rmSync(folder, { recursive: true });
   }

@@ -45,9 +45,10 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 
 test("every operation's stored answers follow from its stored inputs", async () => {
   const outputs = answerCases(newFolder(), Object.keys(reference), (_, stored) => stored());
-  const { code, stdout } = await nibblekit(['compare', all, outputs, '--format', 'json']);
+  const { code, stdout, stderr } = await nibblekit(['compare', all, outputs, '--format', 'json']);
+  expect(code, stderr).toBe(0);
   const { operations, passed } = JSON.parse(stdout);
-  expect([code, passed]).toEqual([0, indexOf(all).cases.length]);
+  expect(passed).toBe(indexOf(all).cases.length);
   expect(operations.map(({ op, maxRatio }) => [op, maxRatio])).toEqual(Object.keys(reference).map((op) => [op, 0]));
 });
 

@@ -182,9 +182,11 @@ it('frees what it had when the kernels run out of memory', async () => {
   expect(kernels.memoryUsage().usedBytes).toBe(usedBytes);
 
   const loaded = await loadModel(folderOf(), { kernels, contextLength: 20000 });
+  const ballast = kernels.tensor(2 ** 23 - kernels.memoryUsage().usedBytes - 2 ** 15, { type: 'u8' });
   const resident = kernels.memoryUsage().usedBytes;
   expect(() => loaded.session()).toThrow(/out of memory/);
   expect(kernels.memoryUsage().usedBytes).toBe(resident);
+  ballast.dispose();
   kernels.dispose();
 });
 

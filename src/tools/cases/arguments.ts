@@ -9,6 +9,7 @@ import { ARRAY_CLASSES, type TypedArray } from './tensor-file.js';
 /** Copies a tree of objects, with what `replace` returns in place of a node. */
 function mapTree(node: unknown, path: string, replace: (node: object, path: string) => unknown): unknown {
   if (typeof node !== 'object' || node === null) return node;
+  if (Array.isArray(node)) return node.map((item, i) => mapTree(item, `${path}.${i}`, replace));
   const children = () => Object.entries(node).map(([key, child]) => [key, mapTree(child, `${path}.${key}`, replace)]);
   return replace(node, path) ?? Object.fromEntries(children());
 }

@@ -1,6 +1,7 @@
 // Two rewrites of the optimized module's text, for work that V8 would otherwise repeat in every turn of a loop. Without them
 // the kernels are right but slower, which no test would notice. So the build stops when Binaryen's text no longer matches.
 import binaryen from 'assemblyscript/binaryen';
+import { guardSwizzles } from './guard-swizzles.js';
 import { numberLocals } from './number-locals.js';
 import { parseModule } from './wasm-text.js';
 
@@ -44,7 +45,8 @@ export function hoistConstants(text) {
 
 /** Returns the binary twice: as it ships, and with the names of its functions. */
 export function tightenLoops(bytes) {
-  const module = parseModule(hoistConstants(numberLocals(joinSplatLoads(binaryen.readBinary(bytes).emitText()))));
+  const text = hoistConstants(numberLocals(joinSplatLoads(binaryen.readBinary(bytes).emitText())));
+  const module = parseModule(guardSwizzles(text));
   const [plain, named] = [false, true].map((withNames) => {
     binaryen.setDebugInfo(withNames);
     return Buffer.from(module.emitBinary());

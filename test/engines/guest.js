@@ -1,9 +1,9 @@
 // What runs in each engine. It is bundled with all that it imports, so a browser can load it too.
 import { createKernels, ggmlBlock } from '../../src/core/index.ts';
 import { extremeProducts, multiply } from '../core/devices/products.js';
-import { arraysIn, everyCall, hashOf, runPlain } from '../support/every-case.js';
+import { arraysIn, everyCall, hashOf, hashOperations, runPlain } from '../support/every-case.js';
 
-export { createKernels };
+export { createKernels, hashOperations };
 
 /** Every kernel for a few rows, and tiles with each number of rows left over. */
 const ROW_COUNTS = [1, 2, 3, 4, 5, 6, 7, 8, 13, 19];

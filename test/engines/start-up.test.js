@@ -86,9 +86,9 @@ test('wideVectors leaves a note in Node 22, whose pass widens nothing, and must 
 });
 
 describe('on x86 without AVX', () => {
-  async function multiplyExtremes({ createKernels, hashExtremes }, simd) {
+  async function multiplyExtremes({ createKernels, hashExtremes, hashOperations }, { simd, everyOperation }) {
     const nk = await createKernels({ simd, wideVectors: true });
-    return { info: nk.info, hashes: hashExtremes(nk, [1, 6]) };
+    return { info: nk.info, hashes: hashExtremes(nk, [1, 6]), operations: everyOperation && hashOperations(nk) };
   }
 
   const inEachTier = [22, 24].flatMap((version) =>
@@ -100,10 +100,14 @@ describe('on x86 without AVX', () => {
   const onAnAtom = ['Node 24 on an emulated Atom', () => ['qemu-x86_64', '-cpu', 'Denverton,check=off', ...node(24)]];
 
   let right;
-  test.each([...inEachTier, onAnAtom])('%s: the default build is right', async (_, command) => {
-    right ??= (await runIn(node(24), multiplyExtremes, 'simd128')).result.hashes;
-    const { info, hashes } = (await runIn(command(), multiplyExtremes, 'auto')).result;
-    expect(hashes).toEqual(right);
+  test.each([...inEachTier, onAnAtom])('%s: the default build is right', async (name, command) => {
+    right ??= (await runIn(node(24), multiplyExtremes, { simd: 'simd128', everyOperation: true })).result;
+    // The baseline tier is where the faults are, and emulation is slow.
+    const everyOperation = name.endsWith('--liftoff-only');
+    const { info, hashes, operations } = (await runIn(command(), multiplyExtremes, { simd: 'auto', everyOperation }))
+      .result;
+    expect(hashes).toEqual(right.hashes);
+    if (everyOperation) expect(operations).toEqual(right.operations);
     expect(info).toMatchObject({ simd: 'simd128', forms: { vectors: '128-bit' } });
     expect(info.notes).toContainEqual(expect.stringContaining('without AVX'));
   });

@@ -64,6 +64,8 @@ const rest = {
     sourcemap: true,
     // The sources of the bundled libraries would be most of the package.
     sourcemapExcludeSources: true,
+    // Bundlers warn of the bare imports that it would add, since the package has no side effects.
+    hoistTransitiveImports: false,
     banner: (chunk) => (chunk.isEntry && chunk.name === 'cli' ? '#!/usr/bin/env node' : ''),
   },
   external: ['commander'],

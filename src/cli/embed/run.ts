@@ -68,8 +68,9 @@ async function* vectorsOf(embedder: Embedder, lines: string[], flags: EmbedFlags
     yield* vectors;
   }
   const seconds = ((performance.now() - began) / 1000).toFixed(2);
+  const pooling = [embedder.pooling].flat().join(' and ');
   note(
-    `${lines.length} texts in ${seconds} s; ${embedder.dimensions} dimensions, ${embedder.pooling} pooling, ${embedder.normalize ? '' : 'not '}normalized`,
+    `${lines.length} texts in ${seconds} s; ${embedder.dimensions} dimensions, ${pooling} pooling, ${embedder.normalize ? '' : 'not '}normalized`,
   );
   if (cut > 0) note(`${cut} of them had more than ${embedder.maxTokens} tokens, and were cut`);
 }

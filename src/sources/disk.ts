@@ -52,8 +52,13 @@ export function fileSource(path: string, size: number): ByteSource {
   };
 }
 
-/** The diagnostics channel that hears each path that a folder opens. The command writes over none of them. */
+/** The diagnostics channel that hears each path that a load reads. The command writes over none of them. */
 export const OPENED_FILES = 'nibblekit:opened-files';
+
+export function announced(path: string): string {
+  globalThis.process.getBuiltinModule('node:diagnostics_channel').channel(OPENED_FILES).publish(path);
+  return path;
+}
 
 export function diskFolder(directory: string): Folder {
   return {
@@ -62,8 +67,7 @@ export function diskFolder(directory: string): Folder {
       const path = paths().join(directory, name);
       const found = await statIfPresent(path);
       if (!found || found.isDirectory()) throw new MissingFileError(path, `there is no file ${path}`);
-      globalThis.process.getBuiltinModule('node:diagnostics_channel').channel(OPENED_FILES).publish(path);
-      return fileSource(path, found.size);
+      return fileSource(announced(path), found.size);
     },
   };
 }

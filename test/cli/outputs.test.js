@@ -79,6 +79,17 @@ describe.skipIf(process.platform === 'win32')('a command', () => {
   });
 
   test.each([
+    ['hf/token', { HF_ENDPOINT: 'http://hub.invalid' }],
+    ['hf/hub/models--o--n/refs/main', { HF_HUB_OFFLINE: '1' }],
+  ])("writes over no file of the hub's own tools: %s", async (out, settings) => {
+    const { cwd, shell } = workspace({}, { HF_HOME: 'hf', NIBBLEKIT_CACHE: 'cache', ...settings });
+    fs.mkdirSync(join(cwd, 'hf/hub/models--o--n/refs'), { recursive: true });
+    fs.writeFileSync(join(cwd, out), 'a'.repeat(40));
+    const { stderr } = await shell(`nibblekit trace --model o/n/m.gguf --ids 1 --out ${out}`);
+    expect(stderr).toContain(`cannot write ${out}: this command reads it`);
+  });
+
+  test.each([
     [`${TRACE} --out out.json`, 'out.json'],
     [`${EMBED} t.txt --out out.json`, 'out.json'],
     [`${NUMERICS} --out out.json`, 'out.json'],

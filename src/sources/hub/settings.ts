@@ -1,5 +1,5 @@
 // The environment variables and files through which Hugging Face's own tools are set up.
-import { environment, hasDisk, homeFolder, paths, userCacheFolder } from '../disk.js';
+import { announced, environment, hasDisk, homeFolder, paths, userCacheFolder } from '../disk.js';
 
 const isSet = (name: string): boolean => /^(1|on|yes|true)$/i.test(environment(name) ?? '');
 const pathFrom = (name: string): string | undefined => environment(name)?.replace(/^~(?=$|[/\\])/, homeFolder);
@@ -34,7 +34,7 @@ export const hubCacheFolder = (): string =>
 function savedToken(): string | undefined {
   try {
     const path = pathFrom('HF_TOKEN_PATH') ?? paths().join(hubHome(), 'token');
-    return globalThis.process.getBuiltinModule('node:fs').readFileSync(path, 'utf8');
+    return globalThis.process.getBuiltinModule('node:fs').readFileSync(announced(path), 'utf8');
   } catch {
     // Public models need no token, so an unreadable file is the same as none.
     return undefined;

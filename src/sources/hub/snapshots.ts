@@ -3,7 +3,7 @@
 //   models--OWNER--NAME/snapshots/COMMIT/     the files that were downloaded, mostly as links to blobs/HASH
 //   models--OWNER--NAME/.no_exist/COMMIT/     an empty file for each that the hub said is not there
 import { ifPresent, type ByteSource } from '../byte-source.js';
-import { diskFolder, fileSystem, namesIn, paths, statIfPresent } from '../disk.js';
+import { announced, diskFolder, fileSystem, namesIn, paths, statIfPresent } from '../disk.js';
 import { hashIn } from '../hash.js';
 import { hubCacheFolder } from './settings.js';
 
@@ -18,7 +18,7 @@ export class Snapshots {
 
   async commitOf(revision: string): Promise<string | undefined> {
     const saved = await fileSystem()
-      .readFile(paths().join(this.root, 'refs', revision), 'utf8')
+      .readFile(announced(paths().join(this.root, 'refs', revision)), 'utf8')
       .catch(() => revision);
     const commit = saved.trim();
     return isCommit(commit) && (await statIfPresent(this.folder(commit))) ? commit : undefined;

@@ -36,16 +36,23 @@ function nativeFeeds(feeds) {
   return tensors;
 }
 
+/** The peer's higher levels would turn a QDQ product into one with 8-bit activations. */
+const AS_WRITTEN = { graphOptimizationLevel: 'basic' };
+/** On x86 without VNNI, its products with signed bytes saturate at 16 bits, unless this makes the weights unsigned. */
+const UNSATURATED = { graphOptimizationLevel: 'extended', extra: { session: { x64quantprecision: '1' } } };
+
 async function withBoth(name, form, use) {
-  // Its higher levels would turn a QDQ product into one with 8-bit activations.
-  const peer = await ort.InferenceSession.create(pathOf(name, form), {
+  // That setting misses the weights of an If's branches, so the peer gets the same model without the If.
+  const peerName = name === 'optimum-merged' && form === 'quantized' ? 'optimum-llama' : name;
+  const peer = await ort.InferenceSession.create(pathOf(peerName, form), {
     intraOpNumThreads: 1,
     logSeverityLevel: 3,
-    graphOptimizationLevel: 'basic',
+    ...(form === 'quantized' ? UNSATURATED : AS_WRITTEN),
   });
   const session = await createSession(pathOf(name, form), { kernels });
+  const inputMetadata = session.inputMetadata.filter((input) => peer.inputNames.includes(input.name));
   try {
-    return await use(session, { inputMetadata: session.inputMetadata, run: (feeds) => peer.run(nativeFeeds(feeds)) });
+    return await use(session, { inputMetadata, run: (feeds) => peer.run(nativeFeeds(feeds)) });
   } finally {
     session.dispose();
     await peer.release();

@@ -34,7 +34,7 @@ async function inNode() {
 async function inChromium() {
   const [site, browser] = [await serveFolder(join(import.meta.dirname, '../../dist')), await launchChromium()];
   const page = await browser.newPage();
-  await page.goto(`${site.url}licenses/llm.txt`);
+  await page.goto(`${site.url}licenses/index.txt`);
   const time = (hub, cache) => page.evaluate(timeLoad, { entry: '/llm.js', hub, cache });
   return { time, close: () => (site.close(), browser.close()) };
 }

@@ -22,7 +22,7 @@ async function setUp(headers, kind) {
   const setting = { hub, page, attempt };
   hub.fault = (request) => (Object.assign(request.answer.headers, headers), setting.fault?.(request));
   async function attempt(source, settings, tab = page) {
-    await tab.goto(`${site.url}licenses/llm.txt`);
+    await tab.goto(`${site.url}licenses/index.txt`);
     // A string, because the test runner would rewrite an import.
     await tab.evaluate(`import('/llm.js').then((llm) => void (globalThis.llm = llm))`);
     return tab.evaluate(
@@ -107,13 +107,14 @@ test("a tab's damaged download does not reach another tab's", async () => {
   const setting = await setUp(EXPOSED);
   const { hub, page, attempt } = setting;
   const source = `owner/name/${GGUF}`;
-  const resume = await new Promise((resolve) => {
+  const resume = await new Promise((resolve, reject) => {
     setting.fault = ({ first, answer, response }) => {
       if (first < 1.9 * MIB) return false;
       resolve(() => response.writeHead(answer.status, answer.headers).end(answer.body));
       return true;
     };
     setting.first = attempt(source);
+    setting.first.then(reject, reject);
   });
   setting.fault = damage(GGUF, 1.5 * MIB);
   expect(await attempt(source, {}, await page.context().newPage())).toMatchObject({ code: 'changed' });
@@ -171,7 +172,7 @@ test('a cache that is too long for Chromium to list still lists, loads and delet
 
 test('a full quota is a note', async () => {
   const { page, attempt } = await setUp(EXPOSED);
-  await page.goto(`${site.url}licenses/llm.txt`);
+  await page.goto(`${site.url}licenses/index.txt`);
   const session = await page.context().newCDPSession(page);
   await session.send('Storage.overrideQuotaForOrigin', { origin: new URL(site.url).origin, quotaSize: 1.5 * MIB });
   const notes = [expect.stringMatching(/quota is full/)];

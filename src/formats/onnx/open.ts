@@ -5,7 +5,8 @@ import { readStart } from '../../sources/sniff.js';
 import { checkSourceOptions, SOURCE_OPTION_KEYS, type SourceOptions } from '../../sources/source-options.js';
 import { Constants } from './constants.js';
 import { describeNode, openDataFiles, type MatMulNBitsNode } from './matmul-nbits.js';
-import { decodeModel, type GraphProto, type ModelProto, type NodeProto, type TensorProto } from './proto.js';
+import { decodeModel } from './decode.js';
+import type { GraphProto, ModelProto, NodeProto, TensorProto } from './proto.js';
 import { describeQdq } from './qdq.js';
 import { damaged } from './stream.js';
 

@@ -3,7 +3,8 @@ import { PbfReader } from 'pbf';
 import { readBytes, type ByteSource } from '../../sources/byte-source.js';
 import { readStart } from '../../sources/sniff.js';
 import { SourceError } from '../../sources/source-error.js';
-import { decodeInto, MODEL, type ModelProto, type Schema, type TensorProto } from './proto.js';
+import { decodeInto, MODEL, type Schema } from './decode.js';
+import type { ModelProto, TensorProto } from './proto.js';
 
 /** A longer field is read piece by piece, or left where it is. */
 const LONG_FIELD_BYTES = 2 ** 12;

@@ -13,7 +13,8 @@ const plugins = (name) => [
   nodeResolve({ browser: true, preferBuiltins: true }),
   commonjs(),
   esbuild({ target: 'es2022', include: /\.ts$/ }),
-  minify({ target: 'es2022' }),
+  // Node prints the whole line that an uncaught error comes from.
+  minify({ target: 'es2022', lineLimit: 160 }),
   license({ thirdParty: { output: `dist/licenses/${name}.txt` } }),
 ];
 

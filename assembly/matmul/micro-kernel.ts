@@ -3,6 +3,7 @@
 //
 // Every stage does the same to neighbouring accumulators, with no store in between, so that V8 can join them into 256 bits.
 import { fence, unrolled, vectors } from '../lanes';
+import { LINE } from '../matrix';
 import { Eight, Five, Four, numberOf, One, Six, Three, Two } from '../numbers';
 import { PLACE, sliceBytes, UNFINISHED } from './activations';
 import { addBlock } from './block-scales';
@@ -79,7 +80,15 @@ function multiplyBlocks(form: DotForm, kind: Kind, rows: u32, pass: Pass): void 
     blockX = x + activationBytes;
     blockCodes = codes + codeBytes;
     block++;
-    if (blockX == pass.end) return;
+    if (blockX != pass.end) continue;
+    if (!isTile(kind)) return;
+
+    blockX += (rows - 1) * rowStep;
+    if (blockX >= pass.stop) return;
+    pass.end += rows * rowStep;
+    source.totals += rows * LINE;
+    blockCodes = source.codes;
+    block = 0;
   }
 }
 

@@ -29,6 +29,8 @@ export class Pass {
   /** The first row's prepared activations, and their end. */
   x: usize;
   end: usize;
+  /** A tile goes on to the next rows until their activations begin here. */
+  stop: usize;
   /** The last panel that a stream of several rows takes. */
   last: Source;
   /** From the prepared activations of one row to those of the next. 0 pairs a row with itself. */

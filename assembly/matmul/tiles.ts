@@ -107,12 +107,15 @@ export function multiplyTiles(begin: u32, end: u32, pass: Pass, product: Integer
       const rowBytes = product.bytesInRun(before);
       const x = product.prepared + m * before;
       openTileRun(product, sourceOf(pass, 0), run, panel, block);
-      for (let row: u32 = 0, rows = product.tileRows; row < m; row += rows) {
+      for (let row: u32 = 0, rows = product.tileRows; row < m;) {
         if (row + rows > m) rows = 2;
         pass.x = x + row * rowBytes;
         pass.end = pass.x + rowBytes;
         sourceOf(pass, 0).totals = totals + row * LINE;
         pass.rowStep = row + 1 < m ? rowBytes : 0;
+        // Every whole tile of this height, or else the last row.
+        row += max<u32>((m - row) & -rows, 1);
+        pass.stop = x + row * rowBytes;
         if (rows == 4) multiplyPass<Four>(true, form, kind, pass);
         else multiplyPass<Two>(true, form, kind, pass);
       }

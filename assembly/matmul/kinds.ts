@@ -32,6 +32,8 @@ export const enum Trait {
   twoRows = 8192,
   /** And for three and four, in the byte forms. */
   fourRows = 16384,
+  /** It goes through a slice twice, for half of the outputs each time. Then four rows fit x86's registers at 128 bits. */
+  sweeps = 32768,
 }
 
 const WAYS: u32 = 2 * Trait.factors - 1;
@@ -50,9 +52,11 @@ export const enum Kind {
   two = (2 * KIND_BITS) | PLAIN | ANY_SLICES,
   twoLong = (2 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks,
   four = (4 * KIND_BITS) | PLAIN | STORED_OFFSETS | Trait.wholeSlices | FEW_ROWS,
+  fourSwept = four | Trait.sweeps,
   fourHalf = (4 * KIND_BITS) | PLAIN | Trait.halfSlices | Trait.twoRows,
   fourLong = (4 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks | FEW_ROWS,
   five = (5 * KIND_BITS) | FLOATS | Trait.halves | STORED_OFFSETS | Trait.centres | Trait.wholeSlices | FEW_ROWS,
+  fiveSwept = five | Trait.sweeps,
   six = (6 * KIND_BITS) | Trait.factors | Trait.halfSlices | Trait.twoRows,
   eight = (8 * KIND_BITS) | PLAIN | Trait.wholeSlices | FEW_ROWS,
   eightFlipped = (8 * KIND_BITS) | PLAIN | Trait.wholeSlices | Trait.flips | Trait.twoRows,
@@ -112,6 +116,7 @@ export function flips(form: DotForm, kind: Kind): bool {
 // @inline
 export function isBuilt(form: DotForm, kind: Kind, rows: u32): bool {
   if (isTile(kind)) return form != DotForm.magnitudes;
+  if (has(kind, Trait.sweeps)) return form == DotForm.byte16 && rows > 2;
   if (form == DotForm.magnitudes && bitsOf(kind) != 8) return false;
   if (kind == Kind.eightFlipped && form != DotForm.byte32) return false;
   if (rows == 1) return true;

@@ -39,16 +39,19 @@ function multiplyBlocks(form: DotForm, kind: Kind, rows: u32, pass: Pass): void 
     for (;;) {
       const near = takesTurns ? source.codes + codes : codes;
       const far = near + toFar;
-      for (let group: u32 = 0; group < unrolled(16); group++) {
-        const first = group * groupSteps(form, kind, rows);
-        if (first == (has(kind, Trait.wholeSlices) ? 2 : 1) * halfSteps) break;
-        // A test that the kernel needs anyway is a fence too.
-        if (first == halfSteps && has(kind, Trait.halfSlices)) {
-          if (isHalfSlice(kind, traits)) break;
-        } else if (group > 0 && fence(x, group)) return;
-        addSteps(form, kind, rows, sums, activations, held, 0, first, near, x, rowStep, flip);
-        if (rows == 1 && fence(x, 16 + group)) return;
-        if (rows == 1) addSteps(form, kind, rows, sums, activations, held, 1, first, far, x, rowStep, flip);
+      for (let sweep: u32 = 0; sweep < unrolled(2); sweep++) {
+        if (sweep == 1 && !has(kind, Trait.sweeps)) break;
+        for (let group: u32 = 0; group < unrolled(16); group++) {
+          const first = group * groupSteps(form, kind, rows);
+          if (first == (has(kind, Trait.wholeSlices) ? 2 : 1) * halfSteps) break;
+          // A test that the kernel needs anyway is a fence too.
+          if (first == halfSteps && has(kind, Trait.halfSlices)) {
+            if (isHalfSlice(kind, traits)) break;
+          } else if (sweep + group > 0 && fence(x, 16 * sweep + group)) return;
+          addSteps(form, kind, rows, sums, activations, held, 0, sweep, first, near, x, rowStep, flip);
+          if (rows == 1 && fence(x, 16 + group)) return;
+          if (rows == 1) addSteps(form, kind, rows, sums, activations, held, 1, sweep, first, far, x, rowStep, flip);
+        }
       }
       if (!startsWithTerm(form, kind) && hasTerm(form, kind)) {
         if (!has(kind, Trait.zeros) && fence(x, 32)) return;
@@ -98,6 +101,7 @@ type Plain = One;
 type Long = Two;
 type Flipped = Three;
 type Half = Four;
+type Swept = Five;
 
 // @inline
 function kindOf<Bits, Variant>(): Kind {
@@ -106,6 +110,7 @@ function kindOf<Bits, Variant>(): Kind {
   if (bits == numberOf<Tile>()) return isLong ? Kind.tileLong : Kind.tile;
   if (bits == 2) return isLong ? Kind.twoLong : Kind.two;
   if (numberOf<Variant>() == numberOf<Half>()) return bits == 4 ? Kind.fourHalf : Kind.eightHalf;
+  if (numberOf<Variant>() == numberOf<Swept>()) return bits == 4 ? Kind.fourSwept : Kind.fiveSwept;
   if (bits == 4) return isLong ? Kind.fourLong : Kind.four;
   if (bits < 8) return bits == 5 ? Kind.five : Kind.six;
   return isLong ? Kind.eightLong : numberOf<Variant>() == numberOf<Flipped>() ? Kind.eightFlipped : Kind.eight;
@@ -131,6 +136,8 @@ function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
   }
   return (
     runs<Form, Four, Plain, Rows>(kind, pass) ||
+    runs<Form, Four, Swept, Rows>(kind, pass) ||
+    runs<Form, Five, Swept, Rows>(kind, pass) ||
     runs<Form, Four, Long, Rows>(kind, pass) ||
     runs<Form, Five, Plain, Rows>(kind, pass) ||
     runs<Form, Six, Plain, Rows>(kind, pass) ||
@@ -147,6 +154,8 @@ function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
 /** One pass of `Rows` activation rows, on a tile or on a stream. */
 // @inline
 export function multiplyPass<Rows>(tiles: bool, form: DotForm, kind: Kind, pass: Pass): void {
+  // One or two rows fit the registers as they are.
+  if (numberOf<Rows>() <= 2) kind &= ~Trait.sweeps;
   let hasRun: bool;
   if (form == DotForm.wide) hasRun = runsKind<Wide, Rows>(tiles, kind, pass);
   else if (!ASC_FEATURE_RELAXED_SIMD) hasRun = runsKind<Short, Rows>(tiles, kind, pass);

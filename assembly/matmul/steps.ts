@@ -6,7 +6,7 @@ import { decodeQuad, linesOfQuads, loadLines, uncutPairs } from '../weights/code
 import { SLICE_HEADER } from './activations';
 import { startsWithTerm } from './block-sums';
 import { dotAdd, dotAddMagnitudes, DotForm, takesBytes, widenAndAdd } from './dot';
-import { bitsOf, flips, isTile, Kind } from './kinds';
+import { bitsOf, flips, has, isTile, Kind, Trait } from './kinds';
 import { accumulators, inTurn, opensRow, opensWeights, rowOf } from './pass';
 
 /** The tile of the short form narrows both operands to bytes, and so takes two of its steps as one. */
@@ -74,7 +74,7 @@ function activationsOfStep(form: DotForm, kind: Kind, rows: u32, held: v128[], r
 
 /**
  * One panel's part of the group of steps that begins at `first`. `activations` keeps the group's for the second panel, and the
- * first row's slice is at `x`.
+ * first row's slice is at `x`. A kernel with `sweeps` takes the first eight outputs in sweep 0, and the rest in sweep 1.
  */
 // @inline
 export function addSteps(
@@ -85,6 +85,7 @@ export function addSteps(
   activations: v128[],
   held: v128[],
   panel: u32,
+  sweep: u32,
   first: u32,
   at: usize,
   x: usize,
@@ -98,27 +99,29 @@ export function addSteps(
     if (turn == (rows == 1 ? 4 : accumulators(rows))) break;
     const i = inTurn(rows, panel * 4 + turn);
     const row = rowOf(rows, i);
-    if (opensWeights(rows, i) && !isTile(kind)) {
-      loadLines(lines, linesOfQuads(bitsOf(kind), quadOf(form, first), quadOf(form, steps)), at, i % 4);
-    }
-    for (let index: u32 = 0; index < unrolled(4); index++) {
-      if (index == steps) break;
-      // byte32 takes its sum last, so nested steps load from the last one back. Memory must see the lines in their own order.
-      const step = form == DotForm.byte32 ? steps - 1 - index : index;
-      const word = row * steps + step;
-      const slot = rows == 1 ? step : (i % 4) * steps + step;
-      if (opensRow(rows, i)) {
-        activations[word] = activationsOfStep(form, kind, rows, held, row, x + row * rowStep, first + step);
+    if (!has(kind, Trait.sweeps) || (i % 4) / 2 == sweep) {
+      if (opensWeights(rows, i) && !isTile(kind)) {
+        loadLines(lines, linesOfQuads(bitsOf(kind), quadOf(form, first), quadOf(form, steps)), at, i % 4);
       }
-      if (opensWeights(rows, i)) {
-        if (isTile(kind)) codes[slot] = v128.load(at, (first + step) * LINE + (i % 4) * 16);
-        else codes[slot] = streamedCodes(form, kind, lines, first + step, flip);
+      for (let index: u32 = 0; index < unrolled(4); index++) {
+        if (index == steps) break;
+        // byte32 takes its sum last, so nested steps load from the last one back. Memory must see the lines in their own order.
+        const step = form == DotForm.byte32 ? steps - 1 - index : index;
+        const word = row * steps + step;
+        const slot = rows == 1 ? step : (i % 4) * steps + step;
+        if (opensRow(rows, i - 2 * sweep)) {
+          activations[word] = activationsOfStep(form, kind, rows, held, row, x + row * rowStep, first + step);
+        }
+        if (opensWeights(rows, i)) {
+          if (isTile(kind)) codes[slot] = v128.load(at, (first + step) * LINE + (i % 4) * 16);
+          else codes[slot] = streamedCodes(form, kind, lines, first + step, flip);
+        }
+        const isFirst = first + step == 0 && !startsWithTerm(form, kind);
+        if (joinsSteps(form, kind)) sums[i] = widenAndAdd(activations[word], codes[slot], sums[i], isFirst);
+        else if (form != DotForm.magnitudes) sums[i] = dotAdd(form, activations[word], codes[slot], sums[i], isFirst);
+        else if (step % 2 == 1)
+          sums[i] = dotAddMagnitudes(activations[word - 1], activations[word], codes[slot], sums[i]);
       }
-      const isFirst = first + step == 0 && !startsWithTerm(form, kind);
-      if (joinsSteps(form, kind)) sums[i] = widenAndAdd(activations[word], codes[slot], sums[i], isFirst);
-      else if (form != DotForm.magnitudes) sums[i] = dotAdd(form, activations[word], codes[slot], sums[i], isFirst);
-      else if (step % 2 == 1)
-        sums[i] = dotAddMagnitudes(activations[word - 1], activations[word], codes[slot], sums[i]);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Matmul on a few rows of int8 activations, straight from the packed weights. The rows go in passes of even heights, each of
 // which decodes a weight once.
 import { ceilDiv, clear } from '../lanes';
-import { Coding, LINE, PANEL } from '../matrix';
+import { Coding, LINE, Matrix, PANEL } from '../matrix';
 import { Four, One, Three, Two } from '../numbers';
 import { openCentredRun, openStoredRun, Run, runBytes } from '../weights/run';
 import { unpack, Unpacked } from '../weights/unpack';
@@ -9,7 +9,7 @@ import { sliceBytes } from './activations';
 import { IntegerProduct } from './integer-product';
 import { asFloats, bitsOf, hasWay } from './kinds';
 import { multiplyPass } from './micro-kernel';
-import { Pass, PASS_BYTES, sourceOf } from './pass';
+import { Pass, PASS_BYTES, Source, sourceOf } from './pass';
 import { writeTotals } from './product';
 
 /** The columns of a run that is read as it is stored. */
@@ -79,45 +79,41 @@ function openSource(
   }
 }
 
-/** `rows` activation rows from `firstRow` on, by two panels or by one that is named twice. */
-function streamPanels(
-  product: IntegerProduct,
-  pass: Pass,
-  runBlocks: u32,
-  near: u32,
-  far: u32,
-  firstRow: u32,
-  rows: u32,
-): void {
+/** Points a source at a whole panel, where that needs no preparing. */
+// @inline
+function pointAtPanel(w: Matrix, source: Source, panel: u32): void {
+  source.codes = w.codesAt(panel, 0);
+  source.scales = w.scales + panel * w.scaleBytes;
+  source.offsets = w.offsets + panel * w.offsetBytes;
+  source.zeros = w.zerosAt(panel, 0);
+}
+
+// @inline
+function multiplyRows(product: IntegerProduct, pass: Pass, rows: u32): void {
+  if (rows == 1) multiplyPass<One>(false, product.form, product.kind, pass);
+  else if (rows == 2) multiplyPass<Two>(false, product.form, product.kind, pass);
+  else if (rows == 3) multiplyPass<Three>(false, product.form, product.kind, pass);
+  else multiplyPass<Four>(false, product.form, product.kind, pass);
+}
+
+/** Goes through panels that need preparing, a run at a time. The pass is set up for their whole length. */
+function streamRuns(product: IntegerProduct, pass: Pass, runBlocks: u32, near: u32, far: u32, rows: u32): void {
   const w = product.w;
-  const form = product.form;
-  const kind = product.kind;
-  const totals = changetype<usize>(pass) + TOTALS;
-  const sources: u32 = rows == 1 || far != near ? 2 : 1;
+  const sources: u32 = pass.last == sourceOf(pass, 0) ? 1 : 2;
   const runs = changetype<usize>(pass) + RUNS;
   const runStep = bytesOfRun(product, runBlocks);
   const activationStep =
-    ((runBlocks * w.blockSize) >> ctz(product.sliceColumns)) * sliceBytes(form, product.sliceColumns);
-  let x = product.prepared + firstRow * product.rowBytes;
-  const rowEnd = x + product.rowBytes;
-  clear(totals, 2 * rows * LINE);
-  sourceOf(pass, 0).totals = totals;
-  sourceOf(pass, 1).totals = totals + rows * LINE;
-  pass.last = sourceOf(pass, sources - 1);
+    ((runBlocks * w.blockSize) >> ctz(product.sliceColumns)) * sliceBytes(product.form, product.sliceColumns);
+  const rowEnd = pass.end;
   for (let block: u32 = 0; block < w.blocks; block += runBlocks) {
     const count = min(runBlocks, w.blocks - block);
     for (let index: u32 = 0; index < sources; index++) {
       openSource(product, pass, index, changetype<Run>(runs + index * runStep), index == 0 ? near : far, block, count);
     }
-    pass.x = x;
-    pass.end = x += min<usize>(activationStep, rowEnd - x);
-    if (rows == 1) multiplyPass<One>(false, form, kind, pass);
-    else if (rows == 2) multiplyPass<Two>(false, form, kind, pass);
-    else if (rows == 3) multiplyPass<Three>(false, form, kind, pass);
-    else multiplyPass<Four>(false, form, kind, pass);
+    pass.end = pass.x + min<usize>(activationStep, rowEnd - pass.x);
+    multiplyRows(product, pass, rows);
+    pass.x = pass.end;
   }
-  writeTotals(product, near, firstRow, rows, totals);
-  if (far != near) writeTotals(product, far, firstRow, rows, totals + rows * LINE);
 }
 
 /** A task is a panel of the first half with one of the second. With an odd count, the middle one is paired with itself. */
@@ -130,6 +126,9 @@ export function multiplyStreams(begin: u32, end: u32, pass: Pass, product: Integ
   const passes = ceilDiv(product.m, product.tileRows);
   const least = product.m / passes;
   const taller = product.m % passes;
+  const isReady = isStored && w.coding <= Coding.f16 && !needsUnpacking(product);
+  const totals = changetype<usize>(pass) + TOTALS;
+  sourceOf(pass, 0).totals = totals;
   pass.traits = isStored ? product.traits : asFloats(product.traits, w.hasCentredOffsets());
   pass.rowStep = product.rowBytes;
   pass.flip = product.flip * 0x01010101;
@@ -138,7 +137,21 @@ export function multiplyStreams(begin: u32, end: u32, pass: Pass, product: Integ
     const far = near < pairs ? near + half : near;
     for (let index: u32 = 0, row: u32 = 0; index < passes; index++) {
       const rows = least + <u32>(index < taller);
-      streamPanels(product, pass, runBlocks, near, far, row, rows);
+      clear(totals, 2 * rows * LINE);
+      sourceOf(pass, 1).totals = totals + rows * LINE;
+      // A pass of one row always takes two panels.
+      pass.last = sourceOf(pass, <u32>(rows == 1 || far != near));
+      pass.x = product.prepared + row * product.rowBytes;
+      pass.end = pass.x + product.rowBytes;
+      if (isReady) {
+        pointAtPanel(w, sourceOf(pass, 0), near);
+        pointAtPanel(w, sourceOf(pass, 1), far);
+        multiplyRows(product, pass, rows);
+      } else {
+        streamRuns(product, pass, runBlocks, near, far, rows);
+      }
+      writeTotals(product, near, row, rows, totals);
+      if (far != near) writeTotals(product, far, row, rows, totals + rows * LINE);
       row += rows;
     }
   }

@@ -99,18 +99,20 @@ function findKernel(layout: PackedLayout, bits: number, otherNeeds: number): Mic
 }
 
 /** A format with no stream of its own is unpacked for that of 8 bits. */
-function streamOf(layout: PackedLayout, flip: number): MicroKernel {
+function streamOf(layout: PackedLayout, flip: number, wantsSweeps: boolean): MicroKernel {
   const { bits, table } = layout.format;
   const needs = flip ? Trait.flips : 0;
-  return (table ? undefined : findKernel(layout, bits, needs)) ?? findKernel(layout, 8, needs)!;
+  const find = (more: number) => (table ? undefined : findKernel(layout, bits, needs | more));
+  return (wantsSweeps ? find(Trait.sweeps) : undefined) ?? find(0) ?? findKernel(layout, 8, needs)!;
 }
 
 const isUnpackedFor = (kind: Kind, { format }: PackedLayout): boolean => !!format.table || bitsOf(kind) !== format.bits;
 
-/** `isBuilt` of kinds.ts compiles a kernel for each answer. More than two rows need the registers that a tile of four does. */
+/** `isBuilt` of kinds.ts compiles a kernel for each answer. More than two rows need sweeps, or the registers of a tile of four. */
 function mostStreamedRows(layout: PackedLayout, form: DotForm, kind: Kind, forms: Forms): number {
   if (!(kind & Trait.twoRows) || isUnpackedFor(kind, layout) || form === DotForm.wide) return 1;
   if (form === DotForm.short) return bitsOf(kind) === 4 ? 2 : 1;
+  if (kind & Trait.sweeps) return 4;
   return kind & Trait.fourRows && takesBytes(form) ? forms.tileRows : 2;
 }
 
@@ -118,7 +120,10 @@ function makePlan(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms:
   const { storedCols: cols, blocks, sliceColumns, format } = layout;
   const form = formOf(layout, byRow, onTiles, forms);
   const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes !== HighCodes.unsigned ? 0x80 : 0;
-  const { kind, traits } = onTiles ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)! : streamOf(layout, flip);
+  const wantsSweeps = form === DotForm.byte16 && forms.tileRows === 2;
+  const { kind, traits } = onTiles
+    ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)!
+    : streamOf(layout, flip, wantsSweeps);
   const codeBytes = takesBytes(form) ? 1 : 2;
   const runs = onTiles ? Math.ceil((cols * codeBytes) / TILE_RUN_BYTES) : 1;
   const runBlocks = roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1);
@@ -152,6 +157,7 @@ function leastTiledRows(layout: PackedLayout, byRow: boolean, forms: Forms): num
   if (tileRows === 1) return 6;
   // Such a stream has next to nothing to decode.
   if (bitsOf(kind) === 8 && !flip) return 13;
+  if (kind & Trait.sweeps) return 8;
   return tileRows === 2 ? 7 : 9;
 }
 

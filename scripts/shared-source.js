@@ -155,7 +155,7 @@ export function describeKernels(program) {
     FLOAT_BITS,
     ...sharedElements(program).map((element) => `/** ${element.file.source.normalizedPath} */\n${describe(element)}`),
     describeExports(program, 'KernelExports', typeOf),
-    `export const KERNEL_CODES = { ${codes.join(', ')} };`,
-    'export type KernelName = keyof typeof KERNEL_CODES;',
+    `export const Kernel = { ${codes.join(', ')} } as const;`,
+    'export type Kernel = (typeof Kernel)[keyof typeof Kernel];',
   ].join('\n\n')}\n`;
 }

@@ -58,7 +58,7 @@ test('a kernel reads the record that the generated function writes', () => {
 
 test('exports are typed, and kernels are numbered', () => {
   expect(source).toContain('scratchBytes: (form: Form, rows: number) => number;');
-  expect(generated.KERNEL_CODES).toEqual({ work: 0 });
+  expect(generated.Kernel).toEqual({ work: 0 });
 });
 
 test.each([

@@ -6,7 +6,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Random } from '../../src/common/random.ts';
 import { createKernels } from '../../src/core/index.ts';
 import { Runtime } from '../../src/core/runtime/runtime.ts';
-import { KERNEL_CODES, TeamWord } from '../../src/generated/kernels.ts';
+import { Kernel, TeamWord } from '../../src/generated/kernels.ts';
 import { CaseData } from '../../src/oracle/cases/data.ts';
 import { casesOf, KERNEL_OPERATIONS } from '../../src/reference/operations.ts';
 import { listedCases } from '../../src/tools/audit/cases.ts';
@@ -76,7 +76,7 @@ test('every operation keeps its bits when its commands are cut into small chunks
   const { name: simd, nk: one } = BUILDS.at(-1);
   const nk = await start({ simd, threads: 2 });
   const { share } = Runtime.prototype;
-  const unshared = new Set(Object.keys(KERNEL_CODES));
+  const unshared = new Map(Object.entries(Kernel).map(([name, code]) => [code, name]));
   Runtime.prototype.share = function (kernel, job, units, unitWork, scratchBytes) {
     if (unitWork > 0 && units > 1) unshared.delete(kernel);
     share.call(this, kernel, job, units, unitWork && 1e7, scratchBytes);
@@ -89,7 +89,7 @@ test('every operation keeps its bits when its commands are cut into small chunks
       expectSameResult(runPlain(nk, call), runPlain(one, call), `${op} ${JSON.stringify(shape)}`);
     }
   }
-  expect(unshared.size, [...unshared].join()).toBeLessThan(Object.keys(KERNEL_CODES).length / 3);
+  expect(unshared.size, [...unshared.values()].join()).toBeLessThan(Object.keys(Kernel).length / 3);
 });
 
 test('with no SharedArrayBuffer', async () => {

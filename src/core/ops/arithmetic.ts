@@ -1,6 +1,6 @@
 // What add and mul share: they differ in their kernel alone.
 import { checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
-import { arithmeticRecord, STRETCH } from '../../generated/kernels.js';
+import { arithmeticRecord, type Kernel, STRETCH } from '../../generated/kernels.js';
 import { operand, output } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
@@ -23,7 +23,7 @@ const COST = 2;
 const isRowOf = (cols: number, length: number): boolean => cols === length || length % cols === 0;
 const rowsOf = (length: number, cols: number): RowsShape => ({ rows: length && length / cols, cols });
 
-export const arithmeticModel = (name: 'add' | 'mul'): Model => ({
+export const arithmeticModel = (name: 'add' | 'mul', kernel: Kernel): Model => ({
   name,
   shapeOf(query) {
     const length = checkInteger('length', checkOptions(query, ['length', 'cols'], 'shape').length, 0);
@@ -47,7 +47,7 @@ export const arithmeticModel = (name: 'add' | 'mul'): Model => ({
           b: runtime.read(b),
           out: runtime.write(out),
         });
-        runtime.share(name, job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
+        runtime.share(kernel, job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
       },
       work: ({ rows, cols }) => ({ core: cols === 1 ? lanes(rows) : rows * lanes(cols) }),
     },

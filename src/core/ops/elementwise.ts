@@ -1,6 +1,6 @@
 // What the operations that go element by element share.
 import { checkInteger, checkOptions } from '../../common/arguments.js';
-import { activationRecord, type Curve, STRETCH } from '../../generated/kernels.js';
+import { activationRecord, type Curve, Kernel, STRETCH } from '../../generated/kernels.js';
 import { operand, type Operand, output, sized } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
@@ -57,5 +57,10 @@ export const EXP_COST = 16;
 export function activate(runtime: Runtime, curve: Curve, x: Operand, up: Operand | undefined, out: Operand): void {
   const { length } = x;
   const job = activationRecord({ curve, length, x: runtime.read(x), up: runtime.read(up), out: runtime.write(out) });
-  runtime.share('activate', job, stretchesOf(length), out.coincides(x) || out.coincides(up) ? 0 : EXP_COST * STRETCH);
+  runtime.share(
+    Kernel.activate,
+    job,
+    stretchesOf(length),
+    out.coincides(x) || out.coincides(up) ? 0 : EXP_COST * STRETCH,
+  );
 }

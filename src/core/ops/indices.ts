@@ -1,5 +1,5 @@
 import { checkInteger, outOfRange, wrongType } from '../../common/arguments.js';
-import { indexCheckRecord } from '../../generated/kernels.js';
+import { indexCheckRecord, Kernel } from '../../generated/kernels.js';
 import { elementTypeOf, type Operand, operand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { checkAttached, ResidentTensor, type Tensor } from '../runtime/tensor.js';
@@ -33,7 +33,7 @@ export function readIndices(runtime: Runtime, indices: Operand, limit: number): 
   const address = runtime.read(indices);
   if (runtime.recording) {
     const job = indexCheckRecord({ indices: address, limit, refusal: runtime.refusal });
-    runtime.share('checkIndices', job, indices.length, 0);
+    runtime.share(Kernel.checkIndices, job, indices.length, 0);
   }
   return address;
 }

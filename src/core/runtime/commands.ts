@@ -1,8 +1,5 @@
 // A list of commands in wasm memory, as assembly/commands.ts walks it.
-import { CommandWord, KERNEL_CODES, type KernelName } from '../../generated/kernels.js';
-
-/** Looking a changing name up in a Map is quicker than in an object. */
-const CODES = new Map(Object.entries(KERNEL_CODES));
+import { CommandWord, type Kernel } from '../../generated/kernels.js';
 
 export class CommandList {
   /** Word indices: of the first command, and of the end of the last. */
@@ -29,7 +26,7 @@ export class CommandList {
   /** `words` is all of the memory. */
   add(
     words: Uint32Array,
-    kernel: KernelName,
+    kernel: Kernel,
     job: Uint32Array,
     units: number,
     chunk: number,
@@ -39,7 +36,7 @@ export class CommandList {
     const at = this.end;
     const length = CommandWord.job + job.length;
     words[at + CommandWord.bytes] = 4 * length;
-    words[at + CommandWord.kernel] = CODES.get(kernel)!;
+    words[at + CommandWord.kernel] = kernel;
     words[at + CommandWord.units] = units;
     words[at + CommandWord.chunk] = chunk;
     words[at + CommandWord.scratch] = scratch;

@@ -1,6 +1,6 @@
 import { checkBoolean, checkInteger, checkOptions, wrongType } from '../../common/arguments.js';
 import { type CacheBits, checkCacheBits, DEFAULT_CACHE_BITS } from '../../encodings/cache-widths.js';
-import { moveRecord, tokensRecord } from '../../generated/kernels.js';
+import { Kernel, moveRecord, tokensRecord } from '../../generated/kernels.js';
 import { type Allocation, checkNotRecording, DISPOSE } from './allocation.js';
 import { CachePages, mostBytesOf } from './cache-pages.js';
 import { MAX_LENGTH, output } from './operand.js';
@@ -147,7 +147,7 @@ export class ResidentCache implements KvCache {
     checkInteger('target', target, this.start, this.length - count);
     if (target === start) return this;
     this.pages.makeWritable(target, target + count);
-    this.runtime.share('moveSlots', moveRecord({ cache: this.address, target, source: start, count }), 1, 0, 0);
+    this.runtime.share(Kernel.moveSlots, moveRecord({ cache: this.address, target, source: start, count }), 1, 0, 0);
     this.runtime.commit();
     return this;
   }
@@ -166,7 +166,7 @@ export class ResidentCache implements KvCache {
         k: runtime.write(k),
         v: runtime.write(v),
       });
-      runtime.share('readCache', job, 2 * this.kvHeads, ELEMENT_COST * count * this.headDim, 0);
+      runtime.share(Kernel.readCache, job, 2 * this.kvHeads, ELEMENT_COST * count * this.headDim, 0);
       runtime.commit();
     } finally {
       runtime.release();

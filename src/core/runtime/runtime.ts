@@ -1,5 +1,5 @@
 import { roundUp } from '../../common/multiples.js';
-import { CommandWord, type KernelExports, type KernelName, TeamWord } from '../../generated/kernels.js';
+import { CommandWord, type KernelExports, type Kernel, TeamWord } from '../../generated/kernels.js';
 import type { Recorder } from '../profile/recorder.js';
 import type { RouteWork } from '../profile/work.js';
 import type { Owner } from './allocation.js';
@@ -136,7 +136,7 @@ export class Runtime implements Owner {
    * `unitWork` is the multiply-adds that take as long as one unit. If a thread fails, all units run again. So a command that
    * writes over its own input must give a `unitWork` of 0, which keeps it on the caller.
    */
-  share(kernel: KernelName, job: Uint32Array, units: number, unitWork: number, scratchBytes = 0): void {
+  share(kernel: Kernel, job: Uint32Array, units: number, unitWork: number, scratchBytes = 0): void {
     if (units === 0) return;
     const { workspace } = this;
     const { list } = workspace;

@@ -7,7 +7,7 @@ import {
   checkBlockSize,
   checkGroupIndex,
 } from '../../encodings/block-quantized.js';
-import { Coding, conversionRecord, ElementCode, LINE, STRETCH } from '../../generated/kernels.js';
+import { Coding, conversionRecord, ElementCode, Kernel, LINE, STRETCH } from '../../generated/kernels.js';
 import { IMPLIED_TYPES } from '../runtime/elements.js';
 import { type Operand, operand } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -86,7 +86,7 @@ function packBlocks(
       const [length, x] = [count * blocks, from];
       from = runtime.scratch(4 * length);
       const widening = conversionRecord({ from: ElementCode.f16, to: ElementCode.f32, length, x, out: from });
-      runtime.share('convert', widening, Math.ceil(length / STRETCH), STRETCH);
+      runtime.share(Kernel.convert, widening, Math.ceil(length / STRETCH), STRETCH);
     }
     packPanels(runtime, 'interleave', job(32, from, to));
   }

@@ -5,6 +5,7 @@ import {
   GGML_PACK_SCRATCH_BYTES,
   GgmlCode,
   ggmlPackingRecord,
+  Kernel,
   PANEL,
   SUPERBLOCK,
 } from '../../generated/kernels.js';
@@ -118,7 +119,13 @@ export function checkGgml(runtime: Runtime, name: string, weights: GgmlWeights):
         w: target.start + target.layout.places.record,
         firstPanel: panel,
       });
-      runtime.share('packGgml', job, Math.ceil(count / PANEL), PACKING_COST * PANEL * cols, GGML_PACK_SCRATCH_BYTES);
+      runtime.share(
+        Kernel.packGgml,
+        job,
+        Math.ceil(count / PANEL),
+        PACKING_COST * PANEL * cols,
+        GGML_PACK_SCRATCH_BYTES,
+      );
     },
   };
 }

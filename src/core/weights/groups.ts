@@ -1,5 +1,5 @@
 // Where the columns of weights with a groupIndex are stored: see assembly/weights/groups.ts.
-import { PANEL, sortingRecord } from '../../generated/kernels.js';
+import { Kernel, PANEL, sortingRecord } from '../../generated/kernels.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Placed } from './format.js';
 import { PackedLayout } from './layout.js';
@@ -51,5 +51,5 @@ export function packSorted(
     to: target.start + places.record,
     firstPanel: panel,
   });
-  runtime.share('sortByGroup', job, layout.panels, PACKING_COST * PANEL * cols);
+  runtime.share(Kernel.sortByGroup, job, layout.panels, PACKING_COST * PANEL * cols);
 }

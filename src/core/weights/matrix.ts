@@ -1,5 +1,5 @@
 import { wrongType } from '../../common/arguments.js';
-import { Coding, halfSurveyRecord, PANEL, wideningRecord } from '../../generated/kernels.js';
+import { Coding, halfSurveyRecord, Kernel, PANEL, wideningRecord } from '../../generated/kernels.js';
 import { Allocation, DISPOSE, type Owner } from '../runtime/allocation.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { DenseType, Placed, WeightSource } from './format.js';
@@ -54,7 +54,7 @@ export function packRows(
     if (plane === 'offsets' && layout.format.offsetCoding !== Coding.f16) continue;
     const halves = layout.addressOf(plane, start, panel);
     const job = halfSurveyRecord({ w: recordOf(target), halves, panelBytes: layout.panelBytes[plane] });
-    runtime.share('noteOddHalves', job, Math.ceil(count / PANEL), 0);
+    runtime.share(Kernel.noteOddHalves, job, Math.ceil(count / PANEL), 0);
   }
 }
 
@@ -128,7 +128,7 @@ export class ResidentMatrix implements PackedMatrix, Placed {
     );
     layout.writeRecord(runtime.heap, this.start);
     const job = wideningRecord({ from: recordOf({ layout: old, start }), to: recordOf(this) });
-    runtime.share('widenScales', job, layout.panels, 0);
+    runtime.share(Kernel.widenScales, job, layout.panels, 0);
     runtime.commit();
     allocation.free();
   }

@@ -1,5 +1,5 @@
 // The commands of assembly/weights/pack.ts.
-import { type PackingRecord, packingRecord, PANEL } from '../../generated/kernels.js';
+import { Kernel, type PackingRecord, packingRecord, PANEL } from '../../generated/kernels.js';
 import type { Runtime } from '../runtime/runtime.js';
 
 /** Packing a byte takes about as long as this many multiply-adds. */
@@ -12,5 +12,5 @@ export function packPanels(
 ): void {
   // Splitting works in place.
   const work = kernel === 'splitZeroPoints' ? 0 : PACKING_COST * PANEL * job.rowBytes;
-  runtime.share(kernel, packingRecord(job), Math.ceil(job.rows / PANEL), work);
+  runtime.share(Kernel[kernel], packingRecord(job), Math.ceil(job.rows / PANEL), work);
 }

@@ -18,7 +18,7 @@ export class Reply {
   private readonly stream?: TextStream;
   private readonly stops: string[];
   private readonly held: { choice: Choice; bytes: Uint8Array }[] = [];
-  /** The bytes of `held`. */
+  /** The bytes of `held`, where there are stop strings. */
   private pending = '';
 
   constructor(
@@ -38,7 +38,7 @@ export class Reply {
   add(choice: Choice): void {
     const bytes = this.stream ? this.codec.tokenizer.bytes.of(choice.token) : new Uint8Array(0);
     this.held.push({ choice, bytes });
-    this.pending += searchable(bytes);
+    if (this.stops.length > 0) this.pending += searchable(bytes);
   }
 
   /** The tokens that are sure to be part of the reply. After the last token, that is all that begin before a stop string. */

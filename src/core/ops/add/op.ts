@@ -1,7 +1,8 @@
+import { Kernel } from '../../../generated/kernels.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { arithmeticMethod, arithmeticModel } from '../arithmetic.js';
 
-export const ADD = arithmeticModel('add');
+export const ADD = arithmeticModel('add', Kernel.add);
 
 declare module '../table.js' {
   interface Operations {

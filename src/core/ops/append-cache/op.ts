@@ -8,7 +8,7 @@ import {
   checkCacheBits,
   DEFAULT_CACHE_BITS,
 } from '../../../encodings/cache-widths.js';
-import { tokensRecord } from '../../../generated/kernels.js';
+import { Kernel, tokensRecord } from '../../../generated/kernels.js';
 import { checkCache, ELEMENT_COST, type KvCache, type ResidentCache } from '../../runtime/kv-cache.js';
 import { type Operand, operand, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -51,7 +51,7 @@ function store(
     k: runtime.read(keys.rows(tokens, first, count)),
     v: runtime.read(values.rows(tokens, first, count)),
   });
-  runtime.share('appendCache', job, 2 * kvHeads, ELEMENT_COST * count * headDim, 2 * roundUp(headDim, 8));
+  runtime.share(Kernel.appendCache, job, 2 * kvHeads, ELEMENT_COST * count * headDim, 2 * roundUp(headDim, 8));
 }
 
 export const APPEND_CACHE: OperationModel<AppendQuery, Shape, Operands> = {

@@ -1,3 +1,4 @@
+import { Kernel } from '../../../generated/kernels.js';
 import { output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
@@ -13,7 +14,7 @@ export const ARGMAX: RowsModel = {
     {
       ...ONLY_ROUTE,
       run: (runtime, { rows, cols }, operands) =>
-        runtime.share('argmax', scanJob(runtime, cols, operands), rows, 2 * cols),
+        runtime.share(Kernel.argmax, scanJob(runtime, cols, operands), rows, 2 * cols),
       work: () => ({}),
     },
   ],

@@ -8,7 +8,15 @@ import {
 } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
 import { CACHE_WIDTHS, cachedHeadBytes, type CacheWidth, cacheWidth } from '../../../encodings/cache-widths.js';
-import { attentionRecord, BAND_ROWS, PARTIAL_HEADER, RUN_KEYS, STRIP, TILE_ROWS } from '../../../generated/kernels.js';
+import {
+  attentionRecord,
+  BAND_ROWS,
+  Kernel,
+  PARTIAL_HEADER,
+  RUN_KEYS,
+  STRIP,
+  TILE_ROWS,
+} from '../../../generated/kernels.js';
 import { checkCache, type KvCache, ResidentCache } from '../../runtime/kv-cache.js';
 import { elementTypeOf, type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -132,10 +140,10 @@ function attend(runtime: Runtime, shape: Shape, { q, source, mask, bias, out, sc
     headDim,
     +(!cache || spans > 0),
   );
-  if (spans) runtime.share('findSpans', job, 1, 0, 0);
-  runtime.share('attention', job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
+  if (spans) runtime.share(Kernel.findSpans, job, 1, 0, 0);
+  runtime.share(Kernel.attention, job, units, (COST * queries * heads * window * headDim) / units, scratchBytes);
   // The merge is one unit, so it stays on this thread.
-  if (splits) runtime.share('mergeAttention', job, 1, 0, PARTIAL_HEADER);
+  if (splits) runtime.share(Kernel.mergeAttention, job, 1, 0, PARTIAL_HEADER);
 }
 
 const cacheRoute = ({ route, bits }: CacheWidth): Route<Shape, Operands> => ({

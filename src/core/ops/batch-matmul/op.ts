@@ -1,6 +1,6 @@
 import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
-import { BATCH_STRIP, batchProductRecord } from '../../../generated/kernels.js';
+import { BATCH_STRIP, batchProductRecord, Kernel } from '../../../generated/kernels.js';
 import { operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -37,7 +37,7 @@ export const BATCH_MATMUL: OperationModel<BatchMatmulShape, BatchMatmulShape, Pa
       ...ONLY_ROUTE,
       run(runtime, { batch, m, k, n }, { a, b, out }) {
         const job = batchProductRecord({ m, k, n, a: runtime.read(a), b: runtime.read(b), out: runtime.write(out) });
-        runtime.share('batchMatmul', job, batch * Math.ceil(n / BATCH_STRIP), COST * m * k * BATCH_STRIP);
+        runtime.share(Kernel.batchMatmul, job, batch * Math.ceil(n / BATCH_STRIP), COST * m * k * BATCH_STRIP);
       },
       work: ({ batch, m, k, n }) => ({ core: 2 * batch * m * k * roundUp(n, BATCH_STRIP) }),
     },

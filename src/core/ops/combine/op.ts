@@ -1,5 +1,5 @@
 import { checkChoice, checkOptions } from '../../../common/arguments.js';
-import { combinationRecord, CombineCode, STRETCH } from '../../../generated/kernels.js';
+import { combinationRecord, CombineCode, Kernel, STRETCH } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { ADD } from '../add/op.js';
@@ -35,7 +35,12 @@ export const COMBINE: OperationModel<ArithmeticQuery & CombineOptions, RowsShape
         const unit = rows > 1 && cols > 1 ? cols : STRETCH;
         const arrays = { a: runtime.read(a), b: runtime.read(b), out: runtime.write(out) };
         const job = combinationRecord({ op: CombineCode[op], length, cols, unit, ...arrays });
-        runtime.share('combine', job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
+        runtime.share(
+          Kernel.combine,
+          job,
+          Math.ceil(length / unit),
+          out.coincides(a) || out.coincides(b) ? 0 : COST * unit,
+        );
       },
       work: (shape, forms) => (counts(shape) ? ADD.routes[0].work(shape, forms) : {}),
     },

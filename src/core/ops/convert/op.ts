@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkOptions } from '../../../common/arguments.js';
-import { conversionRecord, ElementCode, STRETCH } from '../../../generated/kernels.js';
+import { conversionRecord, ElementCode, Kernel, STRETCH } from '../../../generated/kernels.js';
 import { type ArrayOf, ELEMENT_BYTES, ELEMENT_TYPES, type ElementType } from '../../runtime/elements.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -45,7 +45,7 @@ export const CONVERT: OperationModel<ConvertShape, ConvertShape, { x: Operand; o
             x: runtime.read(x.part(first, count)),
             out: runtime.write(out.part(first, count)),
           });
-          runtime.share('convert', job, stretchesOf(count), out.coincides(x) ? 0 : STRETCH);
+          runtime.share(Kernel.convert, job, stretchesOf(count), out.coincides(x) ? 0 : STRETCH);
         });
       },
       work: (shape) => ({ intOps: convertIntOps(shape) }),

@@ -1,5 +1,5 @@
 // Calls and counts the kernel of assembly/weights/dequantize.ts, which dequantizeBlocks and gather share.
-import { PANEL, rowReadingRecord } from '../../../generated/kernels.js';
+import { Kernel, PANEL, rowReadingRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Placed } from '../../weights/format.js';
@@ -35,6 +35,6 @@ export function dequantizeRows(runtime: Runtime, matrix: Placed, rows: number, i
   const scratchBytes = runtime.kernels.dequantizeScratchBytes(w);
   runtime.inSlabs(rows, out.outside ? slabOf(cols * 4, unit) : rows, (first, count) => {
     const job = rowReadingRecord({ w, indices, first, count, out: runtime.write(out.rows(rows, first, count)) });
-    runtime.share('dequantizeRows', job, Math.ceil(count / unit), COST * unit * cols, scratchBytes);
+    runtime.share(Kernel.dequantizeRows, job, Math.ceil(count / unit), COST * unit * cols, scratchBytes);
   });
 }

@@ -1,6 +1,6 @@
 import { checkOptions, outOfRange } from '../../../common/arguments.js';
 import { type BlockQuantized, zeroPointBytesPerRow } from '../../../encodings/block-quantized.js';
-import { GGML_BLOCK_BYTES, GgmlCode, ggmlImportRecord } from '../../../generated/kernels.js';
+import { GGML_BLOCK_BYTES, GgmlCode, ggmlImportRecord, Kernel } from '../../../generated/kernels.js';
 import { checkNotRecording } from '../../runtime/allocation.js';
 import { type Operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -60,7 +60,7 @@ export const IMPORT_GGML: OperationModel<
             scales: write(scales),
             offsets: write(offsets),
           });
-          runtime.share('importGgml', job, count, 4 * layout.values, GGML_BLOCK_BYTES);
+          runtime.share(Kernel.importGgml, job, count, 4 * layout.values, GGML_BLOCK_BYTES);
         });
       },
       // One vector multiply widens a block's halves.

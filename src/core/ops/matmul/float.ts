@@ -1,5 +1,5 @@
 // Calls and counts the kernels of assembly/matmul/float.ts.
-import { FLOAT_RUN, PANEL, productRecord } from '../../../generated/kernels.js';
+import { FLOAT_RUN, Kernel, PANEL, productRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { expansionWork } from '../../weights/work.js';
@@ -21,7 +21,7 @@ export function multiplyFloats(runtime: Runtime, input: Operand, { shape, w, bia
     const job = productRecord({ w, m, x, bias, out, tileRows });
     const scratchBytes = runtime.kernels.floatScratchBytes(m, blocks);
     runtime.share(
-      isFused(shape) ? 'matmulFloatRow' : 'matmulFloat',
+      isFused(shape) ? Kernel.matmulFloatRow : Kernel.matmulFloat,
       job,
       panels,
       COST * (m + 1) * PANEL * cols,

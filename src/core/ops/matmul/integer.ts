@@ -1,5 +1,5 @@
 // Calls the kernels of assembly/matmul/activations.ts and integer.ts.
-import { type DialectCode, integerProductRecord, PANEL, rowFittingRecord } from '../../../generated/kernels.js';
+import { type DialectCode, integerProductRecord, Kernel, PANEL, rowFittingRecord } from '../../../generated/kernels.js';
 import type { Operand } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { DIALECT_CODES } from '../qparams/op.js';
@@ -21,7 +21,7 @@ function chooseShared(runtime: Runtime, x: Operand, dialect: DialectCode): numbe
     scales,
     zeroPoints: scales + 4,
   };
-  runtime.share('chooseQParamsPerRow', rowFittingRecord(fitting), 1, 0);
+  runtime.share(Kernel.chooseQParamsPerRow, rowFittingRecord(fitting), 1, 0);
   return scales;
 }
 
@@ -71,8 +71,14 @@ export function multiplyIntegers(runtime: Runtime, x: Operand, targets: readonly
       tasks += Math.ceil(shape.layout.panels / taskPanels);
       scratchBytes = Math.max(scratchBytes, runtime.kernels.integerScratchBytes(next));
     }
-    runtime.share('prepareActivations', job, count, PREPARING_COST * cols, runtime.kernels.preparingScratchBytes(next));
-    const kernel = onTiles ? 'matmulInteger' : 'matmulIntegerRows';
+    runtime.share(
+      Kernel.prepareActivations,
+      job,
+      count,
+      PREPARING_COST * cols,
+      runtime.kernels.preparingScratchBytes(next),
+    );
+    const kernel = onTiles ? Kernel.matmulInteger : Kernel.matmulIntegerRows;
     runtime.share(kernel, job, tasks, count * taskPanels * PANEL * cols, scratchBytes);
   });
 }

@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkObject, checkOptions, countRows } from '../../../common/arguments.js';
-import { DialectCode, rowFittingRecord } from '../../../generated/kernels.js';
+import { DialectCode, Kernel, rowFittingRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
@@ -83,7 +83,7 @@ export const CHOOSE_QPARAMS: OperationModel<
           scales: runtime.write(scales),
           zeroPoints: runtime.write(zeroPoints),
         });
-        runtime.share('chooseQParamsPerRow', job, rows, 2 * cols);
+        runtime.share(Kernel.chooseQParamsPerRow, job, rows, 2 * cols);
       },
       work: ({ rows, dialect }) => ({ quantize: rows * DIALECT_FLOPS[dialect] }),
     },

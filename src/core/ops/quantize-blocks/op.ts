@@ -12,7 +12,7 @@ import {
 } from '../../../encodings/block-quantized.js';
 import { checkNotRecording } from '../../runtime/allocation.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
-import { blockQuantizingRecord, SMALLEST_BLOCK } from '../../../generated/kernels.js';
+import { blockQuantizingRecord, Kernel, SMALLEST_BLOCK } from '../../../generated/kernels.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { stageRows } from '../../weights/transposed.js';
@@ -73,7 +73,7 @@ export const QUANTIZE_BLOCKS: OperationModel<
           const update = (plane?: Operand) => runtime.update(plane?.rows(rows, first, count));
           const planes = { data: update(data), scales: update(scales), zeroPoints: update(zeroPoints) };
           const job = blockQuantizingRecord({ cols, bits, blockSize, x, ...planes });
-          runtime.share('quantizeBlocks', job, count, 16 * cols);
+          runtime.share(Kernel.quantizeBlocks, job, count, 16 * cols);
         });
       },
       work: (shape) => ({

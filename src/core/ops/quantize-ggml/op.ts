@@ -13,7 +13,7 @@ import {
   QUANTIZER_TYPES,
   type QuantizerType,
 } from '../../../encodings/ggml-encodings.js';
-import { bitRunRecord, encodingRecord, quantizingRecord } from '../../../generated/kernels.js';
+import { bitRunRecord, encodingRecord, Kernel, quantizingRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Elements, Floats } from '../../runtime/tensor.js';
@@ -111,7 +111,7 @@ export const QUANTIZE_GGML: OperationModel<
           const x = stageRows(runtime, operands.w, operands.transposed, rows, first, count);
           const out = runtime.write(operands.out.rows(rows, first, count));
           const job = quantizingRecord({ encoding, cols, x, importance, out });
-          runtime.share('quantizeGgml', job, count, cols * WORK_PER_WEIGHT, scratchBytes);
+          runtime.share(Kernel.quantizeGgml, job, count, cols * WORK_PER_WEIGHT, scratchBytes);
         });
       },
       work: workOf,

@@ -1,6 +1,6 @@
 import { checkObject, checkOptions, countRows } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
-import { rowCodingRecord } from '../../../generated/kernels.js';
+import { Kernel, rowCodingRecord } from '../../../generated/kernels.js';
 import type { ElementType } from '../../runtime/elements.js';
 import { operand, Operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -34,7 +34,7 @@ export function recode(
     zeroPoints: runtime.read(zeroPoints),
     out: runtime.write(out),
   });
-  runtime.share(kernel, job, rows, 4 * cols);
+  runtime.share(Kernel[kernel], job, rows, 4 * cols);
 }
 
 /** The same for dequantizePerRow. */

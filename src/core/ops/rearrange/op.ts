@@ -1,6 +1,6 @@
 import { checkOptions } from '../../../common/arguments.js';
 import { checkStrided, type Strided } from '../../../common/strided.js';
-import { rearrangementRecord } from '../../../generated/kernels.js';
+import { Kernel, rearrangementRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -32,7 +32,7 @@ export const REARRANGE: OperationModel<LengthShape, LengthShape, Strided & { x: 
           axes: axes.length && runtime.place(axes),
           axisCount: axes.length / 2,
         });
-        runtime.share('rearrange', job, length / cols, COST * cols);
+        runtime.share(Kernel.rearrange, job, length / cols, COST * cols);
       },
       work: () => ({}),
     },

@@ -1,5 +1,5 @@
 import { checkBoolean, checkFinite, checkOptions, countRows, outOfRange } from '../../../common/arguments.js';
-import { normRecord } from '../../../generated/kernels.js';
+import { Kernel, normRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -46,7 +46,7 @@ export function normalize(
     residual: runtime.update(sum),
     out: runtime.write(out),
   });
-  runtime.share(kernel, job, rows, sum || out.coincides(x) ? 0 : COST * cols);
+  runtime.share(Kernel[kernel], job, rows, sum || out.coincides(x) ? 0 : COST * cols);
 }
 
 export const RMS_NORM: OperationModel<RmsNormQuery, Required<RmsNormQuery>, NormOperands> = {

@@ -1,6 +1,6 @@
 import { checkInteger, checkOptions, outOfRange } from '../../../common/arguments.js';
 import { roundUp } from '../../../common/multiples.js';
-import { angleTableRecord } from '../../../generated/kernels.js';
+import { angleTableRecord, Kernel } from '../../../generated/kernels.js';
 import { Allocation, checkNotRecording, DISPOSE } from '../../runtime/allocation.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { ResidentTensor, type Tensor } from '../../runtime/tensor.js';
@@ -52,7 +52,7 @@ export const ROPE_TABLE: OperationModel<
       run(runtime, { pairs, length }, { frequencies, gain, cos, sin }) {
         const address = runtime.place(new Uint32Array(frequencies.buffer));
         const job = angleTableRecord({ gain, pairs, frequencies: address, cos, sin });
-        runtime.share('ropeTable', job, length, ANGLE_FLOPS * pairs);
+        runtime.share(Kernel.ropeTable, job, length, ANGLE_FLOPS * pairs);
       },
       work: ({ pairs, length }) => ({ core: length * roundUp(pairs, 2) * ANGLE_FLOPS }),
     },

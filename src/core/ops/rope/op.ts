@@ -7,7 +7,7 @@ import {
   countRows,
   outOfRange,
 } from '../../../common/arguments.js';
-import { rotationRecord } from '../../../generated/kernels.js';
+import { Kernel, rotationRecord } from '../../../generated/kernels.js';
 import { type Operand, operand, output, sized } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -94,7 +94,7 @@ function rotate(runtime: Runtime, { tokens, heads, headDim, rotaryDim, interleav
     positions: positions && !staged ? readIndices(runtime, positions, length) : 0,
     out: runtime.write(out),
   });
-  runtime.share('rope', job, tokens, out.coincides(x) ? 0 : COST * heads * headDim);
+  runtime.share(Kernel.rope, job, tokens, out.coincides(x) ? 0 : COST * heads * headDim);
 }
 
 export const ROPE: OperationModel<RopeQuery, Shape, Operands> = {

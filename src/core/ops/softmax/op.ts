@@ -1,5 +1,5 @@
 import { checkInteger, checkOptions, countRows } from '../../../common/arguments.js';
-import { rowScanRecord } from '../../../generated/kernels.js';
+import { Kernel, rowScanRecord } from '../../../generated/kernels.js';
 import { operand, output } from '../../runtime/operand.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Floats } from '../../runtime/tensor.js';
@@ -30,7 +30,7 @@ export const SOFTMAX: RowsModel = {
       ...ONLY_ROUTE,
       run(runtime, { rows, cols }, operands) {
         const work = operands.out.coincides(operands.x) ? 0 : EXP_COST * cols;
-        runtime.share('softmax', scanJob(runtime, cols, operands), rows, work);
+        runtime.share(Kernel.softmax, scanJob(runtime, cols, operands), rows, work);
       },
       work: ({ rows, cols }) => ({ core: rows * softmaxRowFlops(cols) }),
     },

@@ -25,8 +25,14 @@ export class PlanMemory {
   }
 
   lend(bytes: number): number {
-    const fitting = this.spare.findIndex((block) => block.bytes >= bytes);
-    const block = fitting >= 0 ? this.spare.splice(fitting, 1)[0] : this.newBlock(bytes);
+    const { spare } = this;
+    let place = 0;
+    while (place < spare.length && spare[place].bytes < bytes) place++;
+    if (place === spare.length) spare.push(this.newBlock(bytes));
+    const block = spare[place];
+    // A splice would allocate, in every run.
+    for (; place + 1 < spare.length; place++) spare[place] = spare[place + 1];
+    spare.pop();
     this.lent.push(block);
     return block.address;
   }

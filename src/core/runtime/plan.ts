@@ -25,7 +25,8 @@ class Replay implements Workspace {
   /** Each call must be over before the next is described. */
   isStepwise = false;
   private readonly steps: readonly Step[];
-  private readonly words: Uint32Array;
+  /** The word index of the recorded commands. They lie in wasm memory, so that listing them allocates nothing. */
+  private readonly recorded: number;
   private readonly chunkWork: number;
   private readonly memory: PlanMemory;
   /** The steps before this one are in the list, or have run. */
@@ -35,8 +36,10 @@ class Replay implements Workspace {
     private readonly runtime: Runtime,
     { steps, words, chunkWork, memory }: Recording,
   ) {
-    [this.steps, this.words, this.chunkWork, this.memory] = [steps, Uint32Array.from(words), chunkWork, memory];
-    const bytes = this.words.byteLength + LIVE_CALL_BYTES * steps.filter(({ live }) => live).length + LEAST_LIST_BYTES;
+    [this.steps, this.chunkWork, this.memory] = [steps, chunkWork, memory];
+    this.recorded = memory.keep(4 * words.length) / 4;
+    runtime.heap.words.set(words, this.recorded);
+    const bytes = 4 * words.length + LIVE_CALL_BYTES * steps.filter(({ live }) => live).length + LEAST_LIST_BYTES;
     this.list = new CommandList(memory.keep(bytes), bytes);
   }
 
@@ -101,10 +104,11 @@ class Replay implements Workspace {
 
   /** The steps that are not yet listed are all fixed. */
   private listUpTo(index: number): void {
-    const { steps, list, listed } = this;
-    const [from, to] = [listed && steps[listed - 1].end, index && steps[index - 1].end];
+    const { steps, list, listed, recorded } = this;
+    const from = listed && steps[listed - 1].end;
+    const to = index && steps[index - 1].end;
     if (!list.hasRoom(to - from)) this.drain();
-    if (to > from) this.runtime.heap.words.set(this.words.subarray(from, to), list.end);
+    if (to > from) this.runtime.heap.words.copyWithin(list.end, recorded + from, recorded + to);
     list.end += to - from;
     list.chunkWork = Math.max(list.chunkWork, this.chunkWork);
     this.listed = index;

@@ -10,8 +10,8 @@ import type { Guesser, Guesses } from './decoder.js';
  * About what a guess adds to the time of a pass, as a share of a pass of one row. The first costs most, since one row has a
  * kernel of its own. Further rows share the decoding of the weights.
  */
-const FIRST_ROW_COST = 0.75;
-const ROW_COST = 0.4;
+const FIRST_ROW_COST = 0.6;
+const ROW_COST = 0.5;
 const MOST_GUESSES = 23;
 const LONGEST_MATCH = 16;
 /** A wrong guess from a shorter match than this is no surprise. */

@@ -235,6 +235,9 @@ export function clear(at: usize, bytes: usize): void {
 /**
  * This is never true, as no address is so small, but V8 cannot know that. A branch on it between the steps of an
  * unrolled loop stops V8 from moving all their loads to the top, which would push the running sums out of registers.
+ *
+ * The branch should lead to code that uses the sums, as a `break` does. After a `return` nothing needs them, so V8 in Node 22 and
+ * earlier puts off the arithmetic until after the last fence, and spills every load meanwhile.
  */
 // @inline
 export function fence(address: usize, step: u32): bool {

@@ -63,6 +63,8 @@ export const enum Kind {
   eightHalf = (8 * KIND_BITS) | PLAIN | Trait.factors | Trait.halfSlices | Trait.flips,
   /** Any format at all can be unpacked for this one. */
   eightLong = (8 * KIND_BITS) | PLAIN | ANY_SLICES | Trait.longBlocks | Trait.flips,
+  /** For the commonest formats. With no offsets or zero points to test for, it keeps all its sums in registers. */
+  tileBare = Trait.floats | ANY_SLICES,
   tile = FLOATS | Trait.zeros | Trait.rowZeros | ANY_SLICES,
   tileLong = FLOATS | Trait.zeros | Trait.rowZeros | ANY_SLICES | Trait.longBlocks,
 }

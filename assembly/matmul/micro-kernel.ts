@@ -47,9 +47,15 @@ function multiplyBlocks(form: DotForm, kind: Kind, rows: u32, pass: Pass): void 
           // A test that the kernel needs anyway is a fence too.
           if (first == halfSteps && has(kind, Trait.halfSlices)) {
             if (isHalfSlice(kind, traits)) break;
-          } else if (sweep + group > 0 && fence(x, 16 * sweep + group)) return;
+          } else if (group > 0 && fence(x, 16 * sweep + group)) break;
+          // Half of the sums are still unset, so this one returns.
+          if (group == 0 && sweep == 1 && fence(x, 16)) return;
           addSteps(form, kind, rows, sums, activations, held, 0, sweep, first, near, x, rowStep, flip);
-          if (rows == 1 && fence(x, 16 + group)) return;
+          if (rows == 1 && fence(x, 16 + group)) {
+            // The far sums need some value here, or the last slice's would hold registers.
+            for (let i: u32 = 0; i < unrolled(4); i++) if (group == 0) sums[4 + i] = sums[i];
+            break;
+          }
           if (rows == 1) addSteps(form, kind, rows, sums, activations, held, 1, sweep, first, far, x, rowStep, flip);
         }
       }
@@ -102,12 +108,14 @@ type Long = Two;
 type Flipped = Three;
 type Half = Four;
 type Swept = Five;
+type Bare = Six;
 
 // @inline
 function kindOf<Bits, Variant>(): Kind {
   const bits = numberOf<Bits>();
   const isLong = numberOf<Variant>() == numberOf<Long>();
-  if (bits == numberOf<Tile>()) return isLong ? Kind.tileLong : Kind.tile;
+  if (bits == numberOf<Tile>())
+    return isLong ? Kind.tileLong : numberOf<Variant>() == numberOf<Bare>() ? Kind.tileBare : Kind.tile;
   if (bits == 2) return isLong ? Kind.twoLong : Kind.two;
   if (numberOf<Variant>() == numberOf<Half>()) return bits == 4 ? Kind.fourHalf : Kind.eightHalf;
   if (numberOf<Variant>() == numberOf<Swept>()) return bits == 4 ? Kind.fourSwept : Kind.fiveSwept;
@@ -132,7 +140,11 @@ function runs<Form, Bits, Variant, Rows>(kind: Kind, pass: Pass): bool {
 // @inline
 function runsKind<Form, Rows>(tiles: bool, kind: Kind, pass: Pass): bool {
   if (tiles) {
-    return runs<Form, Tile, Plain, Rows>(kind, pass) || runs<Form, Tile, Long, Rows>(kind, pass);
+    return (
+      runs<Form, Tile, Bare, Rows>(kind, pass) ||
+      runs<Form, Tile, Plain, Rows>(kind, pass) ||
+      runs<Form, Tile, Long, Rows>(kind, pass)
+    );
   }
   return (
     runs<Form, Four, Plain, Rows>(kind, pass) ||

@@ -106,6 +106,11 @@ function streamOf(layout: PackedLayout, flip: number, wantsSweeps: boolean): Mic
   return (wantsSweeps ? find(Trait.sweeps) : undefined) ?? find(0) ?? findKernel(layout, 8, needs)!;
 }
 
+function tileOf(layout: PackedLayout, byRow: boolean): MicroKernel {
+  const offsets = hasOffsets(layout) || isCentred(layout) ? Trait.floatsAndOffsets : 0;
+  return findKernel(layout, 0, offsets | (byRow ? Trait.rowZeros : 0))!;
+}
+
 const isUnpackedFor = (kind: Kind, { format }: PackedLayout): boolean => !!format.table || bitsOf(kind) !== format.bits;
 
 /** `isBuilt` of kinds.ts compiles a kernel for each answer. More than two rows need sweeps, or the registers of a tile of four. */
@@ -121,9 +126,7 @@ function makePlan(onTiles: boolean, layout: PackedLayout, byRow: boolean, forms:
   const form = formOf(layout, byRow, onTiles, forms);
   const flip = form === DotForm.byte32 && format.largestCode > 127 && forms.highCodes !== HighCodes.unsigned ? 0x80 : 0;
   const wantsSweeps = form === DotForm.byte16 && forms.tileRows === 2;
-  const { kind, traits } = onTiles
-    ? findKernel(layout, 0, byRow ? Trait.rowZeros : 0)!
-    : streamOf(layout, flip, wantsSweeps);
+  const { kind, traits } = onTiles ? tileOf(layout, byRow) : streamOf(layout, flip, wantsSweeps);
   const codeBytes = takesBytes(form) ? 1 : 2;
   const runs = onTiles ? Math.ceil((cols * codeBytes) / TILE_RUN_BYTES) : 1;
   const runBlocks = roundUp(blocks / runs, isTwoLevel(format.coding) ? SUPERBLOCK / format.blockSize : 1);

@@ -1,6 +1,6 @@
 // What add and mul share: they differ in their kernel alone.
 import { checkInteger, checkOptions, outOfRange } from '../../common/arguments.js';
-import { arithmeticRecord, type Kernel, STRETCH } from '../../generated/kernels.js';
+import { arithmeticRecord, Kernel, STRETCH } from '../../generated/kernels.js';
 import { operand, output } from '../runtime/operand.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Floats } from '../runtime/tensor.js';
@@ -23,36 +23,39 @@ const COST = 2;
 const isRowOf = (cols: number, length: number): boolean => cols === length || length % cols === 0;
 const rowsOf = (length: number, cols: number): RowsShape => ({ rows: length && length / cols, cols });
 
-export const arithmeticModel = (name: 'add' | 'mul', kernel: Kernel): Model => ({
-  name,
-  shapeOf(query) {
-    const length = checkInteger('length', checkOptions(query, ['length', 'cols'], 'shape').length, 0);
-    const cols = checkInteger('cols', query.cols ?? length, 0);
-    if (!isRowOf(cols, length)) throw outOfRange('cols', `a divisor of length (${length})`, cols);
-    return rowsOf(length, cols);
-  },
-  logical: ({ rows, cols }) => ({ core: rows * cols }),
-  bytes: ({ rows, cols }) => 4 * cols * (2 * rows + 1),
-  routes: [
-    {
-      ...ONLY_ROUTE,
-      run(runtime, { rows, cols }, { a, b, out }) {
-        const { length } = a;
-        const unit = rows > 1 && cols > 1 ? cols : STRETCH;
-        const job = arithmeticRecord({
-          length,
-          cols,
-          unit,
-          a: runtime.read(a),
-          b: runtime.read(b),
-          out: runtime.write(out),
-        });
-        runtime.share(kernel, job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
-      },
-      work: ({ rows, cols }) => ({ core: cols === 1 ? lanes(rows) : rows * lanes(cols) }),
+export function arithmeticModel(name: 'add' | 'mul'): Model {
+  const kernel = Kernel[name];
+  return {
+    name,
+    shapeOf(query) {
+      const length = checkInteger('length', checkOptions(query, ['length', 'cols'], 'shape').length, 0);
+      const cols = checkInteger('cols', query.cols ?? length, 0);
+      if (!isRowOf(cols, length)) throw outOfRange('cols', `a divisor of length (${length})`, cols);
+      return rowsOf(length, cols);
     },
-  ],
-});
+    logical: ({ rows, cols }) => ({ core: rows * cols }),
+    bytes: ({ rows, cols }) => 4 * cols * (2 * rows + 1),
+    routes: [
+      {
+        ...ONLY_ROUTE,
+        run(runtime, { rows, cols }, { a, b, out }) {
+          const { length } = a;
+          const unit = rows > 1 && cols > 1 ? cols : STRETCH;
+          const job = arithmeticRecord({
+            length,
+            cols,
+            unit,
+            a: runtime.read(a),
+            b: runtime.read(b),
+            out: runtime.write(out),
+          });
+          runtime.share(kernel, job, Math.ceil(length / unit), out.coincides(a) || out.coincides(b) ? 0 : COST * unit);
+        },
+        work: ({ rows, cols }) => ({ core: cols === 1 ? lanes(rows) : rows * lanes(cols) }),
+      },
+    ],
+  };
+}
 
 /** `combine` takes the same arrays. */
 export function checkArithmetic(runtime: Runtime, first: Floats, second: Floats, result: unknown) {

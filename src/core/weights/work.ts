@@ -14,6 +14,9 @@ export const hasOffsets = ({ format }: PackedLayout): boolean => format.offsetCo
 export const isCentred = ({ format }: PackedLayout): boolean =>
   format.zeroPoints === 'float' || format.centre !== format.zeroPoint;
 
+/** Whether the integer kernels have offsets to add: the format's own, or that part of the zero point. */
+export const hasCentredOffsets = (layout: PackedLayout): boolean => hasOffsets(layout) || isCentred(layout);
+
 /** Turning the scales and the offsets into floats. */
 export function scalesWork({ cols, blocks, format: { coding, offsetCoding } }: PackedLayout): DecodingWork {
   const flopsOf = (of: Coding | undefined) =>

@@ -61,6 +61,11 @@ const TENSOR: Schema<TensorProto & { entries?: Map<string, string> }> = {
   bulk: [4, 9],
 };
 
+const SUBGRAPHS = part(
+  () => GRAPH,
+  ({ graphs }: AttributeProto, graph) => graphs.push(graph),
+);
+
 const ATTRIBUTE: Schema<AttributeProto> = {
   create: () => ({ name: '', list: [], graphs: [] }),
   fields: {
@@ -77,14 +82,8 @@ const ATTRIBUTE: Schema<AttributeProto> = {
       () => TENSOR,
       (message, tensor) => (message.tensor = tensor),
     ),
-    6: part(
-      () => GRAPH,
-      ({ graphs }, graph) => graphs.push(graph),
-    ),
-    11: part(
-      () => GRAPH,
-      ({ graphs }, graph) => graphs.push(graph),
-    ),
+    6: SUBGRAPHS,
+    11: SUBGRAPHS,
   },
 };
 

@@ -1,8 +1,7 @@
-import { Kernel } from '../../../generated/kernels.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { arithmeticMethod, arithmeticModel } from '../arithmetic.js';
 
-export const ADD = arithmeticModel('add', Kernel.add);
+export const ADD = arithmeticModel('add');
 
 declare module '../table.js' {
   interface Operations {

@@ -3,7 +3,7 @@
 import { roundUp } from '../../../common/multiples.js';
 import { DotForm, PANEL, Trait } from '../../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
-import { hasOffsets, isCentred, scalesWork } from '../../weights/work.js';
+import { hasCentredOffsets, isCentred, scalesWork } from '../../weights/work.js';
 import { DIALECT_FLOPS } from '../qparams/op.js';
 import type { Work } from '../route.js';
 import { lanes } from '../shapes.js';
@@ -73,7 +73,7 @@ export function multiplyingWork(shape: MatmulShape, forms: Forms): Work {
   const plan = planOf(shape, forms);
   const [products, decodings] = panelVisits(shape, plan);
   const scales = scalesWork(layout);
-  const blockFlops = hasOffsets(layout) || isCentred(layout) ? 5 : 3;
+  const blockFlops = hasCentredOffsets(layout) ? 5 : 3;
   const decodingFlops = scales.flops + (isCentred(layout) ? 2 * blocks : 0);
   const decodingIntOps = scales.intOps + readyingIntOps(shape, plan);
   return {

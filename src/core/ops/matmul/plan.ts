@@ -13,7 +13,7 @@ import {
 } from '../../../generated/kernels.js';
 import type { Forms } from '../../runtime/forms.js';
 import { isTwoLevel, type PackedLayout } from '../../weights/layout.js';
-import { hasOffsets, isCentred } from '../../weights/work.js';
+import { hasCentredOffsets, hasOffsets, isCentred } from '../../weights/work.js';
 import type { MatmulShape } from './product.js';
 
 interface MicroKernel {
@@ -107,7 +107,7 @@ function streamOf(layout: PackedLayout, flip: number, wantsSweeps: boolean): Mic
 }
 
 function tileOf(layout: PackedLayout, byRow: boolean): MicroKernel {
-  const offsets = hasOffsets(layout) || isCentred(layout) ? Trait.floatsAndOffsets : 0;
+  const offsets = hasCentredOffsets(layout) ? Trait.floatsAndOffsets : 0;
   return findKernel(layout, 0, offsets | (byRow ? Trait.rowZeros : 0))!;
 }
 

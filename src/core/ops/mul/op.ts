@@ -1,8 +1,7 @@
-import { Kernel } from '../../../generated/kernels.js';
 import type { Floats } from '../../runtime/tensor.js';
 import { arithmeticMethod, arithmeticModel } from '../arithmetic.js';
 
-export const MUL = arithmeticModel('mul', Kernel.mul);
+export const MUL = arithmeticModel('mul');
 
 declare module '../table.js' {
   interface Operations {
